@@ -1,0 +1,1 @@
+"""A true distance between points that do not share the same variables."""
