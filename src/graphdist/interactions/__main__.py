@@ -1,0 +1,104 @@
+"""Run the paper's simulation and print recovery rates and false alarms as Markdown tables."""
+
+import argparse
+from collections.abc import Sequence
+from itertools import product
+from typing import Any
+
+import numpy as np
+from sklearn.utils.parallel import Parallel, delayed
+
+from .active_set import Floats
+from .lattice import Heights
+from .regressor import CHOICES, InteractionRegressor
+from .simulation import recovery, simulate
+
+TRUE_HEIGHTS = list(product((1, 2, 3), repeat=2))
+MODEL_OPTIONS = ("compression", "solver", "criterion", "search", "rule")
+NO_INTERACTION = {
+    "Normal noise": {},
+    "Main effects": {"main_effects": True},
+    "Student t3 noise": {"heavy_tails": True},
+}
+
+
+def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="python -m graphdist.interactions", description=__doc__)
+    add = parser.add_argument
+    add("--table", choices=("recovery", "false-alarms", "both"), default="both")
+    add("--runs", type=int, default=99, help="data sets per cell (default: 99)")
+    add("--samples", type=int, nargs="+", default=[50, 100, 300], metavar="N")
+    add("--sigmas", type=float, nargs="+", default=[0.25, 0.75, 1.25], metavar="SIGMA")
+    add("--seed", type=int, default=0)
+    add("--jobs", type=int, default=1, help="processes; the figures do not depend on it")
+    add("--add-main-effects", action="store_true", help="to the data of the recovery table")
+    add("--heavy-tails", action="store_true", help="Student t3 noise in the recovery table")
+    add("--no-robust", action="store_true", help="fit with robust=False")
+    for name in MODEL_OPTIONS:
+        add(f"--{name}", choices=CHOICES[name], help=f"default: {CHOICES[name][0]}")
+    args = parser.parse_args(argv)
+    if args.runs < 1 or min(args.samples) < 3 or args.seed < 0 or args.jobs == 0:
+        parser.error("needs --runs >= 1, --samples >= 3, --seed >= 0 and --jobs other than 0")
+    if not all(0 <= sigma < np.inf for sigma in args.sigmas):
+        parser.error("--sigmas must be finite, and 0 or more")
+    return args
+
+
+def _run(
+    args: argparse.Namespace, n: int, sigma: float, run: int, heights: Heights | None, kind: Any
+) -> list[float]:
+    # Seeded by what the cell is, so that it gets the same data whichever others are asked for.
+    flags = [kind.get("main_effects", False), kind.get("heavy_tails", False), heights is None]
+    rng = np.random.default_rng([args.seed, n, round(1000 * sigma), run, *map(int, flags)])
+    data = simulate(n, sigma, heights=heights, random_state=rng, **kind)
+    options = {name: getattr(args, name) for name in MODEL_OPTIONS if getattr(args, name)}
+    model = InteractionRegressor(data.tree_g, data.tree_m, robust=not args.no_robust, **options)
+    found = recovery(model.fit(data.X, data.y), data)
+    return [found.hamming == 0, found.hamming, found.fdp, found.recall, len(model.visits_)]
+
+
+def _cell(
+    args: argparse.Namespace, n: int, sigma: float, truths: Sequence[Heights | None], kind: Any
+) -> Floats:
+    runs = Parallel(args.jobs)(
+        delayed(_run)(args, n, sigma, run, truths[run % len(truths)], kind)
+        for run in range(args.runs)
+    )
+    means: Floats = np.mean(runs, axis=0)
+    return means
+
+
+def _print_row(*cells: object) -> None:
+    texts = (f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in cells)
+    print("|", " | ".join(texts), "|", flush=True)
+
+
+def _print_head(*titles: str) -> None:
+    _print_row(*titles)
+    print("|---" * len(titles) + "|")
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    args = _parse(argv)
+    if args.table != "false-alarms":
+        print(f"Recovery, mean of {args.runs} data sets per cell\n")
+        _print_head("N", "sigma", "Exact (k, l)", "Hamming", "FDP", "Recall", "Fits")
+        kind = {"main_effects": args.add_main_effects, "heavy_tails": args.heavy_tails}
+        cells = []
+        for n, sigma in product(args.samples, args.sigmas):
+            cells.append(_cell(args, n, sigma, TRUE_HEIGHTS, kind))
+            _print_row(n, f"{sigma:g}", *cells[-1][:-1], f"{cells[-1][-1]:.1f}")
+        overall = np.mean(cells, axis=0)
+        _print_row("all", "all", *overall[:-1], f"{overall[-1]:.1f}")
+        print()
+    if args.table != "recovery":
+        print(f"False alarms, share of {args.runs} data sets per cell with sigma 0.75\n")
+        _print_head("N", *NO_INTERACTION)
+        for n in args.samples:
+            _print_row(
+                n, *(1 - _cell(args, n, 0.75, [None], k)[0] for k in NO_INTERACTION.values())
+            )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,108 @@
+"""Compress each group of variables to one feature: its mean, or its first HMFA component.
+
+Both are linear, and a variable is in one group per height, so one weight per variable and height
+describes either.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy import linalg, sparse
+
+from .active_set import Floats
+from .hierarchy import Hierarchy, Indices
+from .tables import Standardizer, as_matrix
+from .views import match_columns
+
+
+def compress(scaled: Floats, codes: Indices, weights: Floats) -> Floats:
+    """Return each group's weighted sum of columns."""
+    matrix = sparse.csr_array((weights, (codes, np.arange(len(codes)))))
+    features: Floats = (matrix @ scaled.T).T
+    return features
+
+
+def _mean_weights(scaled: Floats, tree: Hierarchy) -> Floats:
+    varies = scaled.any(axis=0)
+    weights = np.empty(tree.codes.shape)
+    for row, codes in zip(weights, tree.codes, strict=True):
+        row[:] = varies / np.maximum(np.bincount(codes, varies), 1)[codes]
+        # Opposite variables cancel, and the solvers would magnify the rounding that is left.
+        row *= (np.abs(compress(scaled, codes, row)).max(axis=0) > 1e-10)[codes]
+    return weights
+
+
+def _sign(axis: Floats) -> float:
+    """Orient an axis with most of its variables, or with the first where they balance."""
+    total = axis.sum()
+    return float(np.sign(total if abs(total) > 1e-8 else axis[np.argmax(np.abs(axis) > 1e-8)]))
+
+
+def _first_axis(block: Floats) -> tuple[float, Floats]:
+    n, width = block.shape
+    if not block.any():
+        return 1.0, np.zeros(width)
+    if width == 1:
+        return float(block[:, 0] @ block[:, 0]) / n, np.ones(1)
+    gram = block.T @ block if width <= n else block @ block.T
+    values, vectors = linalg.eigh(gram, check_finite=False, driver="evd")
+    axis = vectors[:, -1] if width <= n else vectors[:, -1] @ block / np.sqrt(values[-1])
+    return float(values[-1]) / n, axis * _sign(axis)
+
+
+def _balance(scaled: Floats, tree: Hierarchy) -> tuple[Floats, Floats]:
+    """Return the factor of each column in its group's block, and its loading, at each height."""
+    factors, axes = np.ones(tree.codes.shape), np.empty(tree.codes.shape)
+    for height in range(tree.depth, -1, -1):
+        for members in tree.members(height):
+            factor = factors[height, members]
+            eigenvalue, axes[height, members] = _first_axis(scaled[:, members] * factor)
+            if height:
+                factors[height - 1, members] = factor / np.sqrt(eigenvalue)
+    return factors, axes
+
+
+def _hmfa_weights(scaled: Floats, tree: Hierarchy) -> Floats:
+    factors, axes = _balance(scaled, tree)
+    return factors * axes * scaled.any(axis=0)
+
+
+COMPRESSIONS: dict[str, Callable[[Floats, Hierarchy], Floats]] = {
+    "mean": _mean_weights,
+    "hmfa": _hmfa_weights,
+}
+
+
+def hmfa(X: Any, tree: Hierarchy) -> tuple[Floats, Floats]:
+    """Return the eigenvalues and scores of a hierarchical multiple factor analysis.
+
+    Columns are standardised. A group's block joins its children's blocks, each divided by the root
+    of its first eigenvalue, and the result is the principal component analysis of the root's block.
+
+    Parameters
+    ----------
+    X : array-like or DataFrame of shape (n_samples, n_variables)
+    tree : Hierarchy
+
+    Returns
+    -------
+    eigenvalues : ndarray of shape (n_components,)
+        In falling order; there are ``min(n_samples - 1, n_variables)``.
+    scores : ndarray of shape (n_samples, n_components)
+
+    Examples
+    --------
+    Two copies of a variable weigh as much together as the other group does alone.
+
+    >>> X = [[1, 1, 1], [1, 1, -1], [-1, -1, 1], [-1, -1, -1]]
+    >>> hmfa(X, Hierarchy.from_labels([["a", "a", "b"]]))[0].round(6).tolist()
+    [1.0, 1.0, 0.0]
+    """
+    values = as_matrix(X, "X")
+    values = values[:, match_columns(X, values.shape[1], {"tree": tree})[0]]
+    scaled = Standardizer.of(values)(values)
+    left, singular, axes = linalg.svd(scaled * _balance(scaled, tree)[0][0], full_matrices=False)
+    scores = left * singular * [_sign(axis) for axis in axes]
+    n = len(values)
+    return singular[: n - 1] ** 2 / n, scores[:, : n - 1]

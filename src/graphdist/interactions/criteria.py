@@ -1,0 +1,63 @@
+"""Information criteria, and the choice of one model on a solver's path."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from .active_set import Floats
+from .solvers import Step
+
+CRITERIA = ("ebic", "bic", "aic")
+TAIL_DEGREES = 3  # of freedom, of the Student law that stands for heavy-tailed noise
+
+
+@dataclass(frozen=True)
+class Criterion:
+    """AIC, BIC or extended BIC, for one set of candidates among ``n_models`` such sets."""
+
+    name: str
+    n_samples: int
+    n_candidates: int
+    n_models: int = 1
+
+    def penalty(self, n_terms: int) -> float:
+        if self.name == "aic":
+            return 2.0 * n_terms
+        bic = n_terms * math.log(self.n_samples)
+        if self.name == "bic" or n_terms == 0:
+            return bic
+        p = self.n_candidates
+        subsets = math.lgamma(p + 1) - math.lgamma(n_terms + 1) - math.lgamma(p - n_terms + 1)
+        return bic + 2 * subsets + 2 * math.log(self.n_models)
+
+    def __call__(self, step: Step) -> float:
+        return self.n_samples * math.log(step.rss / self.n_samples) + self.penalty(len(step.terms))
+
+
+def tolerant_deviance(residual: Floats) -> float:
+    """Return -2 log likelihood under normal or Student noise, whichever suits the residual.
+
+    Products of variables are heavy-tailed, so among many of them one will match a few outliers of
+    y, and a normal likelihood takes that for strong evidence. Under Student's law the outliers
+    need no explaining. That law pays log N, as one more parameter would.
+    """
+    n, nu = len(residual), TAIL_DEGREES
+    variance = float(residual @ residual) / n
+    if variance == 0:
+        return -math.inf
+    normal = n * (math.log(2 * math.pi * variance) + 1)
+    centre, spread = 0.0, variance
+    for _ in range(20):  # EM for the location and scale
+        squares = (residual - centre) ** 2
+        weights = 1 / (nu + squares / spread)
+        total = float(weights.sum())
+        centre = float(weights @ residual) / total
+        # Tied residuals would shrink the scale to nothing, and win any comparison.
+        before, spread = spread, max(float(weights @ squares) / total, 0.01 * variance)
+        if abs(spread - before) < 0.01 * before:
+            break
+    constant = math.log(nu * math.pi) + 2 * (math.lgamma(nu / 2) - math.lgamma((nu + 1) / 2))
+    tails = float(np.log1p((residual - centre) ** 2 / (nu * spread)).sum())
+    student = n * (constant + math.log(spread)) + (nu + 1) * tails
+    return min(normal, student + math.log(n))

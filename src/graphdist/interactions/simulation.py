@@ -1,0 +1,129 @@
+"""The paper's simulation (section 4): data with known interactions, and how well they are found."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from .active_set import Floats
+from .hierarchy import Hierarchy
+from .lattice import Heights, Lattice
+from .regressor import InteractionRegressor
+from .selection import CompressedView
+from .tables import Standardizer
+
+N_GROUPS = (1, 3, 7, 16, 50)
+
+
+@dataclass(frozen=True, eq=False)
+class Simulated:
+    """A simulated data set; ``heights`` and ``coef`` are the truth that a fit should find."""
+
+    X: Floats
+    y: Floats
+    tree_g: Hierarchy
+    tree_m: Hierarchy
+    heights: Heights | None
+    coef: Floats
+
+
+@dataclass(frozen=True)
+class Recovery:
+    """The number of wrong heights, and the FDP and recall over pairs of variables."""
+
+    hamming: int
+    fdp: float
+    recall: float
+
+
+def _view(n_samples: int, rng: np.random.Generator) -> tuple[Floats, CompressedView]:
+    rows = [np.zeros(1, dtype=np.intp)]
+    for parents, children in pairwise(N_GROUPS):
+        counts = 2 + rng.multinomial(children - 2 * parents, np.full(parents, 1 / parents))
+        rows = [np.repeat(row, counts) for row in rows] + [np.arange(children)]
+    values = np.zeros((n_samples, N_GROUPS[-1]))
+    for count, row in zip(N_GROUPS, rows, strict=True):
+        values += rng.normal(size=(n_samples, count))[:, row]
+    scaled = Standardizer.of(values)(values)
+    return scaled, CompressedView(scaled, Hierarchy.from_labels(rows), "mean")
+
+
+def _sparse_effects(size: int, count: int, rng: np.random.Generator) -> Floats:
+    effects = np.zeros(size)
+    chosen = rng.choice(size, count, replace=False)
+    effects[chosen] = rng.choice([-1, 1], count) * rng.uniform(0.5, 1.5, count)
+    return effects
+
+
+def simulate(
+    n_samples: int,
+    sigma: float,
+    *,
+    heights: Heights | None,
+    main_effects: bool = False,
+    heavy_tails: bool = False,
+    random_state: int | np.random.Generator | None = None,
+) -> Simulated:
+    """Return two views of 50 variables, their trees, and a response with known interactions.
+
+    Each tree has 1, 3, 7, 16 and 50 groups. A variable is the standardised sum of one normal factor
+    per ancestor. A tenth of the pairs of group means, and at least one, have a coefficient of
+    either sign between 0.5 and 1.5.
+
+    Parameters
+    ----------
+    n_samples : int
+    sigma : float
+        The standard deviation of the noise.
+    heights : (int, int) or None
+        The heights that interact, each from 0 to 4; None for no interaction.
+    main_effects : bool
+        Whether two groups of each view, at a random height, also act alone.
+    heavy_tails : bool
+        Whether the noise is Student's, with 3 degrees of freedom, and not normal.
+    random_state : int or Generator, optional
+
+    Examples
+    --------
+    >>> data = simulate(100, 0.25, heights=(2, 1), random_state=0)
+    >>> model = InteractionRegressor(data.tree_g, data.tree_m).fit(data.X, data.y)
+    >>> recovery(model, data)
+    Recovery(hamming=0, fdp=0.0, recall=1.0)
+    """
+    if heights is not None and heights not in Lattice(N_GROUPS, N_GROUPS):
+        raise ValueError(f"heights must be two numbers from 0 to 4, or None; got {heights}.")
+    rng = np.random.default_rng(random_state)
+    (G, view_g), (M, view_m) = _view(n_samples, rng), _view(n_samples, rng)
+    coef = np.zeros((G.shape[1], M.shape[1]))
+    if heights is not None:
+        left, right = (
+            view.loadings(height, list(range(N_GROUPS[height])))
+            for view, height in zip((view_g, view_m), heights, strict=True)
+        )
+        p = left.shape[1] * right.shape[1]
+        theta = _sparse_effects(p, max(1, round(p / 10)), rng).reshape(left.shape[1], -1)
+        coef = left @ theta @ right.T
+    noise = rng.standard_t(3, n_samples) / np.sqrt(3) if heavy_tails else rng.normal(size=n_samples)
+    y = ((G @ coef) * M).sum(axis=1) + sigma * noise
+    if main_effects:
+        for view in (view_g, view_m):
+            features = view.features[rng.integers(1, len(N_GROUPS))]
+            y += features @ _sparse_effects(features.shape[1], 2, rng)
+    return Simulated(np.hstack([G, M]), y, view_g.tree, view_m.tree, heights, coef)
+
+
+def recovery(model: InteractionRegressor, truth: Simulated) -> Recovery:
+    """Return how well a fitted model matches the truth; see `simulate` for an example.
+
+    The Hamming distance is 2 where just one of the two has no interaction.
+    """
+    found, real = model.coef_ != 0, truth.coef != 0
+    if model.heights_ is None or truth.heights is None:
+        hamming = 2 * (model.heights_ != truth.heights)
+    else:
+        hamming = sum(a != b for a, b in zip(model.heights_, truth.heights, strict=True))
+    return Recovery(
+        hamming,
+        fdp=float((found & ~real).sum() / max(1, found.sum())),
+        recall=float((found & real).sum() / real.sum()) if real.any() else 1.0,
+    )

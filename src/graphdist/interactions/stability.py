@@ -1,0 +1,126 @@
+"""How often each finding comes back when the model is refitted on subsamples."""
+
+import operator
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.utils import check_scalar
+from sklearn.utils.parallel import Parallel, delayed
+
+from .active_set import Floats
+from .lattice import Heights
+from .regressor import Interaction, InteractionRegressor, as_response
+from .views import join_views, locate_views
+
+
+@dataclass(frozen=True, eq=False)
+class SelectionFrequencies:
+    """Shares of subsamples.
+
+    Attributes
+    ----------
+    heights : dict
+        The share that chose each pair of heights, or None; most frequent first.
+    interactions : dict from Interaction to float
+        For each interaction found on all the samples, the share that found it again with the same
+        sign at any heights: a pair of groups that covers some of the same pairs of variables.
+    exact : dict from Interaction to float
+        The share that found the very same two groups, with the same sign.
+    pairs : ndarray of shape (n_variables_g, n_variables_m)
+        The share in which each pair of variables was inside a selected pair of groups.
+    """
+
+    heights: dict[Heights | None, float]
+    interactions: dict[Interaction, float]
+    exact: dict[Interaction, float]
+    pairs: Floats
+
+
+def _refit(
+    model: InteractionRegressor, X: Floats, y: Floats, rows: Any
+) -> tuple[Heights | None, list[Interaction]]:
+    fitted = clone(model).fit(X[rows], y[rows])
+    return fitted.heights_, fitted.interactions_
+
+
+def _overlap(a: tuple[str, ...], b: tuple[str, ...]) -> bool:
+    return not set(a).isdisjoint(b)
+
+
+def selection_frequencies(
+    model: InteractionRegressor,
+    X: Any,
+    y: Any,
+    *,
+    n_subsamples: int = 50,
+    fraction: float = 0.75,
+    random_state: int | np.random.Generator | None = 0,
+    n_jobs: int | None = None,
+) -> SelectionFrequencies:
+    """Return how often the heights and interactions are selected over random subsamples.
+
+    Parameters
+    ----------
+    model : InteractionRegressor
+        Fitted or not; it is left as it is.
+    X, y
+        As for `InteractionRegressor.fit`.
+    n_subsamples : int
+    fraction : float
+        The share of the rows in each subsample, drawn without replacement.
+    random_state : int, Generator or None
+    n_jobs : int, optional
+        The number of processes, as in scikit-learn. It does not change the result.
+
+    Examples
+    --------
+    >>> from graphdist.interactions import simulate
+    >>> data = simulate(200, 0.25, heights=(1, 1), random_state=0)
+    >>> model = InteractionRegressor(data.tree_g, data.tree_m, max_terms=3)
+    >>> selection_frequencies(model, data.X, data.y, n_subsamples=5).heights
+    {(1, 1): 1.0}
+    """
+    check_scalar(n_subsamples, "n_subsamples", Integral, min_val=1)
+    values = join_views(X, min_samples=3)
+    n = len(values)
+    if not (0 < fraction < 1 and 3 <= round(fraction * n) < n):
+        raise ValueError(f"fraction must keep from 3 to {n - 1} of the {n} rows; got {fraction}.")
+    response = as_response(y, n)
+    whole = clone(model).fit(X, response)
+    values = values[:, np.concatenate(locate_views(X, values.shape[1], model.tree_g, model.tree_m))]
+    named = clone(model).set_params(tree_g=whole.tree_g_, tree_m=whole.tree_m_)
+    rng = np.random.default_rng(random_state)
+    draws = [rng.choice(n, round(fraction * n), replace=False) for _ in range(n_subsamples)]
+    refits = Parallel(n_jobs)(delayed(_refit)(named, values, response, rows) for rows in draws)
+
+    rows = {name: j for j, name in enumerate(whole.tree_g_.names)}
+    columns = {name: j for j, name in enumerate(whole.tree_m_.names)}
+    pairs = np.zeros((len(rows), len(columns)))
+    for _, found in refits:
+        for pair in found:
+            g, m = [rows[v] for v in pair.variables_g], [columns[v] for v in pair.variables_m]
+            pairs[np.ix_(g, m)] += 1
+    pairs /= n_subsamples
+
+    def share(pair: Interaction, same: Callable[[tuple[str, ...], tuple[str, ...]], bool]) -> float:
+        def matches(other: Interaction) -> bool:
+            return (
+                (other.coef > 0) == (pair.coef > 0)
+                and same(other.variables_g, pair.variables_g)
+                and same(other.variables_m, pair.variables_m)
+            )
+
+        return sum(any(map(matches, found)) for _, found in refits) / n_subsamples
+
+    chosen = Counter(heights for heights, _ in refits)
+    return SelectionFrequencies(
+        {heights: count / n_subsamples for heights, count in chosen.most_common()},
+        {pair: share(pair, _overlap) for pair in whole.interactions_},
+        {pair: share(pair, operator.eq) for pair in whole.interactions_},
+        pairs,
+    )
