@@ -1,0 +1,130 @@
+"""Write files atomically, and read and write graphdist's versioned JSON."""
+
+import json
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import IO, Any
+
+VERSION = 1
+MAX_FILE_BYTES = 64 * 2**20
+MAX_JSON_DEPTH = 32
+
+FilePath = str | os.PathLike[str]
+
+
+@contextmanager
+def atomic_write(path: FilePath, mode: str = "w") -> Iterator[IO[Any]]:
+    """Yield a file that replaces `path` once the block ends without an error.
+
+    Text is UTF-8 with its line ends left alone. An existing file keeps its permissions.
+    """
+    if mode not in ("w", "wt", "wb"):
+        raise ValueError(f"mode must be 'w' or 'wb', got {mode!r}.")
+    text: dict[str, Any] = {} if mode == "wb" else {"encoding": "utf-8", "newline": ""}
+    if os.path.exists(path) and not os.path.isfile(path):
+        # A pipe or a device must be written to, not replaced.
+        with open(path, mode, **text) as file:
+            yield file
+        return
+    target = os.path.realpath(path)
+    temporary = os.path.join(os.path.dirname(target), f".graphdist-{os.urandom(8).hex()}.tmp")
+    try:
+        with open(temporary, mode.replace("w", "x"), **text) as file:
+            with suppress(FileNotFoundError):
+                os.chmod(temporary, stat.S_IMODE(os.stat(target).st_mode))
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(temporary, target)
+    except OSError as error:
+        if error.filename == temporary:
+            raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+        raise
+    finally:
+        with suppress(FileNotFoundError, NotADirectoryError):
+            os.unlink(temporary)
+
+
+def save_json(path: FilePath, kind: str, body: dict[str, Any]) -> None:
+    """Save `body` under a header that gives its format and version."""
+    text = _laid_out({"format": f"graphdist.{kind}", "version": VERSION, **body}) + "\n"
+    content = text.encode("utf-8", "backslashreplace")
+    if len(content) > MAX_FILE_BYTES:
+        raise ValueError(f"{path}: the file would pass the limit of {MAX_FILE_BYTES >> 20} MiB.")
+    with atomic_write(path, "wb") as file:
+        file.write(content)
+
+
+def load_json(path: FilePath, kind: str) -> dict[str, Any]:
+    """Return the body of a file that `save_json`, or a person, wrote."""
+    with open(path, "rb") as file:
+        content = file.read(MAX_FILE_BYTES + 1)
+    if len(content) > MAX_FILE_BYTES:
+        raise ValueError(f"{path}: the file is larger than the limit, {MAX_FILE_BYTES >> 20} MiB.")
+    try:
+        body = json.loads(content, object_pairs_hook=_without_duplicates)
+        too_deep = _is_too_deep(body)
+    except RecursionError:
+        too_deep = True
+    except ValueError as error:
+        raise ValueError(f"{path}: not valid JSON: {error}") from None
+    if too_deep:
+        raise ValueError(f"{path}: the JSON is nested deeper than the limit, {MAX_JSON_DEPTH}.")
+
+    expected = f"graphdist.{kind}"
+    found = body.pop("format", None) if isinstance(body, dict) else None
+    if found != expected:
+        raise ValueError(
+            f'{path}: expected a JSON object with "format": "{expected}", '
+            + ("but it states no format." if found is None else f"but its format is {found!r:.80}.")
+        )
+    version = body.pop("version", None)
+    if type(version) is not int or version < 1:
+        raise ValueError(f'{path}: expected "version": {VERSION}, got {version!r:.80}.')
+    if version > VERSION:
+        raise ValueError(
+            f"{path}: the file has version {version}, which is newer than the version {VERSION} "
+            "that this graphdist reads. Upgrade graphdist."
+        )
+    return dict(body)
+
+
+def _without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    members: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in members:
+            raise ValueError(f"duplicate key {key!r:.80} in one object")
+        members[key] = value
+    return members
+
+
+def _is_too_deep(body: Any) -> bool:
+    layer = [body] if isinstance(body, dict | list) else []
+    for _ in range(MAX_JSON_DEPTH):
+        layer = [
+            child
+            for parent in layer
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+            if isinstance(child, (dict, list))
+        ]
+    return bool(layer)
+
+
+def _laid_out(value: Any, indent: str = "") -> str:
+    """Return JSON with one variable, or one weight, to a line: easy to edit and to compare."""
+    inner = indent + "  "
+    if isinstance(value, dict) and value:
+        lines = [f"{_one_line(str(key))}: {_laid_out(item, inner)}" for key, item in value.items()]
+        opening, closing = "{}"
+    elif isinstance(value, list | tuple) and value:
+        lines = [_one_line(item) for item in value]
+        opening, closing = "[]"
+    else:
+        return _one_line(value)
+    return f"{opening}\n{inner}" + f",\n{inner}".join(lines) + f"\n{indent}{closing}"
+
+
+def _one_line(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, allow_nan=False)

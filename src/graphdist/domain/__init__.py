@@ -1,0 +1,26 @@
+"""The modelling framework: variables, the rules between them, and the points that obey them."""
+
+from graphdist.domain.cells import EXC
+from graphdist.domain.core import Domain
+from graphdist.domain.errors import DomainError, InvalidPointError, Violation
+from graphdist.domain.graph import Role
+from graphdist.domain.points import Points
+from graphdist.domain.sets import LevelSet, NumericSet
+from graphdist.domain.variables import Categorical, Integer, Ordinal, Real, Variable
+
+__all__ = [
+    "EXC",
+    "Categorical",
+    "Domain",
+    "DomainError",
+    "Integer",
+    "InvalidPointError",
+    "LevelSet",
+    "NumericSet",
+    "Ordinal",
+    "Points",
+    "Real",
+    "Role",
+    "Variable",
+    "Violation",
+]

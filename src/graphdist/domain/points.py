@@ -1,0 +1,126 @@
+"""Points: a table that has been validated and encoded."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from graphdist.domain.cells import Floats, Level
+from graphdist.domain.errors import InvalidPointError
+
+if TYPE_CHECKING:
+    from graphdist.domain.core import Domain
+
+
+class Points:
+    """Valid points of one domain, encoded. Get them from `Domain.encode` or `Domain.sample`.
+
+    Indexing by an integer, a slice, a mask or an array of positions gives `Points` again.
+
+    Examples
+    --------
+    >>> from graphdist.domain import Categorical, Domain, Integer
+    >>> domain = Domain([Categorical("kind", ["a", "b"]), Integer("n", 1, 9, when="kind == 'b'")])
+    >>> points = domain.encode([{"kind": "a"}, {"kind": "b", "n": 4}])
+    >>> points.shape, points[1].coordinates.tolist()
+    ((2, 2), [[1.0, 4.0]])
+    """
+
+    __slots__ = ("__weakref__", "_coordinates", "_domain", "_raw_logs", "_unseen")
+
+    def __init__(
+        self, domain: Domain, coordinates: Floats, raw_logs: Floats, unseen: Mapping[float, Level]
+    ) -> None:
+        coordinates.flags.writeable = False
+        if isinstance(coordinates.base, np.ndarray):
+            coordinates.base.flags.writeable = False
+        self._domain = domain
+        self._coordinates = coordinates
+        self._raw_logs = raw_logs  # exp(log(x)) is not always x.
+        self._unseen = unseen
+
+    @property
+    def domain(self) -> Domain:
+        """The domain that these points belong to."""
+        return self._domain
+
+    @property
+    def coordinates(self) -> Floats:
+        """A read-only, column-major float64 array: a row per point, a column per variable.
+
+        It holds NaN where a variable is excluded, a number as it is, its natural logarithm with
+        ``log=True``, and a level's position. An unseen level has a code of at least 2**84.
+        """
+        return self._coordinates
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The number of points, and of variables."""
+        rows, columns = self._coordinates.shape
+        return rows, columns
+
+    def __len__(self) -> int:
+        return len(self._coordinates)
+
+    def __iter__(self) -> Iterator[Points]:
+        return (self[row] for row in range(len(self)))
+
+    def __getitem__(self, rows: Any) -> Points:
+        if isinstance(rows, tuple):
+            # scikit-learn writes X[rows, ...].
+            whole = len(rows) == 2 and (rows[1] is ... or repr(rows[1]) == repr(slice(None)))
+            if not whole:
+                raise IndexError("Points are indexed by row alone; use decode() to get columns.")
+            rows = rows[0]
+        if isinstance(rows, int | np.integer) and not isinstance(rows, bool):
+            if not -len(self) <= rows < len(self):
+                raise IndexError(f"Row {rows} is out of range for {len(self)} points.")
+            rows = slice(int(rows), int(rows) + 1 or None)
+        if isinstance(rows, slice):
+            return Points(self._domain, self._coordinates[rows], self._raw_logs[rows], self._unseen)
+        rows = np.asarray(rows)
+        if rows.ndim != 1 or (rows.size and rows.dtype.kind not in "biu"):
+            raise IndexError("Points take an integer, a slice, a mask or a 1-D array of integers.")
+        if rows.dtype.kind == "b":
+            if len(rows) != len(self):
+                raise IndexError(f"The mask has {len(rows)} entries for {len(self)} points.")
+            rows = np.flatnonzero(rows)
+        rows = rows.astype(np.intp, copy=False)
+        taken = (_take(array, rows) for array in (self._coordinates, self._raw_logs))
+        return Points(self._domain, next(taken), next(taken), self._unseen)
+
+    @staticmethod
+    def concatenate(parts: Iterable[Points]) -> Points:
+        """Return the points of several `Points` of one domain, in order."""
+        parts = list(parts)
+        if not parts or not all(isinstance(part, Points) for part in parts):
+            raise ValueError("concatenate needs a list of one or more Points.")
+        domain = parts[0].domain
+        if any(part.domain != domain for part in parts):
+            raise InvalidPointError("Points of different domains cannot be concatenated.")
+        return Points(
+            domain,
+            _stack([part._coordinates for part in parts]),
+            _stack([part._raw_logs for part in parts]),
+            {code: label for part in parts for code, label in part._unseen.items()},
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        arrays = (np.asfortranarray(array) for array in (self._coordinates, self._raw_logs))
+        return Points, (self._domain, *arrays, self._unseen)
+
+    def __repr__(self) -> str:
+        return f"<Points: {self.shape[0]} rows, {self.shape[1]} variables>"
+
+
+def _take(array: Floats, rows: Any) -> Floats:
+    if array.flags.f_contiguous and array.size:
+        return np.asarray(array.T.take(rows, axis=1).T)
+    return np.asfortranarray(array[rows])  # take() would first copy the whole of a strided view.
+
+
+def _stack(arrays: list[Floats]) -> Floats:
+    out = np.empty((sum(map(len, arrays)), arrays[0].shape[1]), order="F")
+    return np.concatenate(arrays, out=out)

@@ -1,0 +1,209 @@
+"""Find universal sets, by listing the cases of discrete ancestors and bounding the rest.
+
+A *case* gives each ancestor one value, or a range of values where listing them would take too
+many cases. Ranges can only widen a result, so a set is never too small, and the fixed budgets
+below keep the time linear in the size of the domain.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from graphdist.domain.cells import Floats, Mask
+from graphdist.domain.evaluation import whole_bounds
+from graphdist.domain.graph import RoleGraph
+from graphdist.domain.intervals import Span, Verdict, only, span_of, verdict_of
+from graphdist.domain.sets import LevelSet, NumericSet, numeric_set
+from graphdist.domain.variables import Integer, Real
+
+_CASES = 2**16  # For one variable; fewer when many variables share the totals below.
+_TOTAL_CASES = 2**21
+_TOTAL_ANCESTORS = 2**13
+_ALWAYS = Verdict(np.True_, np.False_)
+
+
+class _Reach(NamedTuple):
+    """All that a variable can be: disjoint ranges of numbers or level positions, and excluded."""
+
+    low: Floats
+    high: Floats
+    excludable: bool
+
+
+class UniversalSets:
+    """The universal sets of one domain, in column order."""
+
+    def __init__(self, graph: RoleGraph, strict: bool) -> None:
+        self.graph = graph
+        self.strict = strict
+        self.rank = {column: rank for rank, column in enumerate(graph.order)}
+        self.reach: dict[int, _Reach] = {}
+        self.known: dict[Any, _Reach] = {}
+        hard = sum(len(parents) > 1 for parents in graph.parents) or 1
+        self.max_cases = max(256, min(_CASES, _TOTAL_CASES // hard))
+        self.max_ancestors = _TOTAL_ANCESTORS // hard
+        with np.errstate(all="ignore"):
+            for column in graph.order:
+                self.reach[column] = self._find(column)
+            self.sets = [self._as_set(column) for column in range(len(graph.variables))]
+
+    def _as_set(self, column: int) -> NumericSet | LevelSet:
+        variable = self.graph.variables[column]
+        low, high, excludable = self.reach[column]
+        if not isinstance(variable, Real | Integer):
+            codes = _listed(low, high).astype(int) if len(low) else range(len(variable.levels))
+            return LevelSet(tuple(variable.levels[code] for code in codes), excludable)
+        if not len(low):  # It is never included, but a distance still needs a scale.
+            fixed = [bound for bound in (variable.low, variable.high) if not isinstance(bound, str)]
+            ends = fixed if len(fixed) == 2 else [*filter(math.isfinite, fixed), 1][:1] * 2
+            return numeric_set(variable, [ends], excludable)
+        return numeric_set(variable, zip(low, high, strict=True), excludable)
+
+    def _find(self, column: int) -> _Reach:
+        variable, rules = self.graph.variables[column], self.graph.rules[column]
+        excludable = variable.optional or not self.strict
+        if isinstance(variable, Real | Integer):
+            if isinstance(variable.low, str) or isinstance(variable.high, str):
+                return self._search(column)
+            low, high = variable.low, variable.high
+        elif rules.allowed and self.strict:
+            return self._search(column)
+        else:
+            low, high = 0, len(variable.levels) - 1
+        count = 1
+        if rules.when:
+            # With fixed bounds only the condition matters, and siblings share it.
+            key = rules.when.text, variable.optional
+            if key not in self.known:
+                self.known[key] = self._search(column)
+            count, excludable = min(1, len(self.known[key].low)), self.known[key].excludable
+        return _Reach(np.full(count, float(low)), np.full(count, float(high)), excludable)
+
+    def _search(self, column: int) -> _Reach:
+        parents = self.graph.parents[column]
+        # One parent's own set says all there is to know; several may depend on each other.
+        scope = self.graph.ancestors(column, self.max_ancestors if len(parents) > 1 else 0)
+        scope.sort(key=self.rank.__getitem__)
+        reach, complete = self._walk(column, scope, set(scope))
+        if complete or len(scope) == 1:
+            return reach
+        # The budget may have gone to wide integers: try again with the variables that switch.
+        switches = {parent for ancestor in scope for parent in self.graph.parents[ancestor]}
+        switches |= {c for c in scope if not isinstance(self.graph.variables[c], Integer)}
+        other, _ = self._walk(column, scope, switches)
+        low = np.maximum(reach.low, other.low.min(initial=np.inf))
+        high = np.minimum(reach.high, other.high.max(initial=-np.inf))
+        return _Reach(low[low <= high], high[low <= high], reach.excludable and other.excludable)
+
+    def _walk(self, target: int, scope: list[int], to_list: set[int]) -> tuple[_Reach, bool]:
+        """Return the target's reach, and whether every discrete ancestor was listed."""
+        last_use = {p: at for at, c in enumerate([*scope, target]) for p in self.graph.parents[c]}
+        spans: dict[int, Span] = {}
+        cases, complete = 1, True
+        for at, column in enumerate(scope):
+            parents = self.graph.parents[column]
+            free = not parents or any(parent not in spans for parent in parents)
+            own = self._unconditional(column, cases) if free else self._given(column, spans, cases)
+            discrete = not isinstance(self.graph.variables[column], Real)
+            split = self._split(column, own, spans, free) if column in to_list else None
+            finished = [parent for parent in parents if parent in spans and last_use[parent] == at]
+            for parent in finished:
+                del spans[parent]
+            if split is None:
+                complete &= not discrete
+            else:
+                rows, own = split
+                spans = {c: Span(*(part[rows] for part in span)) for c, span in spans.items()}
+            spans[column] = own
+            if finished and len(own.low) > 64:
+                spans = _distinct(spans)
+            cases = len(spans[column].low)
+        own = self._given(target, spans, cases)
+        low, high = own.low[~np.isnan(own.low)], own.high[~np.isnan(own.low)]
+        if self.strict and (allowed := self.graph.rules[target].allowed) and len(low):
+            possible = np.ones(int(high[0]) + 1, dtype=bool)
+            for code, rule in allowed.items():
+                possible[code] = (verdict_of(rule.tree, spans).can_hold & (own.low == 0)).any()
+            low = high = np.flatnonzero(possible).astype(np.float64)
+        gap = 0 if isinstance(self.graph.variables[target], Real) else 1
+        return _Reach(*_merged(low, high, gap), bool(own.maybe_empty.any())), complete
+
+    def _unconditional(self, column: int, cases: int) -> Span:
+        low, high, excludable = self.reach[column]
+        ends = (low[0], high[-1]) if len(low) else (np.nan, np.nan)
+        return Span(np.full(cases, ends[0]), np.full(cases, ends[1]), np.full(cases, excludable))
+
+    def _given(self, column: int, spans: dict[int, Span], cases: int) -> Span:
+        """Return a variable's range in each case of its parents."""
+        variable, rules = self.graph.variables[column], self.graph.rules[column]
+        included, excluded = verdict_of(rules.when.tree, spans) if rules.when else _ALWAYS
+        if isinstance(variable, Real | Integer):
+            assert rules.low and rules.high
+            low, high = span_of(rules.low.tree, spans).low, span_of(rules.high.tree, spans).high
+            if variable.log:
+                low = np.maximum(low, 1 if isinstance(variable, Integer) else math.ulp(0.0))
+            if isinstance(variable, Integer):
+                low, high = whole_bounds(low, high)
+            else:  # Bounds that cross by rounding alone still admit a value.
+                crossed = (low > high) & np.isclose(low, high, rtol=1e-12, atol=1e-15)
+                low, high = np.where(crossed, high, low), np.where(crossed, low, high)
+        else:
+            low, high = 0.0, len(variable.levels) - 1.0
+        everywhere = np.ones(cases, dtype=bool)
+        low, high, _ = only(Span(low, high, np.False_), everywhere & included & (low <= high))
+        return Span(low, high, everywhere & (excluded | variable.optional | (not self.strict)))
+
+    def _split(
+        self, column: int, own: Span, spans: dict[int, Span], free: bool
+    ) -> tuple[Any, Span] | None:
+        """Return a case for each value of a variable, with the case that it came from."""
+        present = ~np.isnan(own.low)
+        continuous = isinstance(self.graph.variables[column], Real)
+        sizes = np.where(present, 1 if continuous else own.high - own.low + 1, 0)
+        if not sizes.sum() + own.maybe_empty.sum() <= self.max_cases:
+            return None
+        rows = np.repeat(np.arange(len(sizes)), sizes.astype(np.intp))
+        if continuous:
+            low, high = own.low[rows], own.high[rows]
+        else:
+            low = _listed(own.low[present], own.high[present])
+            keep = _within(low, self.reach[column])
+            if self.strict and not free:
+                for code, rule in self.graph.rules[column].allowed.items():
+                    admitted = verdict_of(rule.tree, spans).can_hold & present
+                    keep &= (low != code) | admitted[rows]
+            rows, low = rows[keep], low[keep]
+            high = low
+        empty = np.flatnonzero(own.maybe_empty)
+        nothing = np.full(len(empty), np.nan)
+        low, high = np.concatenate([low, nothing]), np.concatenate([high, nothing])
+        return np.concatenate([rows, empty]), Span(low, high, np.isnan(low))
+
+
+def _listed(low: Floats, high: Floats) -> Floats:
+    """Return every whole number of each range, in order."""
+    sizes = (high - low + 1).astype(np.intp)
+    steps = np.arange(sizes.sum()) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    return np.asarray(np.repeat(low, sizes) + steps)
+
+
+def _within(values: Floats, reach: _Reach) -> Mask:
+    return np.searchsorted(reach.low, values, "right") > np.searchsorted(reach.high, values, "left")
+
+
+def _merged(low: Floats, high: Floats, gap: int) -> tuple[Floats, Floats]:
+    """Return the union of ranges; those no more than `gap` apart become one."""
+    if len(low) < 2:
+        return low, high
+    order = np.argsort(low)
+    low, high = low[order], np.maximum.accumulate(high[order])
+    apart = low[1:] > high[:-1] + gap
+    return low[np.append(True, apart)], high[np.append(apart, True)]
+
+
+def _distinct(spans: dict[int, Span]) -> dict[int, Span]:
+    """Drop the cases that differed only in ancestors that no longer matter."""
+    table = np.column_stack([part for span in spans.values() for part in span])
+    _, rows = np.unique(table.view(f"V{table.shape[1] * 8}").ravel(), return_index=True)
+    return {column: Span(*(part[rows] for part in span)) for column, span in spans.items()}
