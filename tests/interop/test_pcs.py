@@ -1,0 +1,113 @@
+"""PCS files of either syntax import in full, or fail at the line at fault."""
+
+import pytest
+
+from graphdist.domain import Categorical, Domain, DomainError, Integer, Ordinal, Real
+from graphdist.interop import from_configspace
+
+OLD = """\
+# A solver.
+@1:mode {fast, slow, None}[fast]
+restarts [1, 1e3] [10]il   # a comment | with a bar
+decay [.5, 1.] [0.9] l
+depth [-3, 3] [0]i
+Conditionals:
+decay | @1:mode in {fast, None}
+decay | depth in {1}
+Forbidden:
+{@1:mode=slow, depth=-3}
+"""
+NEW = """\
+@1:mode categorical {"fast", 'slow', None} [fast]
+restarts integer [1, 1000] [10]log
+decay real [0.5, 1] [0.9] log
+depth integer [-3, 3] [0]
+
+decay | @1:mode in {fast, None} && depth==1
+{ @1:mode = slow, depth = -3 }
+"""
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(text):
+        (tmp_path / "space.pcs").write_bytes(text.encode())
+        return from_configspace(str(tmp_path / "space.pcs"))
+
+    return load
+
+
+@pytest.mark.parametrize("text", [OLD, NEW], ids=["old", "new"])
+@pytest.mark.parametrize(
+    "save",
+    [str, lambda t: "\ufeff" + t.replace("\n", "\r\n"), lambda t: t.replace(" ", "\t ")],
+    ids=["plain", "windows", "tabs"],
+)
+def test_both_syntaxes_give_the_domain_written_by_hand(load, text, save):
+    assert load(save(text)) == Domain(
+        [
+            Categorical("@1:mode", ["fast", "slow", "None"]),
+            Integer("restarts", 1, 1000, log=True),
+            Real(
+                "decay", 0.5, 1, log=True, when="var('@1:mode') in ['fast', 'None'] and depth == 1"
+            ),
+            Integer("depth", -3, 3),
+        ],
+        forbidden=["var('@1:mode') == 'slow' and depth == -3"],
+    )
+
+
+def test_and_binds_tighter_than_or_and_lines_all_hold(load):
+    domain = load(
+        "heat ordinal {cold, mild, hot} [cold]\n"
+        "n integer [0, 9] [0]\n"
+        "x real [0, 1] [0]\n"
+        "x | heat > mild || heat != cold && n < 3\n"
+        "x | n>0\n"
+    )
+    when = "(heat > 'mild' or not heat == 'cold' and n < 3) and n > 0"
+    assert domain == Domain(
+        [Ordinal("heat", ["cold", "mild", "hot"]), Integer("n", 0, 9), Real("x", 0, 1, when=when)]
+    )
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "c real 0 1 0.5",
+        "c real [0, 1]",
+        "c real [1, 9] [2] lgo",
+        "c real [1, 9] [2]i",
+        "c float [1, 9] [2]",
+        "c integer [1.5, 9] [2]",
+        "c real [9, 1] [2]",
+        "c real [0,5, 1] [0,7]",
+        "c real {1, 9} [1]",
+        "c {p q, r} [r]",
+        "c {p, q} [p] d {p, q} [p]",
+        "a {p, q} [p]",
+        "b a == x",
+        "b | a == x & a == y",
+        "b | a == x and a == y",
+        "b | a == x ||",
+        "b | a in {x, y",
+        "b | a == z",
+        "b | z == x",
+        "z | a == x",
+        "a | b >= 1",
+        "a | b > one",
+        "b | a > x",
+        "{a=x, b=1",
+        "a=x, b=1",
+        "{a=x, c=1}",
+        "{ (b > 1) && (a == x) }",
+    ],
+)
+def test_a_line_that_is_not_understood_in_full_is_an_error(load, line):
+    with pytest.raises(DomainError, match=r"space\.pcs: line 3"):
+        load(f"a categorical {{x, y}} [x]\nb integer [0, 5] [1]\n{line}\n")
+
+
+def test_an_empty_file_is_an_error(load):
+    with pytest.raises(DomainError, match="no hyperparameters"):
+        load("# nothing\n")
