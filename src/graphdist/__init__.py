@@ -1,1 +1,94 @@
 """A true distance between points that do not share the same variables."""
+
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING
+
+from graphdist import reference
+from graphdist._config import show_config
+from graphdist.distance import Distance
+from graphdist.domain import (
+    EXC,
+    Categorical,
+    Domain,
+    DomainError,
+    Integer,
+    InvalidPointError,
+    Ordinal,
+    Points,
+    Real,
+    Role,
+    Violation,
+)
+from graphdist.pairwise import cdist, pdist
+
+if TYPE_CHECKING:
+    from graphdist.files import read_table
+    from graphdist.inference import infer_domain
+    from graphdist.interop import (
+        configspace_table,
+        from_configspace,
+        from_optuna,
+        from_smt,
+        optuna_trials,
+        smac_runs,
+        smt_table,
+    )
+    from graphdist.neighbors import NeighborIndex
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "EXC",
+    "Categorical",
+    "Distance",
+    "Domain",
+    "DomainError",
+    "Integer",
+    "InvalidPointError",
+    "NeighborIndex",
+    "Ordinal",
+    "Points",
+    "Real",
+    "Role",
+    "Violation",
+    "cdist",
+    "configspace_table",
+    "from_configspace",
+    "from_optuna",
+    "from_smt",
+    "infer_domain",
+    "optuna_trials",
+    "pdist",
+    "read_table",
+    "reference",
+    "show_config",
+    "smac_runs",
+    "smt_table",
+]
+
+# Loaded on first use, which keeps `import graphdist` close to `import numpy`.
+_LAZY_NAMES = {
+    "NeighborIndex": "neighbors",
+    "configspace_table": "interop",
+    "from_configspace": "interop",
+    "from_optuna": "interop",
+    "from_smt": "interop",
+    "infer_domain": "inference",
+    "optuna_trials": "interop",
+    "read_table": "files",
+    "smac_runs": "interop",
+    "smt_table": "interop",
+}
+_LAZY_MODULES = ("dask", "datasets", "interactions", "models", "plots")
+
+if not TYPE_CHECKING:  # A type checker would take any name for valid.
+
+    def __getattr__(name: str) -> object:
+        if name in _LAZY_NAMES:
+            return getattr(_import_module(f"graphdist.{_LAZY_NAMES[name]}"), name)
+        if name in _LAZY_MODULES:
+            return _import_module(f"graphdist.{name}")
+        raise AttributeError(f"module 'graphdist' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted(__all__)

@@ -1,0 +1,95 @@
+"""Build the Cython modules: the kernels once per instruction set, with OpenMP if there is one."""
+
+import os
+import sys
+import sysconfig
+import tempfile
+from pathlib import Path
+
+import numpy
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
+from setuptools.errors import CompileError, LinkError
+
+PACKAGE = Path("src/graphdist")
+X86_BUILDS = sysconfig.get_platform().endswith("x86_64") and "arm" not in os.getenv("ARCHFLAGS", "")
+
+# Never -ffast-math: excluded values are NaN. The two -fno flags let selects and roots vectorise.
+FLAGS = ["-O3", "-g0", "-fno-math-errno", "-fno-trapping-math", "-ffp-contract=off", "-fno-wrapv"]
+AVX2 = ["-mavx2", "-mfma"]
+AVX512 = [*AVX2, "-mavx512f", "-mavx512dq", "-mavx512bw", "-mavx512vl", "-mprefer-vector-width=512"]
+# Each build's flags, and how many running sums its vector registers hold with room to spare.
+BUILDS = {"baseline": ([], 16), "avx2": (AVX2, 32), "avx512": (AVX512, 64)}
+
+
+def extension(source):
+    flags, strip = BUILDS.get(source.stem, ([], 0))
+    return Extension(
+        ".".join(source.relative_to("src").with_suffix("").parts),
+        [source.as_posix()],
+        include_dirs=[numpy.get_include(), (PACKAGE / "include").as_posix()],
+        define_macros=[
+            ("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION"),
+            ("GRAPHDIST_X86_BUILDS", str(int(X86_BUILDS))),
+            ("GRAPHDIST_STRIP", str(strip)),
+            ("GRAPHDIST_PANEL", "4"),
+        ],
+        extra_compile_args=list(flags),
+    )
+
+
+class BuildWithFlags(build_ext):
+    def finalize_options(self):
+        super().finalize_options()
+        self.parallel = self.parallel or os.cpu_count()
+
+    def build_extensions(self):
+        msvc = self.compiler.compiler_type == "msvc"
+        compile_openmp, link_openmp = self.openmp_flags(msvc)
+        for module in self.extensions:
+            module.extra_compile_args += ["/O2"] if msvc else FLAGS
+            if module.name.endswith(".parallel"):
+                module.extra_compile_args += compile_openmp
+                module.extra_link_args += link_openmp
+        super().build_extensions()
+
+    def openmp_flags(self, msvc):
+        """Return the compile and link flags with which a small OpenMP program builds."""
+        choices = [(["-fopenmp"], ["-fopenmp"]), (["-Xpreprocessor", "-fopenmp"], ["-lomp"])]
+        with tempfile.TemporaryDirectory() as folder:
+            source = Path(folder, "probe.c")
+            source.write_text("#include <omp.h>\nint main(void) { return !omp_get_max_threads(); }")
+            for compiling, linking in [(["/openmp"], [])] if msvc else choices:
+                try:
+                    objects = self.compiler.compile([str(source)], folder, extra_postargs=compiling)
+                    self.compiler.link_executable(objects, "probe", folder, extra_postargs=linking)
+                except (CompileError, LinkError):
+                    continue
+                return compiling, linking
+        print(
+            "warning: this compiler has no OpenMP; graphdist will use one thread", file=sys.stderr
+        )
+        return [], []
+
+
+sources = [
+    source
+    for source in sorted(PACKAGE.rglob("*.pyx"))
+    if X86_BUILDS or not source.stem.startswith("avx")
+]
+setup(
+    ext_modules=cythonize(
+        [extension(source) for source in sources],
+        build_dir="build/cython",
+        include_path=["src"],
+        compiler_directives={
+            "language_level": 3,
+            "boundscheck": False,
+            "wraparound": False,
+            "cdivision": True,
+            "initializedcheck": False,
+        },
+    ),
+    cmdclass={"build_ext": BuildWithFlags},
+)

@@ -1,0 +1,10 @@
+from ._native.layout cimport Kernels, Plan, Rows
+
+
+cdef class Engine:
+    cdef Plan plan
+    cdef Kernels kernels
+    cdef object arrays
+
+    cdef Rows rows_of(self, object coordinates) except *
+    cdef double work_per_pair(self) noexcept

@@ -1,0 +1,279 @@
+"""Pick the instruction set, and split matrices into tasks for its kernels."""
+
+import importlib
+import os
+
+import numpy as np
+
+cimport cython
+cimport numpy as cnp
+from cpython.pycapsule cimport PyCapsule_GetPointer
+from libc.stdint cimport int32_t
+
+from ._native.layout cimport (
+    LANES, MATRIX, NUMBER, OK, OUT_OF_RANGE, Band, Feature, KernelsForNorm, Output, Program, Step,
+    Tile, Variable, matrix_rows, pieces, point_at, row_range,
+)
+from ._native.parallel cimport Scratch, run_tasks, threads_for
+
+cnp.import_array()
+
+cdef extern from *:
+    """
+    #if GRAPHDIST_X86_BUILDS
+    #define graphdist_has_avx2() (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
+    #define graphdist_has_avx512() (graphdist_has_avx2() && __builtin_cpu_supports("avx512f") \
+        && __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw") \
+        && __builtin_cpu_supports("avx512vl"))
+    #else
+    #define graphdist_has_avx2() 0
+    #define graphdist_has_avx512() 0
+    #endif
+    """
+    bint graphdist_has_avx2()
+    bint graphdist_has_avx512()
+
+cdef enum:
+    X_BLOCK = 32  # rows of X in a task
+    PACKED_BYTES = 8 << 20  # the most of Y that a thread holds packed
+    PAIRED_BLOCK = 1024
+
+# Best first. A build is imported only if the CPU has it, as even its initialiser may use it.
+INSTRUCTION_SETS = (
+    ("avx512",) * graphdist_has_avx512() + ("avx2",) * graphdist_has_avx2() + ("baseline",))
+
+cdef KernelsForNorm kernels_for_norm
+cdef str chosen
+
+
+def instruction_set():
+    """Return the name of the build that new engines use."""
+    return chosen
+
+
+def use_instruction_set(str name):
+    """Choose the build for engines made from now on."""
+    global kernels_for_norm, chosen
+    if name not in INSTRUCTION_SETS:
+        raise ValueError(
+            f"The instruction set {name!r} is not one that this CPU and build have: "
+            f"{', '.join(INSTRUCTION_SETS)}."
+        )
+    capsule = importlib.import_module(f"graphdist._native.{name}").capsule
+    kernels_for_norm = <KernelsForNorm>PyCapsule_GetPointer(capsule, b"graphdist.kernels_for_norm")
+    chosen = name
+
+
+use_instruction_set(os.environ.get("GRAPHDIST_INSTRUCTION_SET") or INSTRUCTION_SETS[0])
+
+
+cdef inline Py_ssize_t aligned(Py_ssize_t size) noexcept nogil:
+    return pieces(size, 64) * 64
+
+
+cdef void* records_of(cnp.ndarray array, size_t record_size) except? NULL:
+    if <size_t>cnp.PyArray_ITEMSIZE(array) != record_size or not cnp.PyArray_ISCARRAY_RO(array):
+        raise TypeError("A plan's arrays must match the kernel's structs.")
+    return cnp.PyArray_DATA(array)
+
+
+cdef void lay_out(Plan* plan) noexcept:
+    cdef Py_ssize_t v, rows = 0, count_row = LANES * (8 if plan.wide else 2)
+    plan.numbers = plan.matrices = 0
+    for v in range(plan.variable_count):
+        plan.numbers += plan.variables[v].kind == NUMBER
+        if plan.variables[v].kind == MATRIX:
+            plan.matrices += 1
+            rows += matrix_rows(&plan.variables[v])
+    plan.numbers_at = aligned(sizeof(Tile) + plan.numbers)
+    plan.matrices_at = plan.numbers_at + plan.numbers * LANES * 8
+    plan.owns_at = plan.matrices_at + rows * LANES * 8
+    plan.codes_at = plan.owns_at + plan.band_count * count_row
+    plan.tile_size = plan.codes_at + plan.feature_count * count_row
+    plan.program_size = aligned(sizeof(Program) + sizeof(Step) * (
+        plan.band_count + plan.feature_count + plan.numbers + plan.matrices))
+
+
+ctypedef struct MatrixJob:
+    const Plan* plan
+    const Kernels* kernels
+    Rows x, y
+    Output out
+    Py_ssize_t chunk  # rows of Y in a task
+    Py_ssize_t streams, blocks_per_stream
+    char* scratch  # per thread: which chunk is packed, its tiles, and the programs
+    Py_ssize_t scratch_size, programs_at
+
+
+cdef int matrix_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
+    cdef MatrixJob* job = <MatrixJob*>context
+    cdef Py_ssize_t blocks = job.streams * job.blocks_per_stream, turn = task % blocks, i
+    cdef Py_ssize_t y_start = task // blocks * job.chunk
+    # Tasks that run at the same time lie far apart, so two threads do not fault in one huge page.
+    cdef Py_ssize_t x_start = X_BLOCK * (
+        turn % job.streams * job.blocks_per_stream + turn // job.streams)
+    cdef Rows x = row_range(job.x, x_start, X_BLOCK), y = row_range(job.y, y_start, job.chunk)
+    if x.count <= 0 or (job.out.condensed and y_start + y.count <= x_start + 1):
+        return OK
+    cdef char* scratch = job.scratch + thread * job.scratch_size
+    cdef char* programs = scratch + job.programs_at
+    if (<Py_ssize_t*>scratch)[0] != y_start:
+        job.kernels.pack(job.plan, y, scratch + 64)
+        (<Py_ssize_t*>scratch)[0] = y_start
+    for i in range(x.count):
+        job.kernels.compile(job.plan, point_at(x, i),
+                            <Program*>(programs + i * job.plan.program_size))
+    return job.kernels.block(NULL, job.plan, programs, x_start, x_start + x.count, scratch + 64,
+                             y_start, y_start + y.count, job.out)
+
+
+ctypedef struct PairedJob:
+    const Plan* plan
+    const Kernels* kernels
+    Rows x, y
+    double* out
+
+
+cdef int paired_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
+    cdef PairedJob* job = <PairedJob*>context
+    cdef Py_ssize_t i
+    for i in range(task * PAIRED_BLOCK, min((task + 1) * PAIRED_BLOCK, job.x.count)):
+        job.out[i] = job.kernels.pair(NULL, job.plan, point_at(job.x, i), point_at(job.y, i))
+        if job.out[i] != job.out[i]:
+            return OUT_OF_RANGE
+    return OK
+
+
+ctypedef struct TermJob:
+    const Plan* plan
+    const Kernels* kernels
+    Rows x, y
+    const double* weights
+    bint symmetric
+    double* sums  # task by (both, one) by column
+
+
+cdef int term_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
+    cdef TermJob* job = <TermJob*>context
+    cdef Py_ssize_t columns = job.plan.columns, start = task * X_BLOCK, c
+    cdef Rows x = row_range(job.x, start, X_BLOCK), y = job.y
+    cdef const double* weights = job.weights + start * job.y.count
+    cdef double* sums = job.sums + 2 * task * columns
+    if job.symmetric:
+        # What lies right of the diagonal block stands for its mirror image too.
+        job.kernels.term_sums(NULL, job.plan, x, row_range(y, start + x.count, y.count),
+                              weights + start + x.count, y.count, sums, sums + columns)
+        for c in range(2 * columns):
+            sums[c] *= 2
+        y, weights = x, weights + start
+    job.kernels.term_sums(NULL, job.plan, x, y, weights, job.y.count, sums, sums + columns)
+    return OK
+
+
+@cython.final
+@cython.auto_pickle(False)
+cdef class Engine:
+    """A plan bound to the kernels for its p. Immutable, so any thread may call it."""
+
+    def __cinit__(self, plan):
+        self.arrays = plan
+        self.plan.p = plan.p
+        self.plan.wide = plan.wide
+        self.plan.guarded = plan.guarded
+        self.plan.columns = plan.columns
+        self.plan.variables = <Variable*>records_of(plan.variables, sizeof(Variable))
+        self.plan.variable_count = len(plan.variables)
+        self.plan.features = <Feature*>records_of(plan.features, sizeof(Feature))
+        self.plan.feature_count = len(plan.features)
+        self.plan.bands = <Band*>records_of(plan.bands, sizeof(Band))
+        self.plan.band_count = len(plan.bands)
+        self.plan.matrix_terms = <double*>records_of(plan.matrix_terms, sizeof(double))
+        self.plan.matrix_powers = <double*>records_of(plan.matrix_powers, sizeof(double))
+        lay_out(&self.plan)
+        if self.plan.tile_size != <int32_t>self.plan.tile_size:
+            raise ValueError("The domain has too many variables for the kernel.")
+        self.kernels = kernels_for_norm(plan.p)
+
+    cdef Rows rows_of(self, object coordinates) except *:
+        cdef cnp.ndarray array = coordinates
+        if not (cnp.PyArray_NDIM(array) == 2 and cnp.PyArray_TYPE(array) == cnp.NPY_DOUBLE
+                and cnp.PyArray_ISBEHAVED_RO(array)
+                and cnp.PyArray_DIM(array, 1) == self.plan.columns):
+            raise TypeError(f"Coordinates must be native float64, {self.plan.columns} to a row.")
+        return Rows(<double*>cnp.PyArray_DATA(array), cnp.PyArray_DIM(array, 0),
+                    cnp.PyArray_STRIDE(array, 0) // 8, cnp.PyArray_STRIDE(array, 1) // 8)
+
+    cdef double work_per_pair(self) noexcept:
+        return 4 + self.plan.numbers + self.plan.matrices + self.plan.feature_count / 4.0
+
+    def fill(self, x, y, cnp.ndarray out, threads=None):
+        """Write the distances from x to y into out, or x's own, condensed, if y is None."""
+        cdef MatrixJob job
+        job.plan, job.kernels = &self.plan, &self.kernels
+        job.x = self.rows_of(x)
+        job.y = job.x if y is None else self.rows_of(y)
+        cdef Py_ssize_t n = job.x.count, m = job.y.count, thread
+        cdef Py_ssize_t pairs = n * (n - 1) // 2 if y is None else n * m
+        job.out = Output(cnp.PyArray_DATA(out), cnp.PyArray_TYPE(out) == cnp.NPY_FLOAT, m, 1,
+                         n if y is None else 0)
+        if not (cnp.PyArray_ISCARRAY(out) and cnp.PyArray_SIZE(out) == pairs
+                and (job.out.single or cnp.PyArray_TYPE(out) == cnp.NPY_DOUBLE)):
+            raise TypeError(f"out must be {pairs} contiguous, writable float64 or float32.")
+        cdef int team = threads_for(threads, (pairs + 4.0 * (n + m)) * self.work_per_pair())
+        if pairs == 0:
+            return
+        if m < LANES and m < n:
+            # The distance is symmetric to the bit, so the longer side may fill the lanes.
+            job.x, job.y, job.out.row_step, job.out.column_step = job.y, job.x, 1, m
+            n, m = m, n
+        # With few x, a short chunk is still in cache when it is used.
+        cdef Py_ssize_t tiles = min(pieces(m, LANES), 8 + n // 4,
+                                    max(1, PACKED_BYTES // self.plan.tile_size))
+        cdef Py_ssize_t chunks = pieces(m, tiles * LANES), blocks = pieces(n, X_BLOCK)
+        tiles = pieces(pieces(m, LANES), chunks)
+        job.chunk = tiles * LANES
+        job.streams = min(team, blocks)
+        job.blocks_per_stream = pieces(blocks, job.streams)
+        job.programs_at = 64 + tiles * self.plan.tile_size
+        job.scratch_size = job.programs_at + min(n, <Py_ssize_t>X_BLOCK) * self.plan.program_size
+        cdef Scratch scratch = Scratch.__new__(Scratch, team * job.scratch_size)
+        job.scratch = scratch.data
+        for thread in range(team):
+            (<Py_ssize_t*>(job.scratch + thread * job.scratch_size))[0] = -1
+        run_tasks(matrix_task, &job, pieces(m, job.chunk) * job.streams * job.blocks_per_stream,
+                  team)
+
+    def paired(self, x, y, threads=None):
+        """Return the distance from each row of x to the same row of y."""
+        cdef PairedJob job = PairedJob(&self.plan, &self.kernels, self.rows_of(x), self.rows_of(y),
+                                       NULL)
+        if job.x.count != job.y.count:
+            raise ValueError(
+                f"X has {job.x.count} rows and Y has {job.y.count}, so they cannot be paired.")
+        cdef cnp.npy_intp count = job.x.count
+        cdef cnp.ndarray out = cnp.PyArray_EMPTY(1, &count, cnp.NPY_DOUBLE, 0)
+        job.out = <double*>cnp.PyArray_DATA(out)
+        run_tasks(paired_task, &job, pieces(count, PAIRED_BLOCK),
+                  threads_for(threads, 10 * count * self.work_per_pair()))
+        return out
+
+    def term_sums(self, x, y, const double[:, ::1] weights, threads=None):
+        """Return two sums per column, over all pairs (i, j).
+
+        The first is of weights[i, j] * term ** p where both points include the variable, the
+        second of weights[i, j] where just one does. With y None, y is x and the weights must be
+        symmetric. A variable that the plan drops gets 0.
+        """
+        cdef TermJob job
+        job.plan, job.kernels, job.symmetric = &self.plan, &self.kernels, y is None
+        job.x = self.rows_of(x)
+        job.y = job.x if y is None else self.rows_of(y)
+        if weights.shape[0] != job.x.count or weights.shape[1] != job.y.count:
+            raise ValueError("There must be one weight per pair.")
+        cdef Py_ssize_t tasks = pieces(job.x.count, X_BLOCK)
+        # Summed per task and then in order, so that threads change nothing.
+        cdef cnp.ndarray sums = np.zeros((tasks, 2, self.plan.columns))
+        job.weights, job.sums = &weights[0, 0], <double*>cnp.PyArray_DATA(sums)
+        run_tasks(term_task, &job, tasks,
+                  threads_for(threads, 2.0 * job.x.count * job.y.count * self.plan.variable_count))
+        return sums.sum(axis=0)

@@ -1,0 +1,3 @@
+# The kernels, under the compiler flags that setup.py gives this module.
+
+include "build.pxi"

@@ -1,0 +1,172 @@
+# The structs that the compiled modules share. `_plan.py` fills the first three.
+
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+
+cdef enum:
+    LANES = 64  # points in a tile
+    FAN = 16  # children of a node of the search tree
+    TABLED_LEVELS = 16  # a category matrix up to this size is unfolded into each tile
+    RARE_CODE = 32000  # codes from here on (unseen levels, mostly) do not fit a tile's rows
+
+cdef enum Kind:
+    NUMBER, MATRIX, LABEL
+
+ctypedef struct Variable:
+    int64_t column
+    int64_t kind
+    int64_t levels  # of a matrix, which has two more rows: unseen and excluded
+    int64_t matrix_start
+    double scale  # from a gap to a term
+    double penalty  # the term when one side is excluded
+    double cap  # on the gap; it binds only for values outside [low, high]
+    double low
+    double high
+    double least  # a value nearer to 0 than this may have gaps whose powers underflow
+
+# One thing that two points can share: a level of a category, or the inclusion of a group.
+ctypedef struct Feature:
+    int64_t column
+    int64_t is_level
+    uint64_t own  # counted for each side that has the feature
+    uint64_t shared  # taken off when both have it
+
+ctypedef struct Band:
+    int64_t stop  # one past its last feature
+    uint64_t constant
+    double unit
+
+ctypedef struct Rows:
+    const double* data
+    Py_ssize_t count
+    Py_ssize_t row_step
+    Py_ssize_t column_step
+
+ctypedef struct Point:
+    const double* data
+    Py_ssize_t step
+
+ctypedef struct Plan:
+    double p
+    bint wide  # counts take 64 bits, not 16
+    bint guarded  # sums can leave the safe range whatever the points are
+    Py_ssize_t columns
+    const Variable* variables  # numbers, then matrices, then labels
+    Py_ssize_t numbers, matrices, variable_count
+    const Feature* features
+    Py_ssize_t feature_count
+    const Band* bands
+    Py_ssize_t band_count
+    const double* matrix_terms
+    const double* matrix_powers
+    # Byte offsets of a tile's sections, and sizes that keep arrays of tiles and programs aligned.
+    Py_ssize_t numbers_at, matrices_at, owns_at, codes_at, tile_size, program_size
+
+# How much care a number needs. A tile and a program each have one, and the greater applies.
+cdef enum Care:
+    PLAIN, MASKED, CAPPED
+
+# Followed by a Care per number, then by rows of LANES entries: one per number, some per matrix,
+# one per band and one per feature. Spare lanes repeat the last point.
+ctypedef struct Tile:
+    Rows rows
+    bint has_rare_code
+    uint8_t care[1]
+
+ctypedef union Operand:
+    double real
+    uint64_t count
+
+ctypedef struct Step:
+    int32_t offset  # of its row in a tile
+    int32_t index  # a number: its variable. A band: how many features follow
+    int32_t care
+    Operand value
+    Operand factor
+
+# Followed by its steps: each band with the features that x has, then numbers, then matrices.
+ctypedef struct Program:
+    Point x
+    bint guarded
+    bint has_rare_code
+    Py_ssize_t numbers, matrices
+    Step steps[1]
+
+ctypedef struct Output:
+    void* data
+    bint single  # float32
+    Py_ssize_t row_step, column_step
+    Py_ssize_t condensed  # the number of points for SciPy's condensed order, or else 0
+
+ctypedef struct Neighbor:
+    double distance
+    int64_t index
+
+# What one query has found: a heap of the best `capacity`, or all within a radius if it `grows`.
+ctypedef struct Collector:
+    Neighbor* found
+    Py_ssize_t size, capacity
+    bint grows
+    int64_t skipped  # a row that does not count, or -1
+    Neighbor worst  # only what sorts before this is wanted
+    double limit  # no sum of powers above this can be wanted
+    Py_ssize_t tiles_visited
+    int status
+
+# The range of one variable in each child of a node.
+ctypedef struct Box:
+    double low[FAN]
+    double high[FAN]
+    double ceiling[FAN]  # on the least term, when x includes the variable
+    double if_excluded[FAN]  # the least term, when x does not
+
+ctypedef struct Tree:
+    const char* tiles
+    const int64_t* order  # the caller's index of each stored row
+    const int64_t* columns  # of the variables that have boxes
+    const double* slopes
+    Py_ssize_t boxed
+    const Box* boxes  # node by variable
+    const int64_t* first_rows  # node by child: the lowest index below it
+    const int64_t* level_starts  # the first node of each level, from the one above the tiles
+    const int64_t* level_children  # how many children each level has in all
+    Py_ssize_t depth
+
+cdef enum Status:
+    OK = 0
+    OUT_OF_RANGE = 1  # a finite distance that the output type cannot hold
+    NO_MEMORY = 2
+
+# One build's functions for one p. The first argument selects the norm at compile time: pass NULL.
+ctypedef struct Kernels:
+    void (*pack)(const Plan*, Rows, char*) noexcept nogil
+    void (*compile)(const Plan*, Point, Program*) noexcept nogil
+    double (*pair)(void*, const Plan*, Point, Point) noexcept nogil
+    int (*block)(void*, const Plan*, const char*, Py_ssize_t, Py_ssize_t, const char*, Py_ssize_t,
+                 Py_ssize_t, Output) noexcept nogil
+    void (*scan)(void*, const Plan*, const Tree*, const Program*, Py_ssize_t, Py_ssize_t,
+                 Collector*) noexcept nogil
+    void (*descend)(void*, const Plan*, const Tree*, const Program*, Py_ssize_t, Py_ssize_t,
+                    Collector*) noexcept nogil
+    void (*term_sums)(void*, const Plan*, Rows, Rows, const double*, Py_ssize_t, double*,
+                      double*) noexcept nogil
+
+ctypedef Kernels (*KernelsForNorm)(double p) noexcept nogil
+
+
+cdef inline Point point_at(Rows rows, Py_ssize_t row) noexcept nogil:
+    return Point(rows.data + row * rows.row_step, rows.column_step)
+
+
+cdef inline Rows row_range(Rows rows, Py_ssize_t start, Py_ssize_t most) noexcept nogil:
+    rows.data += start * rows.row_step
+    rows.count = min(most, rows.count - start)
+    return rows
+
+
+cdef inline Py_ssize_t pieces(Py_ssize_t total, Py_ssize_t size) noexcept nogil:
+    return (total + size - 1) // size
+
+
+cdef inline Py_ssize_t matrix_rows(const Variable* variable) noexcept nogil:
+    """A tile holds a row of powers per level and one for unseen levels, or a row of indices."""
+    return variable.levels + 1 if variable.levels <= TABLED_LEVELS else 1

@@ -1,0 +1,14 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from graphdist._kernels import Engine
+
+def tree_order(
+    engine: Engine,
+    coordinates: NDArray[np.float64],
+    columns: NDArray[np.int64],
+    slopes: NDArray[np.float64],
+    caps: NDArray[np.float64],
+    penalties: NDArray[np.float64],
+    threads: int | None = None,
+) -> NDArray[np.int64]: ...

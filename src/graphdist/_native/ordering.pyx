@@ -1,0 +1,161 @@
+"""Order points as the leaves of a k-d tree, so that each tile holds points that are near."""
+
+import numpy as np
+
+cimport numpy as cnp
+from libc.math cimport INFINITY, fabs
+from libc.stdint cimport int64_t
+
+from .layout cimport LANES, OK, Rows
+from .parallel cimport run_tasks, threads_for
+
+from graphdist._kernels cimport Engine
+
+cnp.import_array()
+
+cdef enum:
+    SAMPLES = 16
+    TASK_ROWS = 16384  # a range up to this size is finished by one task
+
+ctypedef struct Entry:
+    double key
+    int64_t row
+
+ctypedef struct Job:
+    Rows rows
+    const int64_t* columns
+    const double* slopes
+    const double* caps
+    const double* penalties
+    Py_ssize_t candidates
+    Entry* entries
+    const int64_t* starts  # of this round's ranges
+    const int64_t* stops
+    int64_t* cuts  # where each was split, or 0 if it is finished
+
+
+cdef inline double value_at(const Job* job, Py_ssize_t candidate, int64_t row) noexcept nogil:
+    return job.rows.data[row * job.rows.row_step + job.columns[candidate] * job.rows.column_step]
+
+
+cdef Py_ssize_t widest(const Job* job, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+    """The candidate with the largest terms among a few rows, or -1 if they are all alike."""
+    cdef double values[SAMPLES]
+    cdef double best_spread = 0, spread, term, u, v
+    cdef Py_ssize_t best = -1, candidate, i, j
+    for candidate in range(job.candidates):
+        for i in range(SAMPLES):
+            values[i] = value_at(job, candidate,
+                                 job.entries[start + i * (stop - start) // SAMPLES].row)
+        spread = 0
+        for j in range(2):
+            for i in range(SAMPLES):
+                u, v = values[i], values[(i + 3 + 4 * j) % SAMPLES]
+                term = fabs(u - v) * job.slopes[candidate]
+                term = term if term < job.caps[candidate] else job.caps[candidate]
+                spread += (job.penalties[candidate] if (u == u) != (v == v)
+                           else term if u == u else 0.0)
+        if spread > best_spread:
+            best, best_spread = candidate, spread
+    return best
+
+
+cdef inline Py_ssize_t partition(Entry* entries, Py_ssize_t start, Py_ssize_t stop, double pivot,
+                                 bint with_equal) noexcept nogil:
+    """Move the keys below the pivot to the front, without a branch to mispredict."""
+    cdef Py_ssize_t i
+    cdef Entry entry
+    for i in range(start, stop):
+        entry = entries[i]
+        entries[i] = entries[start]
+        entries[start] = entry
+        start += (entry.key <= pivot) if with_equal else (entry.key < pivot)
+    return start
+
+
+cdef Py_ssize_t split_near(Entry* entries, Py_ssize_t start, Py_ssize_t stop,
+                           Py_ssize_t cut) noexcept nogil:
+    """Put smaller keys before the cut. A long run of equal keys there moves it to the run's end."""
+    cdef Py_ssize_t low = start, high = stop, below, through
+    cdef size_t state = cut
+    cdef double keys[3]
+    cdef double pivot
+    cdef int i
+    while True:
+        for i in range(3):
+            state = state * 1664525 + 1013904223
+            keys[i] = entries[low + (state >> 8) % <size_t>(high - low)].key
+        pivot = max(min(keys[0], keys[1]), min(max(keys[0], keys[1]), keys[2]))
+        below = partition(entries, low, high, pivot, False)
+        if cut < below:
+            high = below
+            continue
+        if below > low and cut > below:
+            low = below  # The pivot's equals stay in play: most keys have none.
+            continue
+        through = partition(entries, below, high, pivot, True)
+        if cut < through:
+            break
+        low = through
+    if 4 * (through - below) < stop - start or through - below == stop - start:
+        return cut
+    return below if through == stop or (below > start and cut - below < through - cut) else through
+
+
+cdef Py_ssize_t split(const Job* job, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+    """Split a range in two and return where, or 0 if it lies within one tile."""
+    if start // LANES == (stop - 1) // LANES:
+        return 0
+    # Cut at the roundest position in the middle half: tiles and nodes then follow the splits.
+    cdef Py_ssize_t quarter = (stop - start) // 4, size = LANES, candidate, i
+    while (start + quarter) // (2 * size) != (stop - quarter - 1) // (2 * size):
+        size *= 2
+    cdef Py_ssize_t cut = (stop - quarter - 1) // size * size
+    if cut <= start:
+        cut = (stop - 1) // LANES * LANES
+    cdef double key
+    candidate = widest(job, start, stop)
+    for i in range(start, stop):
+        # Copies of one point go in index order, which is how their ties are broken.
+        key = value_at(job, candidate, job.entries[i].row) if candidate >= 0 else job.entries[i].row
+        job.entries[i].key = key if key == key else INFINITY
+    return split_near(job.entries, start, stop, cut)
+
+
+cdef void finish(const Job* job, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+    cdef Py_ssize_t cut = split(job, start, stop)
+    if cut:
+        finish(job, start, cut)
+        finish(job, cut, stop)
+
+
+cdef int range_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
+    cdef Job* job = <Job*>context
+    if job.stops[task] - job.starts[task] > TASK_ROWS:
+        job.cuts[task] = split(job, job.starts[task], job.stops[task])
+    else:
+        finish(job, job.starts[task], job.stops[task])
+    return OK
+
+
+def tree_order(Engine engine, coordinates, const int64_t[::1] columns, const double[::1] slopes,
+               const double[::1] caps, const double[::1] penalties, threads=None):
+    """Return the rows in order, splitting on the given columns by their greatest terms."""
+    cdef Job job
+    job.rows = engine.rows_of(coordinates)
+    job.columns, job.candidates = &columns[0], columns.shape[0]
+    job.slopes, job.caps, job.penalties = &slopes[0], &caps[0], &penalties[0]
+    cdef cnp.ndarray entries = np.empty((job.rows.count, 2), np.int64), starts, stops, cuts
+    entries[:, 1] = np.arange(job.rows.count)
+    job.entries = <Entry*>cnp.PyArray_DATA(entries)
+    cdef int team = threads_for(threads, 100.0 * job.rows.count)
+    starts, stops = np.array([[0], [job.rows.count]], np.int64)
+    while job.rows.count and len(starts):
+        cuts = np.zeros_like(starts)
+        job.starts, job.stops = <int64_t*>cnp.PyArray_DATA(starts), <int64_t*>cnp.PyArray_DATA(stops)
+        job.cuts = <int64_t*>cnp.PyArray_DATA(cuts)
+        run_tasks(range_task, &job, len(starts), team)
+        was_split = cuts > 0
+        starts = np.concatenate([starts[was_split], cuts[was_split]])
+        stops = np.concatenate([cuts[was_split], stops[was_split]])
+    return entries[:, 1].copy()

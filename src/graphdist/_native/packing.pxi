@@ -1,0 +1,181 @@
+# From rows of coordinates to tiles (for Y) and to programs (for x).
+
+from .layout cimport (
+    CAPPED, LANES, MASKED, PLAIN, RARE_CODE, TABLED_LEVELS, Feature, Program, Rows, Step, Tile,
+    matrix_rows, pieces, point_at, row_range,
+)
+
+ctypedef fused count_t:
+    uint16_t
+    uint64_t
+
+
+cdef inline void load_lanes(Rows rows, Py_ssize_t column, double* lanes) noexcept nogil:
+    cdef const double* source = rows.data + column * rows.column_step
+    cdef Py_ssize_t lane
+    if rows.row_step == 1 and rows.count == LANES:
+        for lane in range(LANES):
+            lanes[lane] = source[lane]
+        return
+    for lane in range(rows.count):
+        lanes[lane] = source[lane * rows.row_step]
+    cdef double last = source[(rows.count - 1) * rows.row_step]
+    for lane in range(rows.count, LANES):
+        lanes[lane] = last
+
+
+cdef inline int32_t level_code(double value) noexcept nogil:
+    """From 1 up, or 0, which matches nothing, for an excluded or rare one."""
+    return <int32_t>(value if value < RARE_CODE else -1.0) + 1
+
+
+cdef inline void pack_number(const Variable* variable, Py_ssize_t index, Tile* tile,
+                             double* row) noexcept nogil:
+    cdef double low = variable.low, high = variable.high
+    cdef int64_t excluded = 0, outside = 0
+    cdef Py_ssize_t lane
+    load_lanes(tile.rows, variable.column, row)
+    for lane in range(LANES):
+        excluded |= -<int64_t>(row[lane] != row[lane])
+        outside |= -<int64_t>(row[lane] < low) | -<int64_t>(row[lane] > high)
+    (&tile.care[0])[index] = CAPPED if outside else MASKED if excluded else PLAIN
+
+
+cdef inline void pack_matrix(const Plan* plan, const Variable* variable, Tile* tile,
+                             double* rows) noexcept nogil:
+    cdef double values[LANES]
+    cdef int32_t indices[LANES]
+    cdef const double* powers = plan.matrix_powers + variable.matrix_start
+    cdef Py_ssize_t lane, level
+    load_lanes(tile.rows, variable.column, values)
+    for lane in range(LANES):
+        indices[lane] = matrix_index(values[lane], variable.levels)
+        tile.has_rare_code |= values[lane] >= RARE_CODE
+    if variable.levels > TABLED_LEVELS:
+        memcpy(rows, indices, sizeof(indices))
+        return
+    for level in range(variable.levels + 1):
+        for lane in range(LANES):
+            rows[level * LANES + lane] = powers[level * (variable.levels + 2) + indices[lane]]
+
+
+cdef inline void pack_feature(const Feature* feature, Tile* tile, count_t* codes,
+                              count_t* owns) noexcept nogil:
+    cdef double values[LANES]
+    cdef count_t own = <count_t>feature.own
+    cdef int64_t rare = 0
+    cdef Py_ssize_t lane
+    load_lanes(tile.rows, feature.column, values)
+    if feature.is_level:
+        for lane in range(LANES):
+            codes[lane] = <count_t>level_code(values[lane])
+        for lane in range(LANES):
+            rare |= -<int64_t>(values[lane] >= RARE_CODE)
+        tile.has_rare_code |= rare != 0
+    else:
+        for lane in range(LANES):
+            codes[lane] = values[lane] == values[lane]
+        for lane in range(LANES):
+            owns[lane] += own & -codes[lane]
+
+
+cdef inline void pack_features(const Plan* plan, Tile* tile, count_t* owns) noexcept nogil:
+    cdef count_t* codes = <count_t*>(<char*>tile + plan.codes_at)
+    cdef Py_ssize_t b, lane, f = 0
+    for b in range(plan.band_count):
+        for lane in range(LANES):
+            owns[lane] = 0
+        while f < plan.bands[b].stop:
+            pack_feature(&plan.features[f], tile, codes + f * LANES, owns)
+            f += 1
+        owns += LANES
+
+
+cdef void pack(const Plan* plan, Rows rows, char* tiles) noexcept nogil:
+    """Write the tiles of some rows. They point back to the rows, which must outlive them."""
+    cdef Py_ssize_t t, v
+    cdef Tile* tile
+    cdef double* row
+    for t in range(pieces(rows.count, LANES)):
+        tile = <Tile*>tiles
+        tile.rows = row_range(rows, t * LANES, LANES)
+        tile.has_rare_code = False
+        row = <double*>(tiles + plan.numbers_at)
+        for v in range(plan.numbers):
+            pack_number(&plan.variables[v], v, tile, row)
+            row += LANES
+        for v in range(plan.numbers, plan.numbers + plan.matrices):
+            pack_matrix(plan, &plan.variables[v], tile, row)
+            row += LANES * matrix_rows(&plan.variables[v])
+        if plan.wide:
+            pack_features(plan, tile, <uint64_t*>(tiles + plan.owns_at))
+        else:
+            pack_features(plan, tile, <uint16_t*>(tiles + plan.owns_at))
+        tiles += plan.tile_size
+
+
+cdef inline Step* compile_bands(const Plan* plan, Point x, Program* program) noexcept nogil:
+    cdef Py_ssize_t row_size = LANES * (8 if plan.wide else 2), b, f = 0
+    cdef Step* step = &program.steps[0]
+    cdef Step* band
+    cdef uint64_t start, code
+    cdef bint rare = False
+    cdef double value
+    for b in range(plan.band_count):
+        band = step
+        step += 1
+        start = plan.bands[b].constant
+        while f < plan.bands[b].stop:
+            value = x.data[plan.features[f].column * x.step]
+            if plan.features[f].is_level:
+                code = level_code(value)
+                rare |= value >= RARE_CODE
+            else:
+                code = value == value
+                start += plan.features[f].own * code
+            # Written in any case and kept if x has the feature: a branch would be mispredicted.
+            step.offset = <int32_t>(plan.codes_at + f * row_size)
+            step.value.count = code
+            step.factor.count = plan.features[f].shared
+            step += code != 0
+            f += 1
+        band.offset = <int32_t>(plan.owns_at + b * row_size)
+        band.index = <int32_t>(step - band - 1)
+        band.value.count = start
+        band.factor.real = plan.bands[b].unit
+    program.has_rare_code = rare
+    return step
+
+
+cdef void compile_point(const Plan* plan, Point x, Program* program) noexcept nogil:
+    cdef Step* first = compile_bands(plan, x, program)
+    cdef Step* step = first
+    cdef const Variable* variable
+    cdef Py_ssize_t v, level, offset = plan.numbers_at
+    cdef bint guarded = plan.guarded
+    cdef double value
+    for v in range(plan.numbers):
+        variable = &plan.variables[v]
+        value = x.data[variable.column * x.step]
+        guarded |= fabs(value) < variable.least
+        step.offset = <int32_t>offset
+        step.index = <int32_t>v
+        step.care = CAPPED * ((value < variable.low) | (value > variable.high))
+        step.value.real = value
+        step.factor.real = variable.scale
+        step += value == value
+        offset += LANES * 8
+    program.x = x
+    program.guarded = guarded
+    program.numbers = step - first
+    for v in range(plan.numbers, plan.numbers + plan.matrices):
+        variable = &plan.variables[v]
+        value = x.data[variable.column * x.step]
+        level = matrix_index(value, variable.levels)
+        program.has_rare_code |= value >= RARE_CODE
+        step.index = variable.levels <= TABLED_LEVELS
+        step.offset = <int32_t>(offset + step.index * level * LANES * 8)
+        step.value.count = variable.matrix_start + level * (variable.levels + 2)
+        step += value == value
+        offset += LANES * 8 * matrix_rows(variable)
+    program.matrices = step - first - program.numbers

@@ -1,0 +1,3 @@
+HAS_OPENMP: bool
+
+def default_threads() -> int: ...

@@ -1,0 +1,84 @@
+"""Check a distance's parameters, and spell them for its file."""
+
+import difflib
+import math
+from collections.abc import Callable, Mapping
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from graphdist.domain import Domain
+
+PerVariable = float | Mapping[str, float] | None
+
+
+def as_number(value: object, what: str) -> float:
+    """Return a real number as a float; "inf" is how a JSON file spells infinity."""
+    if isinstance(value, str) and value == "inf":
+        return math.inf
+    if isinstance(value, bool | np.bool_) or not isinstance(value, Real):
+        raise TypeError(f"{what} must be a number, not {value!r:.80}.")
+    try:
+        return float(value)
+    except OverflowError:
+        raise ValueError(f"{what} is beyond the range of float64.") from None
+
+
+def check_p(p: object) -> float:
+    number = as_number(p, "p")
+    if not number >= 1:
+        raise ValueError(
+            f"p must be at least 1, or math.inf, not {number:g}: "
+            "below 1 the triangle inequality fails."
+        )
+    return number
+
+
+def check_weight(weight: object, what: str) -> float:
+    number = as_number(weight, what)
+    if not 0 <= number < math.inf:
+        raise ValueError(f"{what} must be finite and not negative, but it is {number:g}.")
+    return number
+
+
+def check_theta(theta: object, what: str) -> float:
+    number = as_number(theta, what)
+    if not number >= 0.5:
+        raise ValueError(
+            f"{what} must be at least 0.5, but it is {number:g}. It is in diameters, and below "
+            "half of one the way through an excluded value would be shorter than the direct one."
+        )
+    return number
+
+
+def per_variable(
+    domain: Domain, given: PerVariable, option: str, check: Callable[[object, str], float]
+) -> dict[str, float]:
+    """Return an option's checked value for every variable; one that is not named gets 1."""
+    if given is None or isinstance(given, Real | str):
+        return dict.fromkeys(domain.names, 1.0 if given is None else check(given, option))
+    if not hasattr(given, "items"):
+        raise TypeError(
+            f"{option} must be a number or a dict by variable name, not {type(given).__name__}."
+        )
+    values = dict.fromkeys(domain.names, 1.0)
+    for name, value in given.items():
+        if name not in values:
+            closest = difflib.get_close_matches(str(name)[:200], domain.names, n=1)
+            hint = f" Did you mean {closest[0]!r}?" if closest else ""
+            raise ValueError(f"{option} names {name!r}, which is not in the domain.{hint}")
+        values[name] = check(value, f"{option}[{name!r}]")
+    return values
+
+
+def abbreviate(values: Mapping[str, float], spell: Callable[[float], Any] = float) -> Any:
+    """Return the shortest argument that gives these values."""
+    distinct = set(values.values())
+    if len(distinct) == 1:
+        return spell(distinct.pop())
+    return {name: spell(value) for name, value in values.items() if value != 1}
+
+
+def to_json(number: float) -> float | str:
+    return "inf" if number == math.inf else number

@@ -1,0 +1,118 @@
+"""Sort points so that near ones share tiles, and bound each run of tiles by a box."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from graphdist._axes import Kind
+from graphdist._kernels import Engine
+from graphdist._native.ordering import tree_order
+from graphdist._native.search import NODE_CHILDREN, TILE_ROWS
+from graphdist._plan import Term
+
+# A bound over some of the variables is still a bound, and past this many it seldom prunes more.
+_MOST_BOXED = 32
+_SAMPLE_PAIRS = 128
+
+
+class Boxed(NamedTuple):
+    """The variables that have boxes. A gap g between values means a term of min(g * slope, cap)."""
+
+    columns: NDArray[np.int64]
+    slopes: NDArray[np.float64]
+    caps: NDArray[np.float64]
+    penalties: NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class SearchTree:
+    """The arrays of the kernel's `Tree` struct, and the points in their stored order."""
+
+    coordinates: NDArray[np.float64]
+    order: NDArray[np.int64]
+    columns: NDArray[np.int64]
+    slopes: NDArray[np.float64]
+    boxes: NDArray[np.float64]
+    first_rows: NDArray[np.int64]
+    level_starts: NDArray[np.int64]
+    level_children: NDArray[np.int64]
+
+
+def choose_boxed(terms: Sequence[Term], coordinates: NDArray[np.float64]) -> Boxed:
+    """Return the variables whose terms are largest between a sample of the points."""
+    records = []
+    for column, axis, scale, penalty, cap in terms:
+        # Different codes of a category are at least 1 apart, and say no more than "different".
+        least_term = scale * axis.least_gap
+        slope, cap = (scale, scale * cap) if axis.kind == Kind.NUMBER else (least_term, least_term)
+        records.append((column, slope, cap, penalty))
+    columns, slopes, caps, penalties = np.array(records).reshape(-1, 4).T.copy()
+    boxed = Boxed(columns.astype(np.int64), slopes, caps, penalties)
+    if len(terms) <= _MOST_BOXED or not len(coordinates):
+        return boxed
+    rows = np.linspace(0, len(coordinates) - 1, 2 * _SAMPLE_PAIRS).astype(np.intp)
+    u, v = np.split(coordinates[np.ix_(rows, boxed.columns)], 2)
+    with np.errstate(over="ignore"):
+        both = np.minimum(np.abs(u - v) * slopes, caps)
+        spread = np.nansum(np.where(np.isnan(u) != np.isnan(v), penalties, both), axis=0)
+    widest = np.argsort(-spread, kind="stable")[:_MOST_BOXED]
+    return Boxed(boxed.columns[widest], slopes[widest], caps[widest], penalties[widest])
+
+
+def build_tree(
+    engine: Engine, boxed: Boxed, coordinates: NDArray[np.float64], threads: int | None
+) -> SearchTree:
+    """Return the tree: each node has NODE_CHILDREN consecutive nodes, or tiles, below it."""
+    order = tree_order(engine, coordinates, *boxed, threads)
+    stored = np.empty(coordinates.shape, order="F")
+    for source, target in zip(coordinates.T, stored.T, strict=True):
+        source.take(order, out=target, mode="clip")  # The default mode copies through a buffer.
+
+    starts = np.arange(0, len(order), TILE_ROWS)
+    low, high, any_low = np.empty((3, len(boxed.columns), len(starts)))
+    for i, column in enumerate(boxed.columns):
+        np.fmin.reduceat(stored[:, column], starts, out=low[i])
+        np.fmax.reduceat(stored[:, column], starts, out=high[i])
+        np.minimum.reduceat(stored[:, column], starts, out=any_low[i])
+    has_excluded, first = np.isnan(any_low), np.minimum.reduceat(order, starts)
+
+    boxes, first_rows, children = [], [], []
+    while not children or children[-1] > NODE_CHILDREN:
+        children.append(len(first))
+        # Spare children repeat the last one, which leaves their parent's box as it is.
+        nodes = -(-len(first) // NODE_CHILDREN)
+        padded = (
+            np.arange(nodes * NODE_CHILDREN).reshape(-1, NODE_CHILDREN).clip(max=len(first) - 1)
+        )
+        low, high, has_excluded = low[:, padded], high[:, padded], has_excluded[:, padded]
+        boxes.append(_boxes(boxed, low, high, has_excluded))
+        first_rows.append(first[padded])
+        low, high = np.fmin.reduce(low, axis=2), np.fmax.reduce(high, axis=2)
+        has_excluded, first = has_excluded.any(axis=2), first_rows[-1].min(axis=1)
+
+    level_starts = np.cumsum([0, *map(len, boxes[:-1])], dtype=np.int64)
+    return SearchTree(
+        stored, order, boxed.columns, boxed.slopes, np.ascontiguousarray(np.concatenate(boxes)),
+        np.concatenate(first_rows), level_starts, np.array(children, np.int64),
+    )  # fmt: skip
+
+
+def _boxes(
+    boxed: Boxed,
+    low: NDArray[np.float64],
+    high: NDArray[np.float64],
+    has_excluded: NDArray[np.bool_],
+) -> NDArray[np.float64]:
+    """Return one level's `Box` structs, from arrays of variable by node by child."""
+    cap, penalty = boxed.caps[:, None, None], boxed.penalties[:, None, None]
+    none_included = np.isnan(low)
+    fields = (
+        np.where(none_included, np.inf, low),
+        np.where(none_included, -np.inf, high),
+        np.minimum(np.where(none_included, np.inf, cap), np.where(has_excluded, penalty, np.inf)),
+        np.where(has_excluded, 0.0, penalty),
+    )
+    return np.stack(fields, axis=2).swapaxes(0, 1)

@@ -1,0 +1,276 @@
+"""The graph-structured distance."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import numpy as np
+
+from graphdist import reference
+from graphdist._axes import axes_of
+from graphdist._kernels import Engine
+from graphdist._parameters import (
+    PerVariable,
+    abbreviate,
+    check_p,
+    check_theta,
+    check_weight,
+    per_variable,
+    to_json,
+)
+from graphdist._plan import Term, compile_plan, weigh
+from graphdist._progress import progress_bar
+from graphdist._results import Distances, result_array, result_type
+from graphdist._storage import load_json, save_json
+from graphdist.domain import Domain, Points
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike, NDArray
+
+_OPTIONS = ("p", "weights", "theta", "normalize")
+
+
+class Distance:
+    """A metric on a domain: the p-norm of one term per variable.
+
+    A variable's term is ``w * d`` where both points include it, 0 where neither does, and
+    ``w * theta * D`` where just one does. ``d`` is the difference of the values, and ``D`` the
+    largest that it can be. A distance is immutable, and any number of threads may share one.
+
+    Parameters
+    ----------
+    domain : Domain
+    p : float
+        At least 1, or ``math.inf``.
+    weights : float or dict, optional
+        ``w``, for all variables or by name; the default is 1. A weight of 0 drops the variable.
+    theta : float or dict
+        The cost of an exclusion in diameters, for all variables or by name. At least 0.5.
+    normalize : bool
+        Divide each weight by the variable's diameter, where that is finite.
+
+    Examples
+    --------
+    >>> import graphdist as gd
+    >>> domain = gd.Domain([
+    ...     gd.Integer("layers", 1, 2),
+    ...     gd.Integer("units", 10, 50, when="layers == 2"),
+    ... ])
+    >>> distance = gd.Distance(domain, p=1)
+    >>> distance({"layers": 2, "units": 10}, {"layers": 2, "units": 20})
+    0.25
+    >>> distance.explain({"layers": 1}, {"layers": 2, "units": 20})
+    {'layers': 1.0, 'units': 1.0}
+    """
+
+    domain: Domain
+    p: float
+    weights: Mapping[str, float]
+    theta: Mapping[str, float]
+    normalize: bool
+    _terms: list[Term]
+
+    def __init__(
+        self,
+        domain: Domain,
+        *,
+        p: float = 2,
+        weights: PerVariable = None,
+        theta: PerVariable = 1.0,
+        normalize: bool = True,
+    ) -> None:
+        if not isinstance(domain, Domain):
+            raise TypeError(
+                f"domain must be a Domain, not {type(domain).__name__}. "
+                "graphdist.infer_domain(table) makes one from data."
+            )
+        if not isinstance(normalize, bool | np.bool_):
+            raise TypeError(f"normalize must be True or False, not {normalize!r:.80}.")
+        weights = per_variable(domain, weights, "weights", check_weight)
+        theta = per_variable(domain, theta, "theta", check_theta)
+        vars(self).update(
+            domain=domain,
+            p=check_p(p),
+            weights=MappingProxyType(weights),
+            theta=MappingProxyType(theta),
+            normalize=bool(normalize),
+            _terms=weigh(axes_of(domain), weights.values(), theta.values(), normalize),
+        )
+
+    @cached_property
+    def _engine(self) -> Engine:
+        return Engine(compile_plan(self._terms, len(self.domain), self.p))
+
+    def __call__(self, x: Any, y: Any) -> float:
+        """Return the distance between two points, each a dict or a one-row table."""
+        return float(self._engine.paired(self._one(x).coordinates, self._one(y).coordinates)[0])
+
+    def explain(self, x: Any, y: Any) -> dict[str, float]:
+        """Return each variable's term, by name. The distance is their p-norm."""
+        terms = reference.terms(self, self._one(x), self._one(y))[0]
+        return dict(zip(self.domain.names, terms.tolist(), strict=True))
+
+    def pdist(
+        self,
+        X: Any,
+        *,
+        out: Distances | None = None,
+        dtype: DTypeLike = np.float64,
+        threads: int | None = None,
+    ) -> Distances:
+        """Return the distances between the rows of X, in SciPy's condensed order.
+
+        The parameters are those of `cdist`.
+        """
+        x = self.domain.encode(X).coordinates
+        out = result_array((len(x) * (len(x) - 1) // 2,), dtype, out)
+        self._engine.fill(x, None, out, threads)
+        return out
+
+    def cdist(
+        self,
+        X: Any,
+        Y: Any = None,
+        *,
+        out: Distances | None = None,
+        dtype: DTypeLike = np.float64,
+        threads: int | None = None,
+    ) -> Distances:
+        """Return the distance from each row of X to each row of Y.
+
+        Parameters
+        ----------
+        X, Y : table
+            Anything that `Domain.encode` takes. Without Y, the result is X's square matrix.
+        out : ndarray, optional
+            Where to write: C-contiguous, of the result's shape and dtype. It may be memory-mapped.
+        dtype : float64 or float32
+            Distances are computed in float64 either way, and rounded as they are stored.
+        threads : int, optional
+            The default is OpenMP's, within the container's CPU quota.
+        """
+        x = self.domain.encode(X).coordinates
+        y = x if Y is None else self.domain.encode(Y).coordinates
+        out = result_array((len(x), len(y)), dtype, out)
+        self._engine.fill(x, y, out, threads)
+        return out
+
+    def paired(self, X: Any, Y: Any, *, threads: int | None = None) -> NDArray[np.float64]:
+        """Return the distance from each row of X to the same row of Y."""
+        x, y = self.domain.encode(X), self.domain.encode(Y)
+        return self._engine.paired(x.coordinates, y.coordinates, threads)
+
+    def blocks(
+        self,
+        X: Any,
+        Y: Any = None,
+        *,
+        memory: int = 256 * 2**20,
+        dtype: DTypeLike = np.float64,
+        threads: int | None = None,
+        progress: bool = False,
+    ) -> Iterator[tuple[int, Distances]]:
+        """Yield ``(start, block)``: the rows of ``cdist(X, Y)`` from `start` on, in order.
+
+        Each block is a new array of at most `memory` bytes. `progress` shows a bar.
+
+        Examples
+        --------
+        >>> import graphdist as gd
+        >>> distance = gd.Distance(gd.Domain([gd.Real("x", 0, 1)]))
+        >>> blocks = distance.blocks({"x": [0, 0.5, 1]}, memory=48)
+        >>> [(start, block.shape) for start, block in blocks]
+        [(0, (2, 3)), (2, (1, 3))]
+        """
+        x = self.domain.encode(X)
+        y = x if Y is None else self.domain.encode(Y)
+        row_size = max(len(y), 1) * result_type(dtype).itemsize
+        if not memory >= row_size:
+            raise ValueError(f"memory is {memory:,} bytes, but one row takes {row_size:,}.")
+        rows = int(min(memory, row_size * max(len(x), 1)) // row_size)
+
+        # An inner generator, so that bad arguments fail at the call and not at the first block.
+        def generate() -> Iterator[tuple[int, Distances]]:
+            with progress_bar(len(x), "row", progress) as advance:
+                for start in range(0, len(x), rows):
+                    yield (
+                        start,
+                        self.cdist(x[start : start + rows], y, dtype=dtype, threads=threads),
+                    )
+                    advance(min(rows, len(x) - start))
+
+        return generate()
+
+    def _one(self, point: Any) -> Points:
+        points = self.domain.encode(point)
+        if len(points) != 1:
+            raise ValueError(
+                f"Expected one point, but got {len(points)}. Use cdist or paired for tables."
+            )
+        return points
+
+    def replace(self, **changes: Any) -> Distance:
+        """Return a distance with some of the constructor's arguments replaced."""
+        return Distance(**{**self.__getstate__(), **changes})
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the distance and its domain as versioned JSON, atomically."""
+        body = {
+            "p": to_json(self.p),
+            "weights": abbreviate(self.weights, to_json),
+            "theta": abbreviate(self.theta, to_json),
+            "normalize": self.normalize,
+            "domain": self.domain.to_dict(),
+        }
+        save_json(path, "distance", body)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Distance:
+        """Return the distance in a file that `save` or a person wrote."""
+        options = load_json(path, "distance")
+        try:
+            if "domain" not in options:
+                raise ValueError('the key "domain" is missing.')
+            domain = Domain.from_dict(options.pop("domain"))
+            if unknown := options.keys() - set(_OPTIONS):
+                raise ValueError(
+                    f"unknown key {min(unknown)!r}; the options are {', '.join(_OPTIONS)}."
+                )
+            return cls(domain, **options)
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"{os.fspath(path)}: {error}") from error
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            "domain": self.domain,
+            "p": self.p,
+            "weights": abbreviate(self.weights),
+            "theta": abbreviate(self.theta),
+            "normalize": self.normalize,
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        Distance.__init__(self, **state)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Distance):
+            return NotImplemented
+        return self.__getstate__() == other.__getstate__()
+
+    def __hash__(self) -> int:
+        return hash((self.domain, self.p, *self.weights.values(), *self.theta.values()))
+
+    def __repr__(self) -> str:
+        state = self.__getstate__()
+        options = ", ".join(f"{name}={state[name]!r}" for name in _OPTIONS)
+        return f"Distance(<domain of {len(self.domain)} variables>, {options})"
+
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        raise AttributeError(f"A Distance is immutable; use distance.replace({name}=...).")
+
+    def __delattr__(self, name: str) -> NoReturn:
+        raise AttributeError("A Distance is immutable.")

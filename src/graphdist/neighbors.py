@@ -1,0 +1,177 @@
+"""Exact neighbour search that never stores the matrix."""
+
+from __future__ import annotations
+
+import operator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from graphdist._extras import needs_extra
+from graphdist._machine import require_memory
+from graphdist._native.ordering import tree_order
+from graphdist._native.search import TILE_ROWS, Searcher
+from graphdist._parameters import as_number
+from graphdist._tree import build_tree, choose_boxed
+from graphdist.distance import Distance
+from graphdist.domain import Points
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_matrix
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.int64]
+
+# A few queries try the tree first. If they visit more than this share of the tiles, the rest scan
+# them all, which shares each tile between queries while it is in cache.
+_TRIAL_QUERIES = 16
+_PRUNING_PAYS_BELOW = 0.4
+
+
+class NeighborIndex:
+    """The rows of a table, arranged for exact nearest-neighbour and radius queries.
+
+    Results are those of a stable sort of ``distance.cdist(Q, X)``, to the bit: nearest first, and
+    ties to the lower index. An index pickles, and any number of threads may query it.
+
+    Parameters
+    ----------
+    distance : Distance
+    X : table
+    threads : int, optional
+        For building the index.
+
+    Examples
+    --------
+    >>> import graphdist as gd
+    >>> distance = gd.Distance(gd.Domain([gd.Real("x", 0, 8)]))
+    >>> index = gd.NeighborIndex(distance, {"x": [0, 3, 4, 8]})
+    >>> index.query({"x": [5]}, k=2)
+    (array([[0.125, 0.25 ]]), array([[2, 1]]))
+    """
+
+    def __init__(self, distance: Distance, X: Any, *, threads: int | None = None) -> None:
+        if not isinstance(distance, Distance):
+            raise TypeError(f"distance must be a Distance, not {type(distance).__name__}.")
+        self._distance = distance
+        self._points = distance.domain.encode(X)
+        coordinates = self._points.coordinates
+        self._boxed = choose_boxed(distance._terms, coordinates)
+        self._tree = build_tree(distance._engine, self._boxed, coordinates, threads)
+        self._searcher = Searcher(distance._engine, self._tree, threads)
+
+    @property
+    def distance(self) -> Distance:
+        """The distance that queries use."""
+        return self._distance
+
+    @property
+    def points(self) -> Points:
+        """The indexed rows, in the order given."""
+        return self._points
+
+    def query(
+        self, Q: Any = None, k: int = 1, *, threads: int | None = None
+    ) -> tuple[Floats, Indices]:
+        """Return the distances and indices of each query's k nearest rows, as queries by k.
+
+        With Q None, the queries are the indexed rows, and none is its own neighbour.
+        """
+        if isinstance(k, bool) or not isinstance(k, int | np.integer):
+            raise TypeError(f"k must be an integer, not {k!r}.")
+        available = max(len(self) - (Q is None), 0)
+        if not 1 <= k <= available:
+            others = " besides the query itself" if Q is None else ""
+            raise ValueError(
+                f"k is {k}, but it must be at least 1, and the index has {available} rows{others}."
+            )
+        distances, indices = self._search(Q, operator.index(k), 0.0, threads)
+        return distances, indices
+
+    def query_radius(
+        self, Q: Any, radius: float, *, threads: int | None = None
+    ) -> tuple[list[Floats], list[Indices]]:
+        """Return the distances and indices of the rows within a radius, an array per query.
+
+        The radius is inclusive. With Q None, the queries are the indexed rows, without themselves.
+        """
+        distances, indices, counts = self._within(Q, radius, threads)
+        stops = np.cumsum(counts).tolist()
+        spans = list(map(slice, [0, *stops], stops))
+        return [distances[span] for span in spans], [indices[span] for span in spans]
+
+    def graph(
+        self,
+        k: int | None = None,
+        *,
+        radius: float | None = None,
+        Q: Any = None,
+        threads: int | None = None,
+    ) -> csr_matrix:
+        """Return a sparse matrix of neighbours' distances, for ``metric="precomputed"``.
+
+        Give `k` or `radius`. Rows are sorted by distance and zeros are stored, as scikit-learn
+        wants. It also wants each point among its own neighbours, so with Q None a row starts with
+        its diagonal entry, which is not counted in k.
+        """
+        with needs_extra("sparse"):
+            from scipy.sparse import csr_matrix
+
+        if k is not None and radius is None:
+            distances, indices = self.query(Q, k, threads=threads)
+            counts = np.full(len(indices), k)
+        elif radius is not None and k is None:
+            distances, indices, counts = self._within(Q, radius, threads)
+        else:
+            raise TypeError("Give either k or radius.")
+        starts = np.concatenate([[0], np.cumsum(counts)])
+        if Q is None:
+            distances = np.insert(distances, starts[:-1], 0.0)
+            indices = np.insert(indices, starts[:-1], np.arange(len(self)))
+            starts += np.arange(len(starts))
+        return csr_matrix(
+            (distances.ravel(), indices.ravel(), starts), shape=(len(counts), len(self))
+        )
+
+    def _within(self, Q: Any, radius: float, threads: int | None) -> tuple[Any, ...]:
+        radius = as_number(radius, "radius")
+        if not radius >= 0:
+            raise ValueError(f"radius must not be negative or NaN, but it is {radius:g}.")
+        return self._search(Q, 0, radius, threads)
+
+    def _search(self, Q: Any, k: int, radius: float, threads: int | None) -> tuple[Any, ...]:
+        if Q is None:
+            queries, slots = self._tree.coordinates, self._tree.order
+            rows = np.arange(len(self), dtype=np.int64)
+        else:
+            queries = self._distance.domain.encode(Q).coordinates
+            rows = slots = np.arange(len(queries), dtype=np.int64)
+        found_per_query, prune = float(k), True
+        if len(queries) > 4 * _TRIAL_QUERIES:
+            # Only the statistics are used, so a point may as well be its own neighbour.
+            trial = np.linspace(0, len(queries) - 1, _TRIAL_QUERIES).astype(np.int64)
+            trial_slots = np.arange(_TRIAL_QUERIES, dtype=np.int64)
+            (found, *_), visited = self._searcher.search(
+                queries, trial, trial_slots, k, radius, False, True, threads
+            )
+            found_per_query = found.size / _TRIAL_QUERIES
+            prune = visited * TILE_ROWS < _PRUNING_PAYS_BELOW * _TRIAL_QUERIES * len(self)
+            if prune and Q is not None:
+                # Similar queries in a row find the same tiles in cache.
+                rows = slots = tree_order(self._distance._engine, queries, *self._boxed, threads)
+        require_memory(
+            int(found_per_query * len(queries) * (16 if k else 32)),
+            f"About {found_per_query:,.0f} neighbours for each of {len(queries):,} queries",
+            "Ask for fewer neighbours, or pass the queries in parts.",
+        )
+        return self._searcher.search(queries, rows, slots, k, radius, Q is None, prune, threads)[0]
+
+    def __len__(self) -> int:
+        return len(self._points)
+
+    def __reduce__(self) -> tuple[type[NeighborIndex], tuple[Distance, Points]]:
+        return type(self), (self._distance, self._points)
+
+    def __repr__(self) -> str:
+        return f"<NeighborIndex of {len(self):,} points under {self._distance!r}>"

@@ -1,0 +1,59 @@
+"""One-line matrices, for which the domain may be left to inference."""
+
+from typing import Any
+
+from graphdist._results import Distances
+from graphdist.distance import Distance
+from graphdist.domain import Domain
+
+_CALL_OPTIONS = ("out", "dtype", "threads")
+
+
+def pdist(X: Any, domain: Domain | None = None, **options: Any) -> Distances:
+    """Return the distances between the rows of a table, in SciPy's condensed order.
+
+    Parameters
+    ----------
+    X : table
+    domain : Domain, optional
+        Inferred from X if omitted.
+    **options
+        Those of `Distance` (p, weights, theta, normalize) and of its `cdist` (out, dtype, threads).
+
+    Examples
+    --------
+    >>> import graphdist as gd
+    >>> gd.pdist({"kernel": ["linear", "rbf", "rbf"], "gamma": [None, 0.5, 1.0]}, p=1)
+    array([2., 2., 1.])
+    """
+    distance, call_options = _prepare([X], domain, options)
+    return distance.pdist(X, **call_options)
+
+
+def cdist(X: Any, Y: Any = None, domain: Domain | None = None, **options: Any) -> Distances:
+    """Return the distance from each row of X to each row of Y, or of X if Y is omitted.
+
+    The parameters are those of `pdist`. An omitted domain is inferred from both tables together.
+
+    Examples
+    --------
+    >>> import graphdist as gd
+    >>> gd.cdist({"x": [0.0, 1.0]}, {"x": [4.0]})
+    array([[1.  ],
+           [0.75]])
+    """
+    if isinstance(Y, Domain):
+        raise TypeError("The second argument is Y. Pass the domain by name: cdist(X, domain=...).")
+    distance, call_options = _prepare([X] if Y is None else [X, Y], domain, options)
+    return distance.cdist(X, Y, **call_options)
+
+
+def _prepare(
+    tables: list[Any], domain: Domain | None, options: dict[str, Any]
+) -> tuple[Distance, dict[str, Any]]:
+    if domain is None:
+        from graphdist.inference import infer_domain
+
+        domain = infer_domain(*tables)
+    call_options = {name: options.pop(name) for name in _CALL_OPTIONS if name in options}
+    return Distance(domain, **options), call_options

@@ -1,0 +1,130 @@
+"""The distance in pure NumPy, a column at a time: the definition that the kernel is tested against.
+
+It shares the variables' diameters with the kernel, and none of its plan or arithmetic.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from graphdist._axes import Axis, Kind, axes_of
+from graphdist._results import result_array
+
+if TYPE_CHECKING:
+    from graphdist.distance import Distance
+
+Floats = NDArray[np.float64]
+
+# Blocks of this many pairs stay in cache from one column to the next.
+_BLOCK_PAIRS = 2**15
+
+
+def cdist(distance: Distance, X: Any, Y: Any = None) -> Floats:
+    """Return the distance from each row of X to each row of Y, or of X if Y is omitted.
+
+    Examples
+    --------
+    >>> import graphdist as gd
+    >>> distance = gd.Distance(gd.Domain([gd.Real("x", 0, 4, optional=True)]))
+    >>> gd.reference.cdist(distance, {"x": [0, None]}, {"x": [1, 2]})
+    array([[0.25, 0.5 ],
+           [1.  , 1.  ]])
+    """
+    x = distance.domain.encode(X).coordinates
+    y = x if Y is None else distance.domain.encode(Y).coordinates
+    out = result_array((len(x), len(y)), np.float64, None)
+    rows = _BLOCK_PAIRS // max(len(y), 1) + 1
+    for start in range(0, len(x), rows):
+        out[start : start + rows] = _norms(distance, x[start : start + rows, None], y[None])
+    return out
+
+
+def pdist(distance: Distance, X: Any) -> Floats:
+    """Return the distances between the rows of X, in SciPy's condensed order."""
+    x = distance.domain.encode(X).coordinates
+    out = result_array((len(x) * (len(x) - 1) // 2,), np.float64, None)
+    rows, written = _BLOCK_PAIRS // max(len(x), 1) + 1, 0
+    for start in range(0, len(x), rows):
+        block = _norms(distance, x[start : start + rows, None], x[None, start:])
+        for i, row in enumerate(block, 1):
+            out[written : written + len(row) - i] = row[i:]
+            written += len(row) - i
+    return out
+
+
+def terms(distance: Distance, X: Any, Y: Any) -> Floats:
+    """Return each variable's term between row i of X and row i of Y, as rows by variables."""
+    x, y = distance.domain.encode(X).coordinates, distance.domain.encode(Y).coordinates
+    if len(x) != len(y):
+        raise ValueError(f"X has {len(x)} rows and Y has {len(y)}, so they cannot be paired.")
+    result = np.zeros(x.shape)
+    with np.errstate(over="ignore", under="ignore"):
+        for column, term in _weighted_terms(distance, x, y):
+            result[:, column] = term
+    return result
+
+
+def _norms(distance: Distance, x: Floats, y: Floats) -> Floats:
+    """Return the distances between points that broadcast, with variables on the last axis."""
+    p = distance.p
+    total = np.zeros(np.broadcast_shapes(x.shape, y.shape)[:-1])
+    with np.errstate(over="ignore", under="ignore"):
+        for _, term in _weighted_terms(distance, x, y):
+            if p == math.inf:
+                np.maximum(total, term, out=total)
+            else:
+                term **= p
+                total += term
+        unsafe = (total < 1e-200) | (total == math.inf)
+        if p < math.inf:
+            total **= 1 / p
+        if unsafe.any():
+            x, y = np.broadcast_arrays(x, y)
+            total[unsafe] = _scaled_norms(distance, x[unsafe], y[unsafe])
+    return total
+
+
+def _scaled_norms(distance: Distance, x: Floats, y: Floats) -> Floats:
+    """Divide by the largest term first, for pairs whose powers underflow or overflow."""
+    stacked = np.array([np.zeros(len(x)), *(term for _, term in _weighted_terms(distance, x, y))])
+    norms: Floats = stacked.max(axis=0)
+    scalable = (norms > 0) & (norms < math.inf)
+    ratios = stacked[:, scalable] / norms[scalable]
+    norms[scalable] *= (ratios**distance.p).sum(axis=0) ** (1 / distance.p)
+    return norms
+
+
+def _weighted_terms(distance: Distance, x: Floats, y: Floats) -> Iterator[tuple[int, Floats]]:
+    for column, axis in enumerate(axes_of(distance.domain)):
+        weight, theta = distance.weights[axis.name], distance.theta[axis.name]
+        if weight == 0:
+            continue
+        if distance.normalize and axis.diameter < math.inf:
+            weight /= axis.diameter
+        u, v = x[..., column], y[..., column]
+        term = _difference(axis, u, v)
+        if not distance.domain.strict:
+            np.minimum(term, axis.diameter * (1 if axis.has_levels else 2 * theta), out=term)
+        term *= weight
+        if axis.group is not None:
+            np.fmax(term, 0, out=term)  # Turns the NaN of an excluded side into 0.
+            np.putmask(term, np.isnan(u) != np.isnan(v), weight * axis.diameter * theta)
+        yield column, term
+
+
+def _difference(axis: Axis, u: Floats, v: Floats) -> Floats:
+    """Return d(u, v), or NaN where a side is excluded."""
+    gap = u - v
+    np.abs(gap, out=gap)
+    if axis.kind != Kind.NUMBER:
+        np.minimum(gap, 1, out=gap)
+    if axis.matrix is not None:
+        with_unseen = np.pad(axis.matrix, (0, 1), constant_values=axis.diameter)
+        row, column = (np.fmin(codes, len(axis.matrix)).astype(np.intp) for codes in (u, v))
+        gap *= with_unseen[row, column]
+    return gap
