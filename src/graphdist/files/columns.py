@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from graphdist.domain import Categorical, Ordinal
 from graphdist.files.errors import TableFileError
 from graphdist.files.levels import LevelMatcher
 from graphdist.files.numerals import (
@@ -99,7 +100,7 @@ def _scan(name: str, cells: Any, table: RawTable, request: Request) -> _Column:
     variable = request.variables.get(name)
     if isinstance(cells, pa.ChunkedArray) and pa.types.is_dictionary(cells.type):
         cells = cells.cast(cells.type.value_type)
-    if not _is_text(cells) or hasattr(variable, "levels"):
+    if not _is_text(cells) or isinstance(variable, Ordinal | Categorical):
         return _Column(name, cells)
     if table.typed and variable is None:
         return _Column(name, _emptied(cells, ["", "EXC"]))
@@ -144,18 +145,18 @@ def _starts_with_numbers(text: Any) -> bool:
 
 def _interpret(column: _Column, mark: str | None, table: RawTable, request: Request) -> Any:
     variable = request.variables.get(column.name)
-    levels = getattr(variable, "levels", None)
+    match = LevelMatcher(variable, mark) if isinstance(variable, Ordinal | Categorical) else None
     cells = column.cells
     if column.numbers is not None:
         return column.numbers
     if isinstance(cells, np.ndarray):
-        read = _mixed_reader(cells) if levels is None else LevelMatcher(levels, mark)
+        read = match or _mixed_reader(cells)
         mixed = (read(cell) if type(cell) is str else cell for cell in cells)
         return np.fromiter(mixed, dtype=object, count=len(cells))
     if not _is_text(cells) or (table.typed and variable is None):
         return cells
-    if levels is not None:
-        return map_distinct(cells, LevelMatcher(levels, mark))
+    if match is not None:
+        return map_distinct(cells, match)
     if column.numerals is None:
         return read_words(column.name, cells, table, strict=request.needs(column.name))
 

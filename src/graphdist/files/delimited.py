@@ -20,6 +20,7 @@ from numpy.typing import NDArray
 from graphdist._extras import needs_extra
 from graphdist.files import layout
 from graphdist.files.errors import TableFileError, option, shown
+from graphdist.files.formulas import unescape, unescape_column
 from graphdist.files.layout import Row
 from graphdist.files.raw import RawTable
 from graphdist.files.request import Request
@@ -36,10 +37,13 @@ def read_delimited(path: Path, request: Request) -> RawTable:
     first_line = request.header or 1
     separator = request.separator or _separator(data, first_line, path)
     filled = (row for row in _rows(data, separator, first_line) if any(map(str.strip, row.cells)))
-    header = layout.find_header(list(islice(filled, layout.HEAD)), request, "line")
+    head = [Row(line, list(map(unescape, cells))) for line, cells in islice(filled, layout.HEAD)]
+    header = layout.find_header(head, request, "line")
     if len(header.cells) == 1 and not request.separator:
         _refuse_unsplit(header, request)
     columns, lines = _regular_body(data, separator, header) or _any_body(data, separator, header)
+    if b"'" in data:
+        columns = list(map(unescape_column, columns))
     table = layout.body(header, columns, lines, request, "line")
     return replace(table, comma_separated=separator == ",")
 
@@ -104,7 +108,8 @@ def _rows(data: bytes, separator: str, first_line: int) -> Iterator[Row]:
 def _regular_body(data: bytes, separator: str, header: Row) -> _Body | None:
     width = len(header.cells)
     quoted = b'"' in data
-    if quoted and (width == 1 or f'{separator} "'.encode() in data):
+    wrapped = any("\n" in name or "\r" in name for name in header.cells)
+    if quoted and (width == 1 or wrapped or f'{separator} "'.encode() in data):
         return None
     names = [str(i) for i in range(width)]
     try:

@@ -11,7 +11,6 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from graphdist.files.errors import TableFileError, option, shown
-from graphdist.files.formulas import unescape
 from graphdist.files.numerals import MISSING, is_numeral, matches
 from graphdist.files.raw import RawTable
 from graphdist.files.request import Request, name_key
@@ -34,7 +33,7 @@ class Row(NamedTuple):
 
 def count_variables(row: Row, request: Request) -> int:
     """Count the domain's variables that the row names."""
-    return len(request.keys.intersection(name_key(unescape(cell)) for cell in row.cells))
+    return len(request.keys.intersection(map(name_key, row.cells)))
 
 
 def find_header(head: Sequence[Row], request: Request, unit: str) -> Row:
@@ -94,11 +93,11 @@ def body(
     if blank.any():
         columns, lines = [column.filter(~blank) for column in columns], lines[~blank]
 
-    names = [unescape(cell) for cell in header.cells[: len(columns)]]
+    names = list(header.cells[: len(columns)])
     names += [""] * (len(columns) - len(names))
     table = RawTable(names, columns, lines, unit)
     if len(lines):
-        _refuse_repeated_header(table)
+        _refuse_repeated_header(table, request)
         _refuse_totals(table, request)
     table = _without_unnamed(table, header, request)
     _refuse_units(table, request)
@@ -134,9 +133,9 @@ def _holds_row_labels(column: Any) -> bool:
     return bool(matches(column, r"\d+").all() or len(column.unique()) == len(column))
 
 
-def _refuse_repeated_header(table: RawTable) -> None:
+def _refuse_repeated_header(table: RawTable, request: Request) -> None:
     named = [pair for pair in zip(table.names, table.columns, strict=True) if pair[0].strip()]
-    if len(named) < 2:
+    if len(named) < 2 or all(_is_level(name, name, request) for name, _ in named):
         return
     same = np.ones(len(table.lines), dtype=bool)
     for name, column in named:
@@ -146,15 +145,19 @@ def _refuse_repeated_header(table: RawTable) -> None:
     raise TableFileError(f"{table.place(int(same.argmax()))} repeats the header. Delete it.")
 
 
+def _is_level(text: str, name: str, request: Request) -> bool:
+    levels = getattr(request.variables.get(name), "levels", ())
+    return any(name_key(text) == name_key(str(level)) for level in levels)
+
+
 def _refuse_totals(table: RawTable, request: Request) -> None:
     names = request.match_names(table.names)
     for name, column in zip(names, table.columns, strict=True):
         if not (label := (column[-1].as_py() or "").strip()):
             continue
-        levels = getattr(request.variables.get(name), "levels", ())
         if (
             _TOTAL.fullmatch(label)
-            and name_key(label) not in {name_key(str(level)) for level in levels}
+            and not _is_level(label, name, request)
             and pc.sum(pc.equal(column, column[-1])).as_py() == 1
         ):
             raise TableFileError(

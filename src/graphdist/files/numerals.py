@@ -42,7 +42,7 @@ def read_numeral(text: str, mark: str | None) -> int | float | None:
     marks = [m for m in mark or ".," if _COMPILED[m].fullmatch(text)]
     if not marks or (len(marks) > 1 and "," in text):
         return None
-    plain = text.translate(str.maketrans(_respellings(marks[0])))  # type: ignore[arg-type]
+    plain = text.translate(str.maketrans(_respellings(marks[0])))
     return int(plain) if len(plain) < 100 and plain.lstrip("-").isdigit() else float(plain)
 
 

@@ -10,7 +10,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphdist.files.errors import TableFileError, option, shown
-from graphdist.files.formulas import unescape
 from graphdist.files.numerals import MISSING
 from graphdist.files.raw import RawTable
 from graphdist.files.request import fold, normal_form
@@ -73,7 +72,7 @@ def read_words(name: str, text: Any, table: RawTable, *, strict: bool) -> Any:
     if present and all(word.lower() in ("true", "false") for word in present):
         return spread([None if w in MISSING else w.lower() == "true" for w in words], codes)
 
-    levels = [normal_form(unescape(word)) for word in words]
+    levels = [normal_form(word) for word in words]
     if strict:
         seen: dict[str, int] = {}
         for i, level in enumerate(levels):
