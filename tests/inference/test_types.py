@@ -1,0 +1,219 @@
+"""Types, ranges and scales, and what is said about columns that have none."""
+
+import datetime
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+from graphdist.domain import (
+    Categorical,
+    Domain,
+    DomainError,
+    Integer,
+    InvalidPointError,
+    Ordinal,
+    Real,
+)
+from graphdist.inference import InferenceWarning, infer_domain
+
+pytestmark = pytest.mark.filterwarnings("error::graphdist.inference.InferenceWarning")
+
+DAY = 86400
+
+
+def uniform(n, seed=0):
+    return np.random.default_rng(seed).random(n)
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        ([1, 2, 3], Integer("c", 1, 3)),
+        ([0.5, -1, 2], Real("c", -1, 2)),
+        ([3.0, np.nan, 5.0], Integer("c", 3, 5, optional=True)),
+        (["3", "EXC", " 5 ", ""], Integer("c", 3, 5, optional=True)),
+        ([1e20, 2e20], Real("c", 1e20, 2e20)),
+        ([1e-5, 1e-3, 1e-1], Real("c", 1e-5, 1e-1, log=True)),
+        ([1, 10, 100], Integer("c", 1, 100)),
+        (["b", "c", "a"], Categorical("c", ["a", "b", "c"])),
+        (["None", "NA", "x"], Categorical("c", ["NA", "None", "x"])),
+        (["sqrt", "log2", 0.5], Categorical("c", [0.5, "log2", "sqrt"])),
+        (["+", "-", "0"], Categorical("c", ["+", "-", "0"])),
+        (["1_0", "2_0"], Categorical("c", ["1_0", "2_0"])),
+        ([True, True], Categorical("c", [False, True])),
+        (["TRUE", "false", True], Categorical("c", [False, True])),
+        ([None, None], Real("c", 0, 1, optional=True)),
+        ([datetime.date(1970, 1, 2), datetime.date(1970, 1, 4)], Real("c", DAY, 3 * DAY)),
+        (pd.to_timedelta([1, 1000, 10**6], unit="s"), Real("c", 1, 10**6)),
+        (pd.Categorical([30, 10, 20]), Categorical("c", [10, 20, 30])),
+        (pd.Categorical(["L", "S"], ["S", "M", "L"], ordered=True), Ordinal("c", ["S", "M", "L"])),
+    ],
+)
+def test_a_column_gets_its_type(cells, expected):
+    table = pd.DataFrame({"c": cells})
+    domain = infer_domain(table)
+    assert domain == Domain([expected], strict=False)
+    assert domain.check(table) == []
+
+
+@pytest.mark.parametrize("n", [100, 10_000])
+@pytest.mark.parametrize(
+    ("shape", "log"),
+    [
+        (lambda u: 10 ** (4 * u - 5), True),
+        (lambda u: np.rint(8 * 32**u), True),
+        (lambda u: u, False),
+        (lambda u: 1e-5 + u / 10, False),
+        (lambda u: u * uniform(len(u), seed=1), False),
+    ],
+)
+def test_only_values_spread_evenly_over_decades_get_a_log_scale(shape, log, n):
+    assert infer_domain({"c": shape(uniform(n))}).variables[0].log is log
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("idx", [1, 5, 9]),
+        ("run_id", ["a7", "b2", "c1"]),
+        ("trialId", [7, 3, 5]),
+        ("Unnamed: 0", [0, 1, 2]),
+        ("", [0, 1, 2]),
+        ("trial", [11, 13, 12]),
+        ("name", [f"run-{i}" for i in range(30)]),
+        ("remark", [f"note {i % 200}" for i in range(300)]),
+        ("remark", ["this one ran out of memory", "stopped by hand after two long days"]),
+    ],
+)
+def test_identifiers_and_free_text_are_left_out_by_name(name, cells):
+    table = {name: cells, "x": uniform(len(cells))}
+    for tables in ([table], [table, table]):
+        with pytest.warns(InferenceWarning, match=f"{name!r} is left out.*ignore=") as caught:
+            assert infer_domain(*tables).names == ("x",)
+        assert caught[0].filename == __file__
+    assert infer_domain(table, ignore=[name]).names == ("x",)
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "kind"),
+    [
+        ("grid", [1, 2, 3], Integer),
+        ("index", [1.33, 1.5, 2.42], Real),
+        ("year", list(range(1990, 2025)), Integer),
+        ("city", [f"city {i % 300}" for i in range(3000)], Categorical),
+        ("user_id", [7, 900, 7, 12], Categorical),
+    ],
+)
+def test_honest_columns_pass_in_silence(name, cells, kind):
+    assert type(infer_domain({name: cells}).variables[0]) is kind
+
+
+def test_a_column_that_may_be_a_sweep_or_a_row_number_is_kept_and_reported():
+    with pytest.warns(InferenceWarning, match="'k' counts up by one"):
+        assert infer_domain({"k": np.arange(1, 41)}).variables == (Integer("k", 1, 40),)
+
+
+def test_an_override_keeps_a_column_that_would_be_left_out():
+    assert infer_domain({"idx": [1, 5, 9]}, overrides=[Integer("idx", 0, 9)]).names == ("idx",)
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        ([1.5, 2.5, "oops"], "row 2 is 'oops'"),
+        (["1", "2", "3", "4O"], "row 3 is '4O'"),
+        ([1, 2, "?", 1, 2, "?"], r"row 2 is '\?' \(and 1 more\)"),
+        ([*range(500), "None"], "row 500 is 'None'"),
+        ([1.5, np.inf], "row 1 is inf"),
+        ([2**53 + 1, 2**53 + 3], "too large to be held exactly"),
+        (["01/02/2024", "03/02/2024"], "dates as text"),
+        ([[1, 2], [3]], "cells of type list"),
+    ],
+)
+def test_a_variable_that_cannot_be_read_is_refused_by_name(cells, message):
+    with pytest.raises(DomainError, match=f"'c' .*{message}.*ignore="):
+        infer_domain({"c": cells})
+
+
+def test_all_unreadable_columns_are_reported_at_once():
+    with pytest.raises(DomainError, match=r"(?s)'a' holds.*'b' holds"):
+        infer_domain({"a": [1, 2, "x"], "b": ["y", 1, 2]})
+
+
+@pytest.mark.parametrize("cells", [[3, 5, "None", 10], ["2", "4", "more"] * 3])
+def test_a_short_list_of_numbers_and_words_is_labels_and_reported(cells):
+    with pytest.warns(InferenceWarning, match="'c' mixes numbers with"):
+        (variable,) = infer_domain({"c": cells}).variables
+    assert set(variable.levels) == set(cells)
+
+
+def test_every_form_of_table_gives_one_domain():
+    columns = {"m": ["a", "b", "b"], "k": [None, 2, 4], "on": [True, False, True]}
+    expected = (
+        Categorical("m", ["a", "b"]),
+        Integer("k", 2, 4, when="m == 'b'"),
+        Categorical("on", [False, True]),
+    )
+    rows = pa.table(columns).to_pylist()
+    for table in (columns, rows, pd.DataFrame(columns), pl.DataFrame(columns), pa.table(columns)):
+        assert infer_domain(table).variables == expected
+
+
+def test_tables_are_read_as_one():
+    first = [{"m": "a"}]
+    second = pd.DataFrame({"k": [2, 4], "m": ["b", "b"]})
+    expected = Categorical("m", ["a", "b"]), Integer("k", 2, 4, when="m == 'b'")
+    assert infer_domain(first, second).variables == expected
+
+
+def test_tables_may_spell_a_level_differently():
+    (variable,) = infer_domain({"c": [1, 1]}, {"c": ["1", "x"]}).variables
+    assert variable.levels == ("1", "x")
+
+
+def test_tables_with_different_columns_are_refused():
+    tables = {"a": [1], "y": [2]}, {"a": [3]}
+    with pytest.raises(InvalidPointError, match=r"table 2 lacks \['y'\]"):
+        infer_domain(*tables)
+    assert infer_domain(*tables, ignore="y").names == ("a",)
+
+
+def test_arrays_get_names_and_keep_all_their_columns():
+    array = np.array([[1, 0.5], [2, 1.5]])
+    assert infer_domain(array).variables == (Integer("x0", 1, 2), Real("x1", 0.5, 1.5))
+    with pytest.raises(DomainError, match="match by position"):
+        infer_domain(array, ignore=["x0"])
+
+
+def test_points_give_their_own_domain():
+    domain = Domain([Real("a", 0, 10)])
+    points = domain.encode({"a": [1, 2]})
+    assert infer_domain({"a": [3]}, points) is domain
+    with pytest.raises(DomainError, match="different domains"):
+        infer_domain(points, Domain([Real("a", 0, 5)]).encode({"a": [1]}))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"ignore": ["acuracy"]}, "Did you mean 'accuracy'"),
+        ({"overrides": [Real("rat", 0, 1)]}, "Did you mean 'rate'"),
+        ({"overrides": {"rate": Real("rate", 0, 1)}}, "must be a list of"),
+        ({"overrides": [Real("rate", 0, 1)] * 2}, "twice"),
+        ({"overrides": [Real("rate", 0, 1)], "ignore": ["rate"]}, "both"),
+        ({"ignore": ["rate", "accuracy"]}, "no column to use"),
+    ],
+)
+def test_bad_options_are_explained(options, message):
+    with pytest.raises(DomainError, match=message):
+        infer_domain({"rate": [0.1, 0.2], "accuracy": [0.5, 0.7]}, **options)
+
+
+def test_an_inferred_domain_survives_its_file(tmp_path):
+    domain = infer_domain({"m": [1, "1", True, "x"], "k": [None, None, 0.5, None]})
+    domain.save(tmp_path / "domain.json")
+    assert Domain.load(tmp_path / "domain.json") == domain
+    assert domain.variables[1].when == "m == True"
