@@ -17,6 +17,11 @@ X86_BUILDS = sysconfig.get_platform().endswith("x86_64") and "arm" not in os.get
 
 # Never -ffast-math: excluded values are NaN. The two -fno flags let selects and roots vectorise.
 FLAGS = ["-O3", "-g0", "-fno-math-errno", "-fno-trapping-math", "-ffp-contract=off", "-fno-wrapv"]
+# Two of gcc's loop rewrites spill the running sums from their registers. Clang has neither flag.
+GCC_FLAGS = ["-fno-tree-loop-distribute-patterns", "-fno-loop-unroll-and-jam"]
+OPENMP_FLAGS = [(["-fopenmp"], ["-fopenmp"]), (["-Xpreprocessor", "-fopenmp"], ["-lomp"])]
+OPENMP_PROGRAM = "#include <omp.h>\nint main(void) { return !omp_get_max_threads(); }"
+GCC_PROGRAM = "#if __GNUC__ >= 8 && !defined(__clang__)\nint main(void) { return 0; }\n#endif"
 AVX2 = ["-mavx2", "-mfma"]
 AVX512 = [*AVX2, "-mavx512f", "-mavx512dq", "-mavx512bw", "-mavx512vl", "-mprefer-vector-width=512"]
 # Each build's flags, and how many running sums its vector registers hold with room to spare.
@@ -45,32 +50,30 @@ class BuildWithFlags(build_ext):
         self.parallel = self.parallel or os.cpu_count()
 
     def build_extensions(self):
-        msvc = self.compiler.compiler_type == "msvc"
-        compile_openmp, link_openmp = self.openmp_flags(msvc)
+        if self.compiler.compiler_type == "msvc":
+            flags, choices = ["/O2"], [(["/openmp"], [])]
+        else:
+            flags, choices = FLAGS + GCC_FLAGS * self.builds(GCC_PROGRAM, [], []), OPENMP_FLAGS
+        openmp = next((choice for choice in choices if self.builds(OPENMP_PROGRAM, *choice)), None)
+        if openmp is None:
+            print("warning: the compiler has no OpenMP, so graphdist is serial", file=sys.stderr)
         for module in self.extensions:
-            module.extra_compile_args += ["/O2"] if msvc else FLAGS
-            if module.name.endswith(".parallel"):
-                module.extra_compile_args += compile_openmp
-                module.extra_link_args += link_openmp
+            module.extra_compile_args += flags
+            if openmp and module.name.endswith(".parallel"):
+                module.extra_compile_args += openmp[0]
+                module.extra_link_args += openmp[1]
         super().build_extensions()
 
-    def openmp_flags(self, msvc):
-        """Return the compile and link flags with which a small OpenMP program builds."""
-        choices = [(["-fopenmp"], ["-fopenmp"]), (["-Xpreprocessor", "-fopenmp"], ["-lomp"])]
+    def builds(self, program, compiling, linking):
         with tempfile.TemporaryDirectory() as folder:
             source = Path(folder, "probe.c")
-            source.write_text("#include <omp.h>\nint main(void) { return !omp_get_max_threads(); }")
-            for compiling, linking in [(["/openmp"], [])] if msvc else choices:
-                try:
-                    objects = self.compiler.compile([str(source)], folder, extra_postargs=compiling)
-                    self.compiler.link_executable(objects, "probe", folder, extra_postargs=linking)
-                except (CompileError, LinkError):
-                    continue
-                return compiling, linking
-        print(
-            "warning: this compiler has no OpenMP; graphdist will use one thread", file=sys.stderr
-        )
-        return [], []
+            source.write_text(program + "\n")
+            try:
+                objects = self.compiler.compile([str(source)], folder, extra_postargs=compiling)
+                self.compiler.link_executable(objects, "probe", folder, extra_postargs=linking)
+            except (CompileError, LinkError):
+                return False
+        return True
 
 
 sources = [

@@ -5,10 +5,16 @@ from libc.math cimport INFINITY, NAN, fabs, pow, sqrt
 from libc.stdint cimport int32_t, int64_t, uint16_t, uint64_t
 from libc.string cimport memcpy
 
-from .layout cimport MATRIX, NUMBER, Plan, Point, Variable
+from graphdist._native.layout cimport MATRIX, NUMBER, Plan, Point, Variable
 
 cdef extern from *:
     """
+    /* A call left inside a loop over lanes would keep it from vectorising. */
+    #ifdef __GNUC__
+    #undef CYTHON_INLINE
+    #define CYTHON_INLINE inline __attribute__((always_inline, unused))
+    #endif
+
     /* Fused only where written: left to the compiler, scalar and vector code could round apart. */
     #if defined(__FMA__) || defined(__aarch64__)
     #define graphdist_multiply_add(a, b, c) fma(a, b, c)

@@ -2,16 +2,7 @@
 
 from cpython.pycapsule cimport PyCapsule_New
 
-from .layout cimport Kernels
-
-cdef extern from *:
-    """
-    /* A call left inside a loop over lanes would keep it from vectorising. */
-    #ifdef __GNUC__
-    #undef CYTHON_INLINE
-    #define CYTHON_INLINE inline __attribute__((always_inline, unused))
-    #endif
-    """
+from graphdist._native.layout cimport Kernels
 
 include "arithmetic.pxi"
 include "packing.pxi"

@@ -1,6 +1,6 @@
 # From rows of coordinates to tiles (for Y) and to programs (for x).
 
-from .layout cimport (
+from graphdist._native.layout cimport (
     CAPPED, LANES, MASKED, PLAIN, RARE_CODE, TABLED_LEVELS, Feature, Program, Rows, Step, Tile,
     matrix_rows, pieces, point_at, row_range,
 )

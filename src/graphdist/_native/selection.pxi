@@ -2,8 +2,8 @@
 
 from libc.stdlib cimport realloc
 
-from .heap cimport heapify, sift_down, sorts_before
-from .layout cimport FAN, NO_MEMORY, Box, Collector, Neighbor, Tree
+from graphdist._native.heap cimport heapify, sift_down, sorts_before
+from graphdist._native.layout cimport FAN, NO_MEMORY, Box, Collector, Neighbor, Tree
 
 
 cdef inline void set_limit(norm_t* norm, const Plan* plan, Collector* collector) noexcept nogil:

@@ -2,7 +2,7 @@
 
 from libc.float cimport FLT_MAX, FLT_MIN
 
-from .layout cimport OK, OUT_OF_RANGE, Output
+from graphdist._native.layout cimport OK, OUT_OF_RANGE, Output
 
 cdef extern from *:
     # How many tiles a program runs over before the next one does: they stay in the first-level
