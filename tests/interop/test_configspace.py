@@ -187,11 +187,11 @@ def test_every_hyperparameter_kind_keeps_its_range_and_scale():
 
 
 def test_choices_that_are_not_scalars_become_text():
-    choices = [(64,), (64, 32), {"b": 1, "a": [2]}, math.sqrt, int]
+    choices = [(64,), (64, 32), {"b": 1, "a": [2]}, math.sqrt, int, object()]
     space = CS.ConfigurationSpace({"choice": choices, "x": (0.0, 1.0)}, seed=0)
     space.add(CS.EqualsCondition(space["x"], space["choice"], (64, 32)))
     domain = from_configspace(space)
-    levels = ["(64,)", "(64, 32)", "{'a': (2,), 'b': 1}", "sqrt", "int"]
+    levels = ["(64,)", "(64, 32)", "{'a': (2,), 'b': 1}", "sqrt", "int", "object"]
     assert domain == Domain(
         [Categorical("choice", levels), Real("x", 0, 1, when="choice == '(64, 32)'")]
     )

@@ -66,7 +66,7 @@ def test_public_v2_history(data):
     ids=["v1 without budgets", "v1", "v2", "v2 with cpu time", "v2 with keys"],
 )
 def test_every_layout_gives_the_same_runs(read, layout):
-    runs = read([layout(i) for i in (3, 1, 2, 1)])
+    runs = read([layout(i) for i in (3, 1, 2, 1.0)])
     assert runs["kernel"].tolist() == ["(1, 2)", "poly", None, "poly"]
     np.testing.assert_array_equal(runs["degree"], [np.nan, 3, np.nan, 3])
     first = [runs[name][0] for name in ("cost", "time", "status", "instance", "seed")]

@@ -39,8 +39,9 @@ def _text(value: Any) -> str:
         return value.name
     if isinstance(name := getattr(value, "__name__", None), str):
         return name
+    text = repr(value)
     # The default repr holds a memory address.
-    return type(value).__name__ if type(value).__repr__ is object.__repr__ else repr(value)
+    return type(value).__name__ if text == object.__repr__(value) else text
 
 
 def column(cells: Sequence[Any], *, none_is_level: bool = False) -> NDArray[Any]:

@@ -85,7 +85,7 @@ def _runs(history: Any) -> list[dict[str, Any]]:
         run = _fields(entry)
         if not run.keys() >= {"config_id", "cost", "status"}:
             raise ValueError(f"run {index} has a layout of neither version: {entry!r:.200}")
-        key = str(run["config_id"])
+        key = str(run["config_id"]).removesuffix(".0")
         if not isinstance(configs.get(key), dict):
             raise ValueError(f"run {index} is of configuration {key}, which 'configs' lacks.")
         runs.append({**run, "config": configs[key], "origin": origins.get(key)})
