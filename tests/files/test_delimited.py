@@ -98,6 +98,7 @@ REFUSED = {
     "impossible date": ("a,day\n1,2024-01-05\n2,2024-02-31\n", r"'2024-02-31' \(line 3"),
     "percentages": ("a,b\n1,5%\n2,7.5%\n", r"'5%' \(line 2, column 'b'\) is a number with a unit"),
     "levels in two cases": ("a,b\n1,adam\n2,Adam\n", r"'Adam' \(line 3.*'adam' \(line 2"),
+    "error among words": ("a,b\n1,x\n2,#REF!\n", r"'#REF!' \(line 3.*spreadsheet error"),
     "nothing": ("", "is empty"),
     "only blanks": ("\n \n", "is empty"),
 }

@@ -37,6 +37,7 @@ SAME = {
     "spaces": CLEAN.replace(",", " , ").replace("learning_rate", "Learning Rate"),
     "wrapped header": CLEAN.replace("optimizer", '"\noptimizer"'),
     "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "periods": CLEAN.replace("ADAM", "Adam."),
     "bits": CLEAN.replace("True", "1").replace("False", "0.0"),
     "wide title": "Runs,of,March,2024,by,lab\n" + CLEAN,
     "doubtful other column": "".join(

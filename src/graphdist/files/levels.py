@@ -2,7 +2,7 @@
 
 from graphdist.domain import Categorical, Ordinal
 from graphdist.files.numerals import MISSING, read_numeral
-from graphdist.files.request import fold
+from graphdist.files.request import level_spelling
 
 
 class LevelMatcher:
@@ -18,7 +18,7 @@ class LevelMatcher:
         self.excluded = "EXC" if None in self.index.exact else None
         self.folded: dict[str, list[int]] = {}
         for code, level in enumerate(variable.levels):
-            self.folded.setdefault(fold(str(level)), []).append(code)
+            self.folded.setdefault(level_spelling(str(level)), []).append(code)
 
     def __call__(self, cell: str) -> object:
         text = cell.strip()
@@ -30,7 +30,7 @@ class LevelMatcher:
                 return label
         if (code := self.index.find(number if respelt else text)) is not None:
             return self.levels[code]
-        if len(codes := self.folded.get(fold(text), ())) == 1 and not respelt:
+        if len(codes := self.folded.get(level_spelling(text), [])) == 1 and not respelt:
             return self.levels[codes[0]]
         # Programs rewrite the level "3" as 3.0 and "1e-3" as 0.001, but 1.10 may be a version.
         version = "." in text and text.endswith("0") and number is not None and number % 1

@@ -19,6 +19,11 @@ def fold(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
+def level_spelling(text: str) -> str:
+    """Return what 'Adam', 'ADAM' and 'adam.' have in common."""
+    return fold(text).removesuffix(".")
+
+
 def name_key(name: str) -> str:
     """Return what 'Learning rate' and 'learning_rate' have in common."""
     return fold(name).replace("_", "").replace(" ", "")

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from graphdist.files.errors import TableFileError, option, shown
 from graphdist.files.numerals import MISSING
 from graphdist.files.raw import RawTable
-from graphdist.files.request import fold, normal_form
+from graphdist.files.request import level_spelling, normal_form
 
 #: A column with more different values is free text, which is trimmed and otherwise left alone.
 MAX_LEVELS = 10_000
@@ -25,6 +25,7 @@ _LOCAL_DATE = re.compile(
     rf"|{_MONTH} \d\d?, \d{{4}}){_TIME}",
     re.IGNORECASE,
 )
+_SPREADSHEET_ERRORS = ("#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!")
 _AMOUNT = re.compile(r"[-+]?(?:[$€£¥] ?\d[\d.,]*|\d[\d.,]*\s?[%$€£¥])")
 
 
@@ -61,6 +62,10 @@ def read_words(name: str, text: Any, table: RawTable, *, strict: bool) -> Any:
                 f"{cite(odd)} looks like a date, but only valid dates that start with the year "
                 f"are read. Write them as 2024-01-31, {leave_out}"
             )
+        if errors := [word for word in present if word in _SPREADSHEET_ERRORS]:
+            raise TableFileError(
+                f"{cite(errors[0])} is a spreadsheet error. Correct or empty the cell, {leave_out}"
+            )
         if all(map(_AMOUNT.fullmatch, present)):
             raise TableFileError(
                 f"{cite(present[0])} is a number with a unit. Remove the unit, give a domain "
@@ -76,7 +81,7 @@ def read_words(name: str, text: Any, table: RawTable, *, strict: bool) -> Any:
     if strict:
         seen: dict[str, int] = {}
         for i, level in enumerate(levels):
-            first = seen.setdefault(fold(level).removesuffix("."), i)
+            first = seen.setdefault(level_spelling(level), i)
             if levels[first] != level:
                 raise TableFileError(
                     f"{cite(words[i])} and {cite(words[first])} may be one level or two. Spell "

@@ -1,0 +1,53 @@
+"""Write the distances between the rows of one table, or from the rows of one to another's."""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+
+from graphdist._extras import needs_extra
+from graphdist.cli import metric, output, tables
+from graphdist.cli.arguments import at_least
+
+_SUFFIXES = (".npy", ".csv")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("table", type=Path, metavar="TABLE", help=tables.TABLE_HELP)
+    parser.add_argument(
+        "other", nargs="?", type=Path, metavar="OTHER", help="the columns' table (default: TABLE)"
+    )
+    output.add_option(parser, _SUFFIXES, "print CSV")
+    parser.add_argument("--dtype", choices=["float64", "float32"], default="float64")
+    parser.add_argument(
+        "--memory",
+        type=at_least(1),
+        default=64,
+        metavar="MIB",
+        help="the size of the block of the matrix that is held at a time (default: 64)",
+    )
+    metric.add_options(parser)
+    tables.add_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    with needs_extra("files"):
+        from graphdist.files.writing import write_matrix_rows
+
+    paths = [path for path in (args.table, args.other) if path is not None]
+    kind = output.validate(args.output, _SUFFIXES, [*paths, args.domain])
+    distance, _, points = metric.prepare(paths, args)
+    shape = len(points[0]), len(points[-1])
+    dtype = np.dtype(args.dtype)
+    blocks = distance.blocks(*points, memory=args.memory << 20, dtype=dtype, threads=args.threads)
+    with output.opened(args.output) as file, output.progress(shape[0], args.output) as advance:
+        if kind == "npy":
+            header = {"descr": dtype.str, "fortran_order": False, "shape": shape}
+            np.lib.format.write_array_header_1_0(file, header)
+        for _, block in blocks:
+            if kind == "npy":
+                file.write(np.ascontiguousarray(block).data)
+            else:
+                write_matrix_rows(block, file)
+            advance(len(block))
+    return 0

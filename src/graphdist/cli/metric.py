@@ -1,0 +1,135 @@
+"""Get a domain or a distance from a file or from tables, as the options ask."""
+
+from __future__ import annotations
+
+import argparse
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import graphdist as gd
+from graphdist._storage import MAX_FILE_BYTES
+from graphdist.cli import tables
+from graphdist.cli.arguments import at_least, named_number
+from graphdist.cli.wording import with_lines
+from graphdist.domain.cells import level_key, plain
+from graphdist.domain.errors import suggestion
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+DOMAIN_HELP = "a graphdist domain or distance file, or a ConfigSpace JSON or PCS file"
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    """Add the options that define a distance."""
+    group = parser.add_argument_group("the distance")
+    group.add_argument(
+        "-d",
+        "--domain",
+        "--distance",
+        type=Path,
+        metavar="FILE",
+        help=f"{DOMAIN_HELP} (default: infer the domain from every column of the tables)",
+    )
+    group.add_argument("-p", "--p", type=float, help="the order of the norm: 1 to inf (default: 2)")
+    for flags, meaning in (
+        (["--weight", "--weights"], "the weight"),
+        (["--theta"], "the cost of being excluded on one side only, in diameters,"),
+    ):
+        group.add_argument(
+            *flags,
+            type=named_number,
+            action="append",
+            default=[],
+            metavar="[NAME=]NUMBER",
+            help=f"{meaning} of one variable or of all (default: 1); may be repeated",
+        )
+    group.add_argument(
+        "--normalize",
+        action=argparse.BooleanOptionalAction,
+        help="divide each variable by its diameter (default: yes)",
+    )
+    group.add_argument("--threads", type=at_least(1), metavar="N", help="default: every core")
+    add_categorical(parser)
+
+
+def add_categorical(parser: argparse.ArgumentParser) -> None:
+    """Add the option that `infer` takes."""
+    parser.add_argument(
+        "--categorical",
+        action="append",
+        default=[],
+        metavar="COLUMN",
+        help="infer a column as unordered labels, even if it holds numbers; may be repeated",
+    )
+
+
+def infer(
+    paths: Sequence[Path], frames: Sequence[pd.DataFrame], categorical: Sequence[str]
+) -> gd.Domain:
+    """Return the domain that the tables show."""
+    overrides = []
+    for name in dict.fromkeys(categorical):
+        cells = [frame[name].dropna() for frame in frames if name in frame]
+        if not cells:
+            hint = suggestion(name, frames[0].columns)
+            raise ValueError(f"--categorical names {name!r}, which is not a column.{hint}")
+        labels = (plain(cell) for column in cells for cell in column.tolist())
+        levels = {level_key(label): label for label in labels}.values()
+        overrides.append(gd.Categorical(name, sorted(levels, key=str)))
+    try:
+        return gd.infer_domain(*frames, overrides=overrides)
+    except gd.DomainError as error:
+        raise ValueError(with_lines(error, paths, frames)) from None
+
+
+def load(path: Path) -> gd.Distance:
+    """Return the distance in a file, or the default distance on the domain in it."""
+    if path.suffix.lower() == ".pcs":
+        return gd.Distance(gd.from_configspace(path))
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise ValueError(
+            f"{path} is larger than {MAX_FILE_BYTES >> 20} MiB. Expected {DOMAIN_HELP}."
+        )
+    try:
+        content = json.loads(path.read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"{path} is not valid JSON ({error}). Expected {DOMAIN_HELP}.") from None
+    fields = content if isinstance(content, dict) else {}
+    if fields.get("format") == "graphdist.distance":
+        return gd.Distance.load(path)
+    if "hyperparameters" in fields:
+        return gd.Distance(gd.from_configspace(path))
+    return gd.Distance(gd.Domain.load(path))
+
+
+def prepare(
+    paths: Sequence[Path], args: argparse.Namespace
+) -> tuple[gd.Distance, list[pd.DataFrame], list[gd.Points]]:
+    """Return the distance that the options describe, the tables, and their points."""
+    if args.domain is None:
+        frames = tables.read(paths, args, None)
+        distance = gd.Distance(infer(paths, frames, args.categorical))
+    elif args.categorical:
+        raise ValueError("--categorical guides inference, so it cannot go with --domain.")
+    else:
+        distance = load(args.domain)
+        frames = tables.read(paths, args, distance.domain)
+    distance = _adjusted(distance, args)
+    pairs = zip(paths, frames, strict=True)
+    return distance, frames, [tables.encode(path, frame, distance.domain) for path, frame in pairs]
+
+
+def _adjusted(distance: gd.Distance, args: argparse.Namespace) -> gd.Distance:
+    """Apply the options. Variables that they do not name keep the values of a distance file."""
+    changes: dict[str, Any] = {"p": args.p, "normalize": args.normalize}
+    for field, given in (("weights", args.weight), ("theta", args.theta)):
+        if given:
+            by_name = dict(given)
+            values = dict(getattr(distance, field))
+            if None in by_name:
+                values = dict.fromkeys(distance.domain.names, by_name.pop(None))
+            changes[field] = values | by_name
+    return distance.replace(**{key: value for key, value in changes.items() if value is not None})
