@@ -1,0 +1,155 @@
+"""The scikit-learn plumbing that all estimators share: metrics, tables, targets and tuners."""
+
+from collections.abc import Mapping
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import issparse
+from sklearn.base import BaseEstimator
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
+
+from graphdist.distance import Distance
+from graphdist.domain import Domain, Points
+from graphdist.inference import infer_domain
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.int64]
+Metric = Distance | Domain | None
+
+
+@runtime_checkable
+class Tuner(Protocol):
+    """What an estimator's `tune` may be besides True and False."""
+
+    def tune(
+        self, estimator: Any, distance: Distance, points: Points, y: NDArray[Any]
+    ) -> tuple[Distance, Mapping[str, Any]]:
+        """Return a distance on the same domain, and values for the estimator's parameters.
+
+        `estimator` is not fitted yet, and `y` holds the targets as given: labels, not codes.
+        """
+
+
+class MetricEstimator(BaseEstimator):  # type: ignore[misc]
+    """An estimator on a graph-structured distance. Its `fit` sets ``metric_``."""
+
+    metric_: Distance
+
+    def _read_training(self, X: Any, metric: Metric) -> tuple[Distance, Points]:
+        """Return the distance to start from and X's points, and record the features seen."""
+        if not isinstance(metric, Distance | Domain | None):
+            raise TypeError(f"metric must be a Distance, a Domain or None, not {metric!r:.80}.")
+        X = _checked(X, self, two_dimensional=metric is None)
+        if metric is None:
+            metric = infer_domain(X)
+        distance = Distance(metric) if isinstance(metric, Domain) else metric
+        points = distance.domain.encode(X)
+        if not len(points):
+            raise ValueError("X has 0 rows, and a model needs at least 1.")
+        self.n_features_in_ = len(distance.domain)
+        vars(self).pop("feature_names_in_", None)
+        if _has_names(X):
+            self.feature_names_in_ = np.array(distance.domain.names, dtype=object)
+        return distance, points
+
+    def _read_queries(self, X: Any) -> Points:
+        """Return a table as points of the fitted domain."""
+        check_is_fitted(self, "metric_")
+        domain = self.metric_.domain
+        X = _checked(X, self, two_dimensional=True)
+        if not _has_names(X) and isinstance(X, np.ndarray) and X.shape[1] != len(domain):
+            raise ValueError(
+                f"X has {X.shape[1]} features, but {type(self).__name__} is expecting "
+                f"{len(domain)} features as input, in the order {list(domain.names)!r:.200}."
+            )
+        return domain.encode(X)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "metric_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True  # An empty cell is an excluded variable.
+        tags.input_tags.string = True
+        return tags
+
+
+def read_targets(y: Any, rows: int) -> Floats:
+    """Return a copy of a regressor's targets, one finite number per row."""
+    column = _one_per_row(y, rows)
+    try:
+        targets = np.array(column, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        _refuse_rows(_missing(column), column, "missing")
+        raise ValueError(f"y must hold numbers ({error}). Labels need a classifier.") from None
+    _refuse_rows(~np.isfinite(targets), targets, "NaN or infinite")
+    return targets
+
+
+def read_labels(y: Any, rows: int) -> tuple[NDArray[Any], Indices]:
+    """Return a classifier's sorted classes, and each row's position among them."""
+    column = _one_per_row(y, rows)
+    if column.dtype.kind == "f":
+        _refuse_rows(~np.isfinite(column), column, "NaN or infinite")
+    elif column.dtype == object:
+        _refuse_rows(_missing(column), column, "missing")
+    check_classification_targets(column)
+    classes, codes = np.unique(column, return_inverse=True)
+    return classes, codes.astype(np.int64, copy=False)
+
+
+def check_tune(tune: object) -> bool | Tuner:
+    """Return an estimator's `tune` parameter, if it is valid."""
+    if isinstance(tune, bool | np.bool_):
+        return bool(tune)
+    if isinstance(tune, Tuner) and not isinstance(tune, type):
+        return tune
+    raise TypeError(f"tune must be True, False or a tuner such as MADS(), not {tune!r:.80}.")
+
+
+def _has_names(X: Any) -> bool:
+    if isinstance(X, np.ndarray):
+        return X.dtype.names is not None
+    if isinstance(X, list | tuple):
+        return bool(X) and isinstance(X[0], Mapping | Points)
+    return isinstance(X, Mapping | Points) or hasattr(X, "columns")
+
+
+def _checked(X: Any, estimator: Any, *, two_dimensional: bool) -> Any:
+    """Refuse what is no table with scikit-learn's own errors, and leave the cells to the domain."""
+    if issparse(X):
+        raise TypeError("Sparse input is not supported: a zero is a value. Use X.toarray().")
+    if _has_names(X) or not hasattr(X, "__array__"):
+        return X
+    array = np.asarray(X)
+    if array.ndim == 1 and array.dtype == object and _has_names(array[:1].tolist()):
+        return array.tolist()
+    return check_array(
+        array, dtype=None, ensure_all_finite=False, ensure_2d=two_dimensional, estimator=estimator
+    )
+
+
+def _one_per_row(y: Any, rows: int) -> NDArray[Any]:
+    if y is None:
+        raise ValueError("This estimator requires y to be passed, but the target y is None.")
+    # Through NumPy first, or scikit-learn would stop at a missing value without naming its row.
+    column: NDArray[Any] = column_or_1d(np.asarray(y), warn=True)
+    if len(column) != rows:
+        raise ValueError(f"X has {rows:,} rows, but y has {len(column):,}.")
+    return column
+
+
+def _missing(column: NDArray[Any]) -> NDArray[np.bool_]:
+    # pandas' NA is neither equal nor unequal to itself.
+    return np.array([cell is None or (cell == cell) is not True for cell in column.tolist()])
+
+
+def _refuse_rows(bad: NDArray[np.bool_], column: NDArray[Any], what: str) -> None:
+    if bad.any():
+        first = int(bad.argmax())
+        raise ValueError(
+            f"y is {what} in {int(bad.sum()):,} of {len(bad):,} rows; the first is row {first} "
+            f"({column[first]}). Drop these rows, or give them a value."
+        )
