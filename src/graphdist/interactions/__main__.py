@@ -13,7 +13,7 @@ from .lattice import Heights
 from .regressor import CHOICES, InteractionRegressor
 from .simulation import recovery, simulate
 
-TRUE_HEIGHTS = list(product((1, 2, 3), repeat=2))
+TRUE_HEIGHTS = list(product((1, 2, 3), (1, 2, 3)))
 MODEL_OPTIONS = ("compression", "solver", "criterion", "search", "rule")
 NO_INTERACTION = {
     "Normal noise": {},

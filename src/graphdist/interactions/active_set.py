@@ -24,7 +24,7 @@ COLLINEAR = 1e-10  # A column with less than this share of its squared norm left
 
 
 def _suits_single(columns: Floats) -> bool:
-    """Say whether single precision holds these columns: moderate in size, and not far off centre."""
+    """Say whether the columns are moderate in size and near enough to centred."""
     squares = np.einsum("ij,ij->j", columns, columns) / len(columns)
     moderate = (squares > 1e-10) & (squares < 1e10) & (columns.mean(axis=0) ** 2 < 0.9 * squares)
     return bool((moderate | (squares == 0)).all())
@@ -37,7 +37,7 @@ class ProductDesign:
         self.left, self.right = left, right
         self.size = left.shape[1] * right.shape[1]
         single = self.size >= SINGLE_PRECISION_FROM and _suits_single(left) and _suits_single(right)
-        self.dtype = np.float32 if single else np.float64
+        self.dtype: type[np.floating[Any]] = np.float32 if single else np.float64
         self.resolution = 2e-4 if single else COLLINEAR
         self._left = left.astype(self.dtype, copy=False)
         self._right = right.astype(self.dtype, copy=False)
@@ -52,9 +52,10 @@ class ProductDesign:
 
     def inner_products(self, vector: Floats) -> Scores:
         weights = vector.astype(self.dtype, copy=False)[:, None]
-        if self._left.shape[1] < self._right.shape[1]:
-            return ((self._left * weights).T @ self._right).ravel()
-        return (self._left.T @ (self._right * weights)).ravel()
+        left, right = self._left, self._right
+        narrow_left = left.shape[1] < right.shape[1]
+        products: Scores = (left * weights).T @ right if narrow_left else left.T @ (right * weights)
+        return products.ravel()
 
 
 class Projection:

@@ -4,12 +4,18 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import betainc
 
 from .active_set import Floats
 from .solvers import Step
 
 CRITERIA = ("ebic", "bic", "aic")
+LEVEL = 0.05  # of the test against chance
 TAIL_DEGREES = 3  # of freedom, of the Student law that stands for heavy-tailed noise
+
+
+def _log_subsets(n: int, size: int) -> float:
+    return math.lgamma(n + 1) - math.lgamma(size + 1) - math.lgamma(n - size + 1)
 
 
 @dataclass(frozen=True)
@@ -27,12 +33,30 @@ class Criterion:
         bic = n_terms * math.log(self.n_samples)
         if self.name == "bic" or n_terms == 0:
             return bic
-        p = self.n_candidates
-        subsets = math.lgamma(p + 1) - math.lgamma(n_terms + 1) - math.lgamma(p - n_terms + 1)
-        return bic + 2 * subsets + 2 * math.log(self.n_models)
+        return bic + 2 * _log_subsets(self.n_candidates, n_terms) + 2 * math.log(self.n_models)
 
     def __call__(self, step: Step) -> float:
         return self.n_samples * math.log(step.rss / self.n_samples) + self.penalty(len(step.terms))
+
+    def best_beyond_chance(self, path: list[Step], n_fixed: int) -> Step:
+        """Return the best model on a path, passing over those whose gain could be luck.
+
+        The criteria hold for large N. With few samples and many candidates, a dozen terms picked
+        from noise can fit well enough to pay their penalty.
+        """
+        ranked = sorted(path, key=self)
+        return next(step for step in ranked if self._beats_chance(step, path[0], n_fixed))
+
+    def _beats_chance(self, step: Step, empty: Step, n_fixed: int) -> bool:
+        """Apply the F test, with Bonferroni's correction for every model that could be chosen."""
+        s = len(step.terms)
+        freedom = self.n_samples - n_fixed - s
+        if s == 0 or freedom <= 0:
+            return s == 0
+        p_value = betainc(freedom / 2, s / 2, step.rss / empty.rss)
+        # Size s gets the share 1 / (s (s + 1)) of the level, and these shares add up to one.
+        log_tests = _log_subsets(self.n_candidates, s) + math.log(s * (s + 1) * self.n_models)
+        return bool(p_value == 0 or math.log(p_value) + log_tests < math.log(LEVEL))
 
 
 def tolerant_deviance(residual: Floats) -> float:

@@ -271,11 +271,12 @@ class Hierarchy:
             parents: dict[Any, int] = {}
             for parent, label in groups:
                 if label is not None and parents.setdefault(label, parent) != parent:
+                    where = ranks[number] or f"level {number}"
                     raise ValueError(
-                        f"The labels do not nest: {label!r} at {ranks[number] or f'level {number}'} "
-                        f"lies under both {labels[-1][parents[label]]!r} and "
-                        f"{labels[-1][parent]!r}. Give the coarsest level first and distinct groups "
-                        f"distinct labels, or pass missing=[{label!r}] if it is a placeholder."
+                        f"The labels do not nest: {label!r} at {where} lies under both "
+                        f"{labels[-1][parents[label]]!r} and {labels[-1][parent]!r}. Give the "
+                        "coarsest level first and distinct groups distinct labels, or pass "
+                        f"missing=[{label!r}] if it is a placeholder."
                     )
             numbers = {key: code for code, key in enumerate(groups)}
             codes.append([numbers[key] for key in keys])

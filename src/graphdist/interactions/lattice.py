@@ -84,7 +84,7 @@ class Visit:
     n_pairs: int
 
 
-# The paper's R, as a score to minimise. The empty model would always be the sparsest, so it is last.
+# The paper's R, as a score to minimise. The empty model is always sparsest, so it ranks last.
 RULES: dict[str, Callable[[Visit], float]] = {
     "criterion": lambda visit: visit.criterion,
     "error": lambda visit: math.log(visit.mse),

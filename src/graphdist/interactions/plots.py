@@ -151,7 +151,7 @@ def plot_interactions(model: InteractionRegressor, *, ax: "Axes | None" = None) 
         half = np.maximum(0.5, np.array([n_m, n_g]) / 200)
         corners = half * [(-1, -1), (1, -1), (1, 1), (-1, 1)]
         squares = [corners + centre for centre in zip(columns, rows, strict=True)]
-        cells = PolyCollection(squares, cmap="RdBu_r", edgecolors="0.4", linewidths=0.4)
+        cells = PolyCollection(squares, cmap="RdBu_r", edgecolors="0.4", linewidths=0.4, zorder=3)
         cells.set_array([pair.coef for pair in found])
         cells.set_clim(-abs(found[0].coef), abs(found[0].coef))
         ax.add_collection(cells)

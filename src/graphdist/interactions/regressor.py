@@ -76,7 +76,7 @@ class InteractionRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     solver : {"stepwise", "omp", "lasso"}
         What proposes terms at each pair of heights. Coefficients are always least squares.
     criterion : {"ebic", "bic", "aic"}
-        Only the extended BIC allows for the number of candidates; the others find terms in noise.
+        Only the extended BIC allows for the number of candidates; the others keep false terms.
     search : {"auto", "exhaustive", "diagonal", "greedy"}
         Which heights are tried. "auto" is exhaustive up to 150 pairs of heights, then diagonal;
         "greedy" is the paper's Algorithm 1.
@@ -85,7 +85,8 @@ class InteractionRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     main_effects : bool
         Whether to select main effects among all groups of both trees, and hold them in each model.
     robust : bool
-        Whether a model must also beat the empty one when the noise may be heavy-tailed.
+        Whether a model must also beat the empty one in an exact test that allows for the search,
+        and when the noise may be heavy-tailed.
     max_terms : int, or mapping from (k, l) to int, optional
         Stop the solver at this many terms; by default a third of the samples, and at most 40.
     target_mse : float
@@ -210,6 +211,8 @@ class InteractionRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         values = join_views(X, min_samples=1)
         validate_data(self, values if is_pair(X) else X, reset=False, skip_check_array=True)
+        if is_pair(X) and (width := np.shape(X[0])[1]) != self.tree_g_.n_variables:
+            raise ValueError(f"G has {width} columns; the fit had {self.tree_g_.n_variables}.")
         for seen, given in zip(self._names, joined_names(X), strict=True):
             if None not in (seen, given) and seen != given:
                 raise ValueError(f"X has the column {given!r} where the fit had {seen!r}.")

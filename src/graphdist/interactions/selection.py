@@ -11,7 +11,7 @@ from .compression import COMPRESSIONS, compress
 from .criteria import Criterion, tolerant_deviance
 from .hierarchy import Hierarchy
 from .lattice import SEARCHES, Exploration, Heights, Lattice, Visit
-from .solvers import follow_path, least_squares
+from .solvers import Step, follow_path, least_squares
 
 Node = tuple[int, int, int]  # view, height, group
 
@@ -88,6 +88,11 @@ class Selection:
         # Nearer saturation, some subset of many candidates fits any noise.
         return min((len(self.y) - fixed.shape[1] + 1) // 3, MAX_TERMS)
 
+    def _choose(self, path: list[Step], criterion: Criterion, fixed: Floats) -> Step:
+        if self.robust:
+            return criterion.best_beyond_chance(path, fixed.shape[1])
+        return min(path, key=criterion)
+
     def _main_effects(self, given: Visit | None) -> list[Node]:
         nodes = [
             (number, height, group)
@@ -98,7 +103,7 @@ class Selection:
         columns, fixed = self.columns(nodes, None), self.columns([], given)
         design = ProductDesign(columns[:, 1:], columns[:, :1])
         path = follow_path(design, self.y, fixed, "stepwise", self._usual_max_terms(fixed))
-        best = min(path, key=Criterion("ebic", len(self.y), len(nodes)))
+        best = self._choose(path, Criterion("ebic", len(self.y), len(nodes)), fixed)
         return sorted(nodes[term] for term in best.terms)
 
     def _explore(self, mains: list[Node]) -> Exploration:
@@ -116,7 +121,7 @@ class Selection:
         limit = self._usual_max_terms(fixed) if limit is None else limit
         path = follow_path(design, self.y, fixed, self.solver, limit, self.target_mse, self.tol)
         criterion = Criterion(self.criterion, len(self.y), design.size, len(self.lattice))
-        step = min(path, key=criterion) if self.keep == "best" else path[-1]
+        step = self._choose(path, criterion, fixed) if self.keep == "best" else path[-1]
         if self.robust and self.keep == "best" and step.terms:
             fitted = step.coef @ np.array([design.column(term) for term in step.terms])
             deviance = tolerant_deviance(least_squares(fixed, self.y - fitted)[1])

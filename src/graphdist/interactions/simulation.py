@@ -36,7 +36,7 @@ class Recovery:
     recall: float
 
 
-def _view(n_samples: int, rng: np.random.Generator) -> tuple[Floats, CompressedView]:
+def _view(name: str, n_samples: int, rng: np.random.Generator) -> tuple[Floats, CompressedView]:
     rows = [np.zeros(1, dtype=np.intp)]
     for parents, children in pairwise(N_GROUPS):
         counts = 2 + rng.multinomial(children - 2 * parents, np.full(parents, 1 / parents))
@@ -45,7 +45,8 @@ def _view(n_samples: int, rng: np.random.Generator) -> tuple[Floats, CompressedV
     for count, row in zip(N_GROUPS, rows, strict=True):
         values += rng.normal(size=(n_samples, count))[:, row]
     scaled = Standardizer.of(values)(values)
-    return scaled, CompressedView(scaled, Hierarchy.from_labels(rows), "mean")
+    labels = [[f"{name}{height}.{group}" for group in row] for height, row in enumerate(rows)]
+    return scaled, CompressedView(scaled, Hierarchy.from_labels(labels), "mean")
 
 
 def _sparse_effects(size: int, count: int, rng: np.random.Generator) -> Floats:
@@ -93,7 +94,7 @@ def simulate(
     if heights is not None and heights not in Lattice(N_GROUPS, N_GROUPS):
         raise ValueError(f"heights must be two numbers from 0 to 4, or None; got {heights}.")
     rng = np.random.default_rng(random_state)
-    (G, view_g), (M, view_m) = _view(n_samples, rng), _view(n_samples, rng)
+    (G, view_g), (M, view_m) = _view("G", n_samples, rng), _view("M", n_samples, rng)
     coef = np.zeros((G.shape[1], M.shape[1]))
     if heights is not None:
         left, right = (

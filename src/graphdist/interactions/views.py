@@ -8,7 +8,7 @@ import numpy as np
 
 from .active_set import Floats
 from .hierarchy import Hierarchy, Indices
-from .tables import as_matrix, column_names, row_names
+from .tables import as_matrix, column_names
 
 
 def is_pair(X: Any) -> bool:
@@ -22,13 +22,13 @@ def join_views(X: Any, min_samples: int) -> Floats:
     g, m = as_matrix(X[0], "G", min_samples), as_matrix(X[1], "M", min_samples)
     if len(g) != len(m):
         raise ValueError(f"G has {len(g)} rows and M has {len(m)}; both need one row per sample.")
-    rows_g, rows_m = row_names(X[0]), row_names(X[1])
-    if rows_g and rows_m and rows_g != rows_m:
-        row = next(i for i in range(len(g)) if rows_g[i] != rows_m[i])
-        raise ValueError(
-            f"G and M list different samples: row {row} is {rows_g[row]!r} in G and "
-            f"{rows_m[row]!r} in M. Align them first, as with M.loc[G.index]."
-        )
+    if all(hasattr(view, "iloc") for view in X):
+        for row, (in_g, in_m) in enumerate(zip(X[0].index, X[1].index, strict=True)):
+            if str(in_g) != str(in_m):
+                raise ValueError(
+                    f"G and M list different samples: row {row} is {in_g!r} in G and {in_m!r} in "
+                    "M. Align them, as with M.loc[G.index], or give both the same index."
+                )
     return np.hstack([g, m])
 
 
@@ -53,8 +53,8 @@ def match_columns(table: Any, n_columns: int, trees: Mapping[str, Hierarchy]) ->
     for key, tree in trees.items():
         if absent := [name for name in tree.names or () if name not in free]:
             raise ValueError(
-                f"The table has no column for {len(absent)} of the variables of {key}: {absent[:5]}."
-                " Build the tree from the same variables as the table."
+                f"The table has no column for {len(absent)} of the variables of {key}: "
+                f"{absent[:5]}. Build the tree from the same variables as the table."
             )
         found[key] = [free.pop(name) for name in tree.names or ()]
     return [np.array(columns or list(free.values()), dtype=np.intp) for columns in found.values()]

@@ -1,0 +1,62 @@
+"""Find which groups of genes interact with which groups of microbes, and plot the result.
+
+    python examples/interactions.py
+    python examples/interactions.py GENES.csv MICROBES.csv RESPONSE.csv COLUMN
+
+With no arguments the data are simulated. Otherwise each file has a header and one row per sample,
+in the same order; COLUMN holds numbers or two classes. The plot goes to interactions.png.
+Needs the extras "interactions", "plots" and "files".
+"""
+
+import sys
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from graphdist.interactions import (
+    Hierarchy,
+    InteractionRegressor,
+    plot_interactions,
+    plot_lattice,
+    selection_frequencies,
+    simulate,
+)
+
+
+def simulated():
+    data = simulate(150, 0.75, heights=(3, 2), random_state=0)
+    G, M = np.hsplit(data.X, 2)
+    print("The true heights are", data.heights)
+    return (G, M), data.y, data.tree_g, data.tree_m
+
+
+def from_files(path_g, path_m, path_y, column):
+    y = pd.read_csv(path_y)[column]
+    if not pd.api.types.is_numeric_dtype(y):
+        if y.isna().any() or y.nunique() != 2:
+            sys.exit(f"{column} must hold numbers or two classes, with none missing.")
+        y = y == y.iloc[0]
+    # The response may be one of a view's own columns, and must not explain itself.
+    G, M = (pd.read_csv(path).drop(columns=column, errors="ignore") for path in (path_g, path_m))
+    return (G, M), y, Hierarchy.from_data(G), Hierarchy.from_data(M)
+
+
+if len(sys.argv) not in (1, 5):
+    sys.exit(__doc__)
+X, y, tree_g, tree_m = from_files(*sys.argv[1:]) if sys.argv[1:] else simulated()
+
+model = InteractionRegressor(tree_g, tree_m).fit(X, y)
+stability = selection_frequencies(model, X, y, n_subsamples=20)
+print("Selected heights:", model.heights_)
+print("Heights over subsamples:", stability.heights)
+for effect in model.main_effects_:
+    print(f"{effect.group} alone: {effect.coef:+.3g}")
+for pair, share in stability.interactions.items():
+    print(f"{pair.group_g} x {pair.group_m}: {pair.coef:+.3g}, in {share:.0%} of subsamples")
+
+figure = Figure(figsize=(14, 6), layout="constrained")
+left, right = figure.subplots(1, 2)
+plot_lattice(model, ax=left)
+plot_interactions(model, ax=right)
+figure.savefig("interactions.png", dpi=110)

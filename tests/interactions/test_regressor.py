@@ -1,0 +1,212 @@
+"""The estimator and its selection frequencies, as a user meets them."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose
+from scipy.stats import zscore
+from sklearn.base import clone
+from sklearn.model_selection import GridSearchCV
+from sklearn.utils import check_array
+from sklearn.utils.estimator_checks import check_estimator
+
+from graphdist.interactions import Hierarchy, InteractionRegressor, selection_frequencies
+
+rng = np.random.default_rng(0)
+G = pd.DataFrame(5 + 3 * rng.normal(size=(120, 6)), columns=list("abcdef"))
+M = pd.DataFrame(rng.normal(size=(120, 4)), columns=list("wxyz"))
+X = pd.concat([G, M], axis=1)
+ZG, ZM = zscore(G.to_numpy()), zscore(M.to_numpy())
+SIGNAL = 7 + 6 * ZG[:, :3].mean(axis=1) * ZM[:, 2:].mean(axis=1) + 2 * ZG[:, 5]
+Y = SIGNAL + 0.3 * rng.normal(size=120)
+TREE_G = Hierarchy.from_labels([list("PPPQQQ")], names=G.columns)
+TREE_M = Hierarchy.from_labels([list("RRSS")], names=M.columns)
+
+
+def regressor(**options):
+    return InteractionRegressor(TREE_G, TREE_M, **options)
+
+
+def found(model):
+    return [(pair.variables_g, pair.variables_m) for pair in model.interactions_]
+
+
+TRUTH = [(("a", "b", "c"), ("y", "z"))]
+
+
+@pytest.mark.parametrize("solver", ["stepwise", "omp", "lasso"])
+@pytest.mark.parametrize("search", ["exhaustive", "diagonal", "greedy"])
+def test_noise_free_data_gives_back_the_model(solver, search):
+    model = regressor(solver=solver, search=search).fit(X, SIGNAL)
+    assert (model.heights_, found(model)) == ((1, 1), TRUTH)
+    assert (model.interactions_[0].group_g, model.interactions_[0].group_m) == ("P", "S")
+    assert [(e.view, e.variables) for e in model.main_effects_] == [("G", ("f",))]
+    assert_allclose([model.intercept_, model.interactions_[0].coef], [7, 6])
+    assert_allclose(model.coef_, np.outer([1, 1, 1, 0, 0, 0], [0, 0, 1, 1]), atol=1e-10)
+    assert_allclose(model.predict(X[:1]), SIGNAL[:1])
+    assert np.isfinite(model.criterion_).sum() == len(model.visits_)
+
+
+@pytest.mark.parametrize("compression", ["mean", "hmfa"])
+def test_leaf_coefficients_give_the_predictions_and_the_reported_error(compression):
+    model = regressor(compression=compression).fit(X, Y)
+    products = np.einsum("ig,gm,im->i", ZG, model.coef_, ZM)
+    expected = model.intercept_ + np.hstack([ZG, ZM]) @ model.main_coef_ + products
+    assert_allclose(model.predict(X), expected)
+    assert np.mean((Y - expected) ** 2) == pytest.approx(model.visits_[model.heights_].mse)
+
+
+def test_hmfa_finds_a_group_whose_variables_cancel_in_the_mean():
+    g = np.column_stack([ZG[:, 0], -ZG[:, 0]])
+    tree = Hierarchy.from_labels([["both", "both"]], leaves=False)
+    y = ZG[:, 0] * ZM[:, 0] + Y - SIGNAL
+    assert InteractionRegressor(tree, TREE_M).fit((g, M), y).heights_ is None
+    assert InteractionRegressor(tree, TREE_M, compression="hmfa").fit((g, M), y).heights_ == (0, 2)
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        X.to_numpy(),
+        X[list("zawbxcydfe")],
+        pl.from_dict({name: X[name].to_numpy() for name in "zawbxcydfe"}),
+        (G[list("fedcba")], M),
+        (G.to_numpy(), M),
+        pd.DataFrame(X.to_numpy()),
+    ],
+)
+def test_every_layout_gives_the_same_fit(table):
+    model = regressor().fit(table, Y)
+    assert found(model) == TRUTH
+    assert_allclose(model.predict(table), regressor().fit(X, Y).predict(X))
+
+
+def test_unnamed_trees_take_the_tables_names():
+    trees = Hierarchy.from_labels([list("PPPQQQ")]), Hierarchy.from_labels([list("RRSS")])
+    assert found(InteractionRegressor(*trees).fit(X, Y)) == TRUTH
+    assert found(InteractionRegressor(trees[0], TREE_M).fit(X[list("zyxwabcdef")], Y)) == TRUTH
+
+
+@pytest.mark.parametrize("scale", [1e-100, 1e100])
+def test_units_change_nothing(scale):
+    model = regressor().fit(X * scale, Y * scale)
+    assert_allclose(model.predict(X * scale) / scale, regressor().fit(X, Y).predict(X))
+
+
+@pytest.mark.parametrize("compression", ["mean", "hmfa"])
+def test_a_constant_column_gets_no_weight(compression):
+    model = regressor(compression=compression).fit(X.assign(a=0.1), Y)
+    assert model.coef_[1].any()
+    assert not model.coef_[0].any()
+    assert_allclose(model.predict(X), model.predict(X.assign(a=0.1)))
+    assert regressor(compression=compression).fit(X * 0, Y).heights_ is None
+
+
+@pytest.mark.parametrize("y", [np.full(120, 0.1), np.zeros(120), 2 * ZG[:, 5], Y - SIGNAL])
+def test_nothing_is_selected_where_there_is_nothing(y):
+    model = regressor().fit(X, y)
+    assert (model.heights_, model.interactions_, model.coef_.any()) == (None, [], False)
+    assert model.predict(X).mean() == pytest.approx(y.mean())
+
+
+def test_an_outlier_is_no_interaction():
+    y = Y - SIGNAL
+    y[np.abs(ZG[:, 0] * ZM[:, 0]).argmax()] += 30
+    assert regressor(robust=False).fit(X, y).heights_ is not None
+    assert regressor().fit(X, y).heights_ is None
+
+
+def test_the_number_of_terms_can_be_fixed_by_heights():
+    model = regressor(max_terms={(1, 1): 3, (2, 2): 5}, keep="last").fit(X, Y)
+    assert [len(model.visits_[at].terms) for at in [(1, 1), (2, 2)]] == [3, 5]
+    assert regressor(target_mse=100).fit(X, Y).heights_ is None
+    assert regressor(tol=1).fit(X, Y).heights_ is None
+
+
+@pytest.mark.parametrize(
+    ("table", "y", "message"),
+    [
+        (X, Y[1:], "X has 120 rows and y has 119"),
+        ((G, M[1:]), Y, "G has 120 rows and M has 119"),
+        ((G, M[::-1]), Y, "different samples"),
+        ((G.rename(index=str), M[::-1]), Y, "different samples"),
+        (X.assign(x=np.nan), Y, "NaN or infinity in 120 of its cells, first in row 0, column 'x'"),
+        (X, Y * np.nan, "y contains NaN"),
+        (X.drop(columns="a"), Y, "9 columns, but tree_g has 6 and tree_m has 4"),
+        ((M, G), Y, "4 columns, but tree_g has 6"),
+        (X.rename(columns={"x": "X"}), Y, r"variables of tree_m: \['x'\]"),
+        (X.rename(columns={"x": "w"}), Y, "'w'"),
+    ],
+)
+def test_bad_data_is_refused(table, y, message):
+    with pytest.raises(ValueError, match=message):
+        regressor().fit(table, y)
+
+
+@pytest.mark.parametrize(
+    "option",
+    [
+        {"solver": "x"},
+        {"tol": np.nan},
+        {"max_terms": -1},
+        {"max_terms": {(9, 9): 1}},
+        {"tree_g": 3},
+    ],
+)
+def test_bad_options_are_named(option):
+    with pytest.raises((ValueError, TypeError), match=next(iter(option))):
+        regressor().set_params(**option).fit(X, Y)
+
+
+def test_predict_refuses_moved_columns():
+    model = regressor().fit((G, M), Y)
+    with pytest.raises(ValueError, match="'z' where the fit had 'w'"):
+        model.predict((G, M[list("zyxw")]))
+    with pytest.raises(ValueError, match="G has 4 columns"):
+        model.predict((M.to_numpy(), G.to_numpy()))
+
+
+def test_works_in_a_grid_search():
+    search = GridSearchCV(regressor(), {"main_effects": [False, True]}, cv=3).fit(X, Y)
+    assert search.best_params_ == {"main_effects": True}
+    assert search.best_score_ > 0.97
+
+
+class AnyWidth(InteractionRegressor):
+    """scikit-learn's checks vary the number of columns, which the trees would fix."""
+
+    def fit(self, X, y):
+        width = check_array(X, ensure_min_features=2).shape[1]
+        given = self.tree_g, self.tree_m
+        self.tree_g, self.tree_m = (Hierarchy.from_labels([[0] * n]) for n in (1, width - 1))
+        try:
+            return super().fit(X, y)
+        finally:
+            self.tree_g, self.tree_m = given
+
+
+def test_scikit_learns_checks():
+    check_estimator(AnyWidth(None, None), on_skip=None)
+
+
+def test_a_real_interaction_is_stable():
+    model = regressor()
+    noisy = SIGNAL + 4 * (Y - SIGNAL)
+    stable = selection_frequencies(model, X[list("zawbxcydfe")], noisy, n_subsamples=8)
+    assert stable.heights[1, 1] >= 0.75
+    assert list(stable.interactions.values()) == [1.0]
+    assert list(stable.exact.values()) == [stable.heights[1, 1]]
+    assert stable.pairs[:3, 2:].min() == 1
+    assert stable.pairs[3:].max() < 0.3
+    assert not hasattr(model, "heights_")
+
+
+def test_lucky_interactions_are_not():
+    greedy = regressor(criterion="aic", robust=False)
+    lucky = selection_frequencies(greedy, (G, M), Y - SIGNAL, n_subsamples=10, fraction=0.5)
+    assert np.mean(list(lucky.exact.values())) < 0.6
+    again = selection_frequencies(clone(greedy), X, Y - SIGNAL, n_subsamples=10, fraction=0.5)
+    assert again.heights == lucky.heights
+    with pytest.raises(ValueError, match="fraction must keep"):
+        selection_frequencies(greedy, X, Y, fraction=1)
