@@ -130,6 +130,8 @@ def test_an_override_keeps_a_column_that_would_be_left_out():
         ([1.5, np.inf], "row 1 is inf"),
         ([2**53 + 1, 2**53 + 3], "too large to be held exactly"),
         (["01/02/2024", "03/02/2024"], "dates as text"),
+        (["1,5", "2,25", "3"], "formatted numbers as text, such as '1,5'"),
+        (["12%", "50%", "7.5%"], "formatted numbers"),
         ([[1, 2], [3]], "cells of type list"),
     ],
 )
@@ -143,7 +145,9 @@ def test_all_unreadable_columns_are_reported_at_once():
         infer_domain({"a": [1, 2, "x"], "b": ["y", 1, 2]})
 
 
-@pytest.mark.parametrize("cells", [[3, 5, "None", 10], ["2", "4", "more"] * 3])
+@pytest.mark.parametrize(
+    "cells", [[3, 5, "None", 10], ["2", "4", "more"] * 3, [1.5, 2.5, "a", "b"]]
+)
 def test_a_short_list_of_numbers_and_words_is_labels_and_reported(cells):
     with pytest.warns(InferenceWarning, match="'c' mixes numbers with"):
         (variable,) = infer_domain({"c": cells}).variables

@@ -103,9 +103,9 @@ class Clause:
 def covering_clauses(parent: Evidence, filled: NDArray[np.bool_]) -> Iterator[Clause]:
     """Yield the tightest test of each form that all the `filled` rows pass and some others fail."""
     if parent.kind != "categorical":
-        yield from _thresholds(parent, parent.values[filled])
+        yield from _thresholds(parent, parent.values.compress(filled))
     if parent.listable:
-        yield from _lists(parent, parent.codes[filled])
+        yield from _lists(parent, parent.codes.compress(filled))
 
 
 def _thresholds(parent: Evidence, inside: NDArray[np.float64]) -> Iterator[Clause]:

@@ -57,8 +57,8 @@ class Contents:
     def numbers(self) -> Floats:
         """Each row as a number: NaN if it is empty, and infinite if it is no finite number."""
         if isinstance(self.column, LabelColumn):
-            by_code: Floats = np.append(self._label_numbers, math.nan)
-            return by_code[self.column.codes]
+            numbers: Floats = np.append(self._label_numbers, math.nan)[self.column.codes]
+            return numbers
         if self.kind == "boolean":
             return np.where(np.isnan(self.column.values), math.nan, math.inf)
         return self.column.values
@@ -75,7 +75,10 @@ def _read_numbers(labels: list[Any]) -> Floats:
     try:
         # Numbers beside "EXC" arrive as text, one label per row; float() alone reads them quickly.
         if "_" not in "".join(labels):
-            texts = ("nan" if label in ("", "EXC") else label for label in labels)
+            texts = labels.copy()
+            for blank in ("", "EXC"):
+                if blank in texts:
+                    texts[texts.index(blank)] = "nan"
             numbers = np.fromiter(map(float, texts), np.float64, len(labels))
             if not (np.abs(numbers) >= MAX_INTEGER).any():
                 return numbers

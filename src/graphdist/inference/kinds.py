@@ -28,6 +28,7 @@ FEW_NUMBERS = 20
 
 _SETTINGS = frozenset({"none", "auto", "default", "true", "false"})
 _MISSING_MARK = re.compile(r"(?i)\W*|#.*|n\.?/?a\.?|<na>|null|missing|unknown")
+_FORMATTED = re.compile(r"[-+]?(\d+,\d+(\.\d+)?|[$€£] ?\d[\d.,]*|\d[\d.,]* ?[%€])")
 _DATE = re.compile(r"(\d{4}-\d\d-\d\d|\d{4}/\d\d?/\d\d?|\d\d?[./-]\d\d?[./-]\d{4})([T ]\d.*)?")
 
 
@@ -44,7 +45,7 @@ def infer_variable(name: str, parts: Sequence[Contents], dtype: Any = None) -> V
     `dtype` is the column's pandas category type, if it has one.
     """
     numbers = np.concatenate([part.numbers for part in parts])
-    given = numbers[~np.isnan(numbers)]
+    given = numbers.compress(~np.isnan(numbers))
     is_number = np.abs(given) <= MAX_MAGNITUDE
     # Keys that repeat, as in a column of users, have no order.
     keys = named_as_identifier(name) and is_number.all() and not (given % 1).any()
@@ -66,7 +67,7 @@ def infer_variable(name: str, parts: Sequence[Contents], dtype: Any = None) -> V
             return Verdict(Ordinal(name, [level for level in levels if not is_empty(level)]))
     notice = None
     if dtype is None and not named_as_identifier(name):
-        _refuse_dates_as_text(name, parts)
+        _refuse_quantities_as_text(name, parts)
         notice = _judge_words(name, parts, given[is_number])
     if reason := why_no_variable(name, parts, as_labels=True):
         return _left_out(name, reason)
@@ -125,13 +126,14 @@ def _judge_words(name: str, parts: Sequence[Contents], numbers: Floats) -> str |
     if distinct <= 1:
         return None
     marks = all(map(_MISSING_MARK.fullmatch, texts))
-    if not marks and distinct <= len(words) and len(numbers) <= words.total():
+    half_words = distinct <= len(words) and len(numbers) <= words.total()
+    if half_words and distinct < len(words) and not marks:
         return None
     if all(type(word) is bool for word in words) and np.isin(numbers, (0, 1)).all():
         return None  # One table may hold as 0 and 1 what another holds as False and True.
     recurring = min(words.values()) > 1 and len(numbers) >= 2 * distinct
     settings = all(text.lower() in _SETTINGS for text in texts)
-    if marks or distinct > FEW_NUMBERS or not (recurring or settings):
+    if marks or distinct > FEW_NUMBERS or not (recurring or settings or half_words):
         raise _stray(name, parts, "Correct or empty such cells")
     return (
         f"{name!r} mixes numbers with {brief(sorted(texts))} and is taken as unordered labels. "
@@ -174,15 +176,17 @@ def _levels(name: str, parts: Sequence[Contents]) -> list[Any]:
     return sorted({level_key(level): level for level in levels}.values(), key=_level_order)
 
 
-def _refuse_dates_as_text(name: str, parts: Sequence[Contents]) -> None:
+def _refuse_quantities_as_text(name: str, parts: Sequence[Contents]) -> None:
+    """Refuse dates and formatted numbers, which as labels would lose their order unnoticed."""
     words = [word for part in parts for word, _ in part.words]
-    dates = [word for word in words if type(word) is str and _DATE.fullmatch(word.strip())]
-    if 2 * len(dates) > len(words):
-        raise _refusal(
-            name,
-            f"holds dates as text, such as {brief(min(dates))}",
-            "Convert it (with pd.to_datetime, say), declare it as Categorical in overrides",
-        )
+    for what, pattern in (("dates", _DATE), ("formatted numbers", _FORMATTED)):
+        found = [word for word in words if type(word) is str and pattern.fullmatch(word.strip())]
+        if 2 * len(found) > len(words):
+            raise _refusal(
+                name,
+                f"holds {what} as text, such as {brief(min(found))}",
+                "Convert it, declare it as Categorical in overrides",
+            )
 
 
 def _level_order(level: Any) -> tuple[int, Any]:

@@ -12,6 +12,7 @@ import math
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import lru_cache, partial
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -53,8 +54,8 @@ def find_rules(
     rules: dict[str, Rule] = {}
     for group in sorted(groups.values(), key=lambda g: (-g[0].count, min(c.name for c in g))):
         names = [column.name for column in group]
-        parents_left, tried = screen.parents(group[0], barred=_descendants(names, children))
-        if fitting := _fitting_rules(group[0], parents_left, tried):
+        shortlist = screen.parents(group[0], barred=_descendants(names, children))
+        if fitting := _fitting_rules(group[0], shortlist):
             # Rare columns can share their rows by chance, so each makes its own choice.
             for name in names:
                 rules[name] = min(fitting, key=partial(_preference, name))
@@ -73,6 +74,14 @@ def _descendants(names: Sequence[str], children: Mapping[str, set[str]]) -> set[
     return found
 
 
+class _Shortlist(NamedTuple):
+    """The columns that may explain a child alone or in a pair, and how many were considered."""
+
+    alone: list[Evidence]
+    paired: list[Evidence]
+    tried: int
+
+
 class _Screen:
     """Rule most parents out at once, from a few rows.
 
@@ -89,14 +98,14 @@ class _Screen:
         for i, column in enumerate(columns):
             self.by_rows.setdefault(column.rows, []).append(i)
 
-    def parents(self, child: Evidence, barred: Collection[str]) -> tuple[list[Evidence], int]:
-        """Return the columns that may be in the child's rule, and how many were considered."""
+    def parents(self, child: Evidence, barred: Collection[str]) -> _Shortlist:
+        """Return the columns that may be in the child's rule."""
         own = child.rows
         wider = [i for rows, of in self.by_rows.items() if rows & own == own != rows for i in of]
         if barred:
             wider = [i for i in wider if self.columns[i].name not in barred]
         if not wider:
-            return [], 0
+            return _Shortlist([], [], 0)
         index = np.array(wider)
         inside = self.values[np.ix_(index, _spread(child.filled, FILLED_PROBES))]
         outside = self.values[np.ix_(index, _spread(~child.filled, EMPTY_PROBES))]
@@ -114,7 +123,8 @@ class _Screen:
             partners = (passed & passed[i]) == 0
             keep |= partners
             keep[i] |= partners.any()
-        return [self.columns[i] for i in index[keep]], len(wider)
+        alone, paired = ([self.columns[i] for i in index[mask]] for mask in (passed == 0, keep))
+        return _Shortlist(alone, paired, len(wider))
 
 
 def _spread(mask: NDArray[np.bool_], most: int) -> NDArray[np.intp]:
@@ -128,14 +138,16 @@ def _value_bits(offsets: NDArray[np.float64]) -> NDArray[np.uint64]:
     return small.astype(np.uint64) << np.where(small, offsets, 0).astype(np.uint64)
 
 
-def _fitting_rules(child: Evidence, parents: Sequence[Evidence], tried: int) -> list[Rule]:
-    clauses = [clause for parent in parents for clause in covering_clauses(parent, child.filled)]
+def _fitting_rules(child: Evidence, shortlist: _Shortlist) -> list[Rule]:
+    def clauses(parents: Sequence[Evidence]) -> list[Clause]:
+        return [clause for parent in parents for clause in covering_clauses(parent, child.filled)]
+
     single: list[Rule] = [
         (clause,)
-        for clause in clauses
-        if clause.rows == child.rows and _beats_chance(clause, child, tried)
+        for clause in clauses(shortlist.alone)
+        if clause.rows == child.rows and _beats_chance(clause, child, shortlist.tried)
     ]
-    return single or list(_conjunctions(clauses, child, tried))
+    return single or list(_conjunctions(clauses(shortlist.paired), child, shortlist.tried))
 
 
 def _preference(name: str, rule: Rule) -> tuple[object, ...]:
@@ -164,7 +176,7 @@ def _conjunctions(clauses: Sequence[Clause], child: Evidence, tried: int) -> Ite
         surprise = log_choose(among, child.count) - clause.choices - math.log2(tried)
         return surprise >= (0.0 if clause.margin == FREE else clause.margin)
 
-    # A clause that leaves no row to reject cannot be half of a pair.
+    # The empty rows that one clause lets through, the other must reject, which bounds their counts.
     loose = sorted(
         (((c.rows ^ child.rows).bit_count(), c) for c in clauses if c.rows != child.rows),
         key=lambda item: item[0],
