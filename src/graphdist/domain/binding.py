@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphdist.domain.cells import Floats, Level, label_code, level_key, read_number
+from graphdist.domain.cells import Floats, Level, label_code, read_number
 from graphdist.domain.errors import DomainError, brief, suggestion
 from graphdist.domain.formulas import Node
 from graphdist.domain.variables import Categorical, Ordinal, Variable
@@ -135,9 +135,8 @@ class Binder:
         elif first and second and equality:
             labels = (self._lookup(variable, "label", _labels) for variable in (first, second))
             return Node("compare", tuple(labels), symbol)
-        elif isinstance(first, Ordinal) and isinstance(second, Ordinal):
-            if list(map(level_key, first.levels)) == list(map(level_key, second.levels)):
-                return Node("compare", (self._rank(first), self._rank(second)), symbol)
+        elif isinstance(first, Ordinal) and isinstance(second, Ordinal) and _alike(first, second):
+            return Node("compare", (self._rank(first), self._rank(second)), symbol)
         return Node("compare", (self.number(left), self.number(right)), symbol)
 
 
@@ -149,6 +148,10 @@ def _code(variable: Ordinal | Categorical, literal: Level) -> int:
             f"{brief(list(variable.levels))}.{suggestion(literal, variable.levels)}"
         )
     return code
+
+
+def _alike(first: Ordinal, second: Ordinal) -> bool:
+    return first.index.exact == second.index.exact
 
 
 def _is_threshold(variable: Ordinal, literal: Level) -> bool:

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Hashable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -95,6 +96,8 @@ class NumberColumn:
 
 Column = NumberColumn | LabelColumn
 
+_FEW_ROWS = 64  # Up to here, plain Python beats setting up a native pass.
+_OBJECT_DTYPES = ("object", "str", "string")
 _KINDS: dict[str, NumberKind] = {
     "f": "real",
     "i": "integer",
@@ -151,7 +154,27 @@ def _from_array(array: NDArray[Any]) -> Column:
         return _factorized(array.tolist())
     if code in _KINDS:
         return NumberColumn(np.asarray(array, dtype=np.float64), _KINDS[code])
+    if code == "O" and len(array) > _FEW_ROWS:
+        return _from_objects(array)
     return _from_cells((array.astype(str) if code == "S" else array).tolist())
+
+
+def _from_objects(array: NDArray[Any]) -> Column:
+    """Read an array of Python objects, with pandas' hash tables if it is loaded and has text."""
+    pandas = sys.modules.get("pandas")
+    probe = array[:: max(1, len(array) // 512)].tolist()
+    if pandas and str in map(type, probe):
+        if len(set(map(id, probe))) * 4 < len(probe):
+            # The rows share a few objects, and addresses hash far faster than text.
+            codes, addresses = pandas.factorize(np.frombuffer(array.tobytes(), dtype=np.intp))
+            rows = np.empty(len(addresses), dtype=np.intp)
+            rows[codes] = np.arange(len(codes))
+            return _from_dictionary(codes, array[rows].tolist())
+        with suppress(TypeError):  # A cell that cannot be hashed.
+            codes, distinct = pandas.factorize(array)
+            if set(map(type, distinct)) == {str}:  # pandas takes 1 and True for one label.
+                return LabelColumn(codes, distinct.tolist())
+    return _from_cells(array.tolist())
 
 
 def _with_nulls(array: NDArray[Any], null: NDArray[np.bool_]) -> Column:
@@ -236,12 +259,12 @@ def _from_pandas(series: Any) -> Column:
     if dtype.kind in "iufb" and hasattr(dtype, "numpy_dtype"):
         filled = array.to_numpy(dtype=dtype.numpy_dtype, na_value=dtype.numpy_dtype.type(0))
         return _with_nulls(filled, array.isna())
-    # pandas would take 1 and True for one label, so it factorises text alone.
-    if len(array) > 64 and (
-        isinstance(dtype, pandas.StringDtype) or pandas.api.types.infer_dtype(series) == "string"
-    ):
-        codes, distinct = array.factorize()
-        return _from_dictionary(codes, distinct.tolist())
+    if len(array) > _FEW_ROWS:
+        if getattr(dtype, "storage", "python") == "python" and dtype.name in _OBJECT_DTYPES:
+            return _from_objects(np.asarray(array))
+        if isinstance(dtype, pandas.StringDtype):
+            codes, distinct = array.factorize()
+            return _from_dictionary(codes, distinct.tolist())
     return _from_cells(array.tolist())
 
 
@@ -266,7 +289,7 @@ def _from_polars(series: Any) -> Column:
     polars = sys.modules["polars"]
     dtype = series.dtype
     if dtype in (polars.String, polars.Categorical, polars.Enum):
-        labels = series.unique(maintain_order=True).drop_nulls().to_list()
+        labels = sorted(series.unique().drop_nulls().to_list())
         codes = series.cast(polars.Enum(labels)).to_physical().cast(polars.Int32).fill_null(-1)
         return LabelColumn(codes.to_numpy(), labels)
     if dtype == polars.Boolean or (dtype.is_integer() and "128" not in str(dtype)):

@@ -58,12 +58,17 @@ def read_table(domain: Domain, graph: RoleGraph, table: Any) -> Reading:
             _convert(variable, column, new_labels, out)
         return Reading(values, unseen, lambda column, row: columns[column].cell(row))
     values = _read_records(graph, source, new_labels)
-    if not domain.strict and any(source) and all(map(graph.positions.keys().isdisjoint, source)):
+    named = (str(key) in graph.positions for record in source for key in record)
+    if not domain.strict and any(source) and not any(named):
         keys = next(list(record) for record in source if record)
         raise InvalidPointError(
             f"None of the keys {brief(keys)} is among the variables {brief(list(domain.names))}."
         )
-    return Reading(values, unseen, lambda column, row: source[row].get(domain.names[column]))
+
+    def cell(column: int, row: int) -> Any:
+        return next((v for k, v in source[row].items() if str(k) == domain.names[column]), None)
+
+    return Reading(values, unseen, cell)
 
 
 def _read_records(graph: RoleGraph, records: Records, unseen: dict[float, Level] | None) -> Floats:
@@ -72,7 +77,7 @@ def _read_records(graph: RoleGraph, records: Records, unseen: dict[float, Level]
     if len(records) <= _FEW_RECORDS:
         for row, record in enumerate(records):
             for key, cell in record.items():
-                if (at := positions.get(key)) is not None:
+                if (at := positions.get(key if type(key) is str else str(key))) is not None:
                     variable = variables[at]
                     values[at, row] = (
                         read_number(cell)

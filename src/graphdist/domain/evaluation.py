@@ -65,7 +65,8 @@ def evaluate(node: Node, values: Floats) -> Any:
     if op in _FOLDS:
         return reduce(_FOLDS[op], operands)
     if op == "sum":
-        return reduce(np.add, (np.where(np.isnan(term), 0.0, term) for term in operands))
+        # This turns NaN into 0 without the branch per cell that np.where takes.
+        return reduce(np.add, (np.fmax(term, 0.0) + np.fmin(term, 0.0) for term in operands))
     if op in ("in", "not in"):
         subject = next(operands)
         found = np.isin(subject, data)

@@ -117,7 +117,8 @@ class RoleGraph:
     def bounds(self, column: int, values: Floats) -> tuple[Any, Any]:
         """Return the bounds of a numeric variable at each point, or as scalars."""
         _, low, high, _ = self.rules[column]
-        assert low and high
+        assert low is not None
+        assert high is not None
         bounds = evaluate(low.tree, values), evaluate(high.tree, values)
         return whole_bounds(*bounds) if isinstance(self.variables[column], Integer) else bounds
 

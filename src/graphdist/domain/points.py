@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
@@ -106,6 +106,10 @@ class Points:
             _stack([part._raw_logs for part in parts]),
             {code: label for part in parts for code, label in part._unseen.items()},
         )
+
+    def __array__(self, *_: Any, **__: Any) -> NoReturn:
+        # An array is read as values, so codes must not turn into one unnoticed.
+        raise TypeError("Points are no array: use .coordinates, or domain.decode(points).")
 
     def __reduce__(self) -> tuple[Any, ...]:
         arrays = (np.asfortranarray(array) for array in (self._coordinates, self._raw_logs))

@@ -54,15 +54,11 @@ def read_columns(table: Any, names: Sequence[str] | None = None) -> dict[str, Co
     if isinstance(source, dict):
         return source
     if names is None:
-        keys = list(dict.fromkeys(chain.from_iterable(source)))
-        by_name = _by_name(keys, None)
-        wanted = {name: keys[position] for name, position in by_name.items()}
-    else:
-        wanted = {name: name for name in names}
-    present = gather(source, wanted.values())
+        names = list(_by_name(list(dict.fromkeys(chain.from_iterable(source))), None))
+    present = gather(source, names)
     columns = {}
-    for name, key in wanted.items():
-        rows, column = present.get(key) or (np.empty(0, np.intp), read_column([]))
+    for name in names:
+        rows, column = present.get(name) or (np.empty(0, np.intp), read_column([]))
         columns[name] = column if rows is None else spread(column, rows, len(source))
     return columns
 
@@ -105,9 +101,9 @@ def open_table(table: Any, names: Sequence[str] | None) -> Records | dict[str, C
     )
 
 
-def gather(records: Records, keys: Collection[Any]) -> dict[Any, tuple[Indices | None, Column]]:
+def gather(records: Records, keys: Collection[str]) -> dict[str, tuple[Indices | None, Column]]:
     """Return, for each key that occurs, its rows (None for all) and its cells in those rows."""
-    found: dict[Any, tuple[Indices | None, Column]] = {}
+    found: dict[str, tuple[Indices | None, Column]] = {}
     if not records:
         return found
     if set(map(type, records)) == {dict}:  # A defaultdict would invent what it lacks.
@@ -118,12 +114,12 @@ def gather(records: Records, keys: Collection[Any]) -> dict[Any, tuple[Indices |
                 except KeyError:
                     continue
                 found[key] = None, read_column(cells)
-    sparse: dict[Any, list[Any]] = {key: [] for key in keys if key not in found}
+    sparse: dict[str, list[Any]] = {key: [] for key in keys if key not in found}
     if sparse:
         entries_of = sparse.get
         for row, record in enumerate(records):
             for key, cell in record.items():
-                if (entries := entries_of(key)) is not None:
+                if (entries := entries_of(key if type(key) is str else str(key))) is not None:
                     entries.append(row)
                     entries.append(cell)
     for key, entries in sparse.items():

@@ -6,6 +6,7 @@ below keep the time linear in the size of the domain.
 """
 
 import math
+from collections import Counter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,9 +18,9 @@ from graphdist.domain.intervals import Span, Verdict, only, span_of, verdict_of
 from graphdist.domain.sets import LevelSet, NumericSet, numeric_set
 from graphdist.domain.variables import Integer, Real
 
-_CASES = 2**16  # For one variable; fewer when many variables share the totals below.
-_TOTAL_CASES = 2**21
-_TOTAL_ANCESTORS = 2**13
+# The most cases for one variable, and the cases and ancestors that all of its kind share. Where
+# only inclusion depends on the parents, there is less to lose: at worst, a needless EXC.
+_BUDGETS = {"values": (2**16, 2**20, 2**12), "inclusion": (2**12, 2**17, 2**11)}
 _ALWAYS = Verdict(np.True_, np.False_)
 
 
@@ -40,9 +41,13 @@ class UniversalSets:
         self.rank = {column: rank for rank, column in enumerate(graph.order)}
         self.reach: dict[int, _Reach] = {}
         self.known: dict[Any, _Reach] = {}
-        hard = sum(len(parents) > 1 for parents in graph.parents) or 1
-        self.max_cases = max(256, min(_CASES, _TOTAL_CASES // hard))
-        self.max_ancestors = _TOTAL_ANCESTORS // hard
+        self.kinds = [self._kind(column) for column in range(len(graph.variables))]
+        self.sharing = Counter(
+            kind
+            for kind, parents in zip(self.kinds, graph.parents, strict=True)
+            if len(parents) > 1
+        )
+        self.max_cases = 0
         with np.errstate(all="ignore"):
             for column in graph.order:
                 self.reach[column] = self._find(column)
@@ -60,19 +65,25 @@ class UniversalSets:
             return numeric_set(variable, [ends], excludable)
         return numeric_set(variable, zip(low, high, strict=True), excludable)
 
+    def _kind(self, column: int) -> str:
+        variable = self.graph.variables[column]
+        if isinstance(variable, Real | Integer):
+            varies = isinstance(variable.low, str) or isinstance(variable.high, str)
+        else:
+            varies = self.strict and variable.allowed is not None
+        return "values" if varies else "inclusion"
+
     def _find(self, column: int) -> _Reach:
+        if self.kinds[column] == "values":
+            return self._search(column)
         variable, rules = self.graph.variables[column], self.graph.rules[column]
         excludable = variable.optional or not self.strict
         if isinstance(variable, Real | Integer):
-            if isinstance(variable.low, str) or isinstance(variable.high, str):
-                return self._search(column)
             low, high = variable.low, variable.high
-        elif rules.allowed and self.strict:
-            return self._search(column)
         else:
             low, high = 0, len(variable.levels) - 1
         count = 1
-        if rules.when:
+        if rules.when and self.strict:
             # With fixed bounds only the condition matters, and siblings share it.
             key = rules.when.text, variable.optional
             if key not in self.known:
@@ -82,8 +93,11 @@ class UniversalSets:
 
     def _search(self, column: int) -> _Reach:
         parents = self.graph.parents[column]
+        cases, all_cases, all_ancestors = _BUDGETS[self.kinds[column]]
+        sharing = self.sharing[self.kinds[column]] or 1
+        self.max_cases = max(512, min(cases, all_cases // sharing))
         # One parent's own set says all there is to know; several may depend on each other.
-        scope = self.graph.ancestors(column, self.max_ancestors if len(parents) > 1 else 0)
+        scope = self.graph.ancestors(column, all_ancestors // sharing if len(parents) > 1 else 0)
         scope.sort(key=self.rank.__getitem__)
         reach, complete = self._walk(column, scope, set(scope))
         if complete or len(scope) == 1:
@@ -116,7 +130,7 @@ class UniversalSets:
                 rows, own = split
                 spans = {c: Span(*(part[rows] for part in span)) for c, span in spans.items()}
             spans[column] = own
-            if finished and len(own.low) > 64:
+            if finished and len(own.low) > 64 and column != scope[-1]:
                 spans = _distinct(spans)
             cases = len(spans[column].low)
         own = self._given(target, spans, cases)
@@ -139,7 +153,8 @@ class UniversalSets:
         variable, rules = self.graph.variables[column], self.graph.rules[column]
         included, excluded = verdict_of(rules.when.tree, spans) if rules.when else _ALWAYS
         if isinstance(variable, Real | Integer):
-            assert rules.low and rules.high
+            assert rules.low is not None
+            assert rules.high is not None
             low, high = span_of(rules.low.tree, spans).low, span_of(rules.high.tree, spans).high
             if variable.log:
                 low = np.maximum(low, 1 if isinstance(variable, Integer) else math.ulp(0.0))

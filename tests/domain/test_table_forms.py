@@ -1,0 +1,209 @@
+"""Every form of table gives the same hand-worked coordinates."""
+
+import datetime as dt
+import io
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from numpy.testing import assert_array_equal
+
+from graphdist.domain import EXC, Categorical, Domain, Integer, InvalidPointError, Ordinal, Real
+from graphdist.domain.tables import read_columns
+
+nan = np.nan
+DOMAIN = Domain(
+    [
+        Categorical("kind", ["a", "b"]),
+        Integer("n", -2, 9, when="kind == 'b'"),
+        Ordinal("size", ["S", "L"], when="kind == 'b'"),
+        Categorical("flag", [True, False], when="kind == 'a'"),
+        Real("x", 0, 1),
+    ]
+)
+ROWS = [{"kind": "a", "flag": False, "x": 0.5}, {"kind": "b", "n": -2, "size": "L", "x": 1.0}]
+EXPECTED = [[0, nan, nan, 1, 0.5], [1, -2, 1, nan, 1]]
+
+
+def frame(rows):
+    return pd.DataFrame(rows, columns=DOMAIN.names)
+
+
+def columns(rows, blank=None):
+    return {name: [row.get(name, blank) for row in rows] for name in DOMAIN.names}
+
+
+def chunked(rows):
+    parts = [pa.table(columns(rows)), pa.table(columns(rows[::-1]))]
+    parts = [part.set_column(0, "kind", part["kind"].dictionary_encode()) for part in parts]
+    return pa.concat_tables([parts[0][:-1], parts[1][:1]])
+
+
+FORMS = {
+    "dicts": lambda rows: rows,
+    "generator": iter,
+    "columns": columns,
+    "columns with EXC": lambda rows: columns(rows, EXC),
+    "text": lambda rows: np.array(list(columns(rows, "EXC").values()), dtype=str).T,
+    "lists": lambda rows: frame(rows).to_numpy().tolist(),
+    "objects": lambda rows: frame(rows).to_numpy(),
+    "structured": lambda rows: frame(rows).to_records(),
+    "pandas": frame,
+    "reordered": lambda rows: frame(rows).iloc[:, ::-1].assign(other=[[]] * len(rows)),
+    "shuffled index": lambda rows: frame(rows).set_axis(range(len(rows), 0, -1)),
+    "object": lambda rows: frame(rows).astype(object),
+    "category": lambda rows: frame(rows).astype("category"),
+    "nullable": lambda rows: frame(rows).convert_dtypes(),
+    "python strings": lambda rows: frame(rows).astype({"size": "string[python]"}),
+    "Arrow-backed": lambda rows: frame(rows).convert_dtypes(dtype_backend="pyarrow"),
+    "CSV": lambda rows: pd.read_csv(io.StringIO(frame(rows).to_csv(na_rep="EXC"))),
+    "polars": lambda rows: pl.DataFrame(columns(rows)),
+    "polars categories": lambda rows: pl.DataFrame(columns(rows)).cast({"size": pl.Categorical}),
+    "Arrow": lambda rows: pa.table(columns(rows)),
+    "Arrow batch": lambda rows: pa.record_batch(columns(rows)),
+    "Arrow chunks": chunked,
+}
+
+
+@pytest.mark.parametrize("copies", [1, 200])
+@pytest.mark.parametrize("form", FORMS)
+def test_forms_agree(form, copies):
+    coordinates = DOMAIN.encode(FORMS[form](ROWS * copies)).coordinates
+    assert_array_equal(coordinates, EXPECTED * copies)
+    assert coordinates.flags.f_contiguous
+    assert not coordinates.flags.writeable
+
+
+@pytest.mark.parametrize("form", ["dicts", "columns", "pandas", "objects", "polars", "Arrow"])
+@pytest.mark.parametrize("strict", [True, False])
+def test_no_rows(form, strict):
+    domain = DOMAIN.replace(strict=strict)
+    points = domain.encode(FORMS[form]([]))
+    assert points.shape == (0, 5)
+    assert len(domain.subproblems(points)) == len(domain.decode(points)["n"]) == 0
+
+
+@pytest.mark.parametrize(
+    "row", [ROWS[1], frame(ROWS).iloc[1], ["b", "-2.0", "L", "", 1], ROWS[1] | {"log": [1, 2]}]
+)
+def test_one_point(row):
+    assert_array_equal(DOMAIN.encode(row).coordinates, EXPECTED[1:])
+
+
+def test_awkward_arrays():
+    domain = Domain([Real("x", 0, 9), Categorical("y", [3, 1], optional=True)])
+    base = np.array([[2.0, 1], [4, 3]])
+    frozen = np.broadcast_to(base, (2, 2))
+    for array in (base.astype(">f8"), base.astype(">i2"), np.repeat(base, 2, 0)[::2], frozen):
+        assert_array_equal(domain.encode(array).coordinates, [[2, 1], [4, 0]])
+    masked = np.ma.masked_equal(base.astype(int), 3)
+    assert_array_equal(domain.encode(masked).coordinates, [[2, 1], [4, nan]])
+
+
+@pytest.mark.parametrize("copies", [1, 100])
+@pytest.mark.parametrize("wrap", [list, lambda cells: pd.Series(cells, dtype=object)])
+def test_1_and_text_1_and_true_and_none_are_four_levels(wrap, copies):
+    levels = [1, "1", True, None]
+    domain = Domain([Categorical("c", levels)])
+    points = domain.encode({"c": wrap([*levels, 1.0] * copies)})
+    assert points.coordinates.ravel().tolist() == [0, 1, 2, 3, 0] * copies
+    assert repr(domain.decode(points)["c"][:4].tolist()) == repr(levels)
+
+
+def test_levels_match_across_types_when_unambiguous():
+    domain = Domain([Categorical("c", [3, True, "7", "1.1"])])
+    cells = ["3", 3.0, "3.0", "True", "TRUE", 7, 7.0]
+    assert domain.encode({"c": cells}).coordinates.ravel().tolist() == [0, 0, 0, 1, 1, 2, 2]
+    assert len(domain.check({"c": ["1.10", "07"]})) == 2
+
+
+def test_none_is_a_level_only_where_its_variable_is_included():
+    domain = Domain([Integer("n", 0, 1), Categorical("c", ["x", None], when="n == 1")])
+    table = pd.DataFrame({"n": [0, 1, 1], "c": [None, None, "x"]})
+    assert_array_equal(domain.encode(table).coordinates[:, 1], [nan, 1, 0])
+
+
+@pytest.mark.parametrize("wrap", [dict, pd.DataFrame, pl.DataFrame, pa.table])
+def test_large_integers_are_exact_or_refused(wrap):
+    domain = Domain([Integer("n", 0, np.inf)])
+    exact = [10**15, 10**15 + 1, 2**53]
+    assert domain.decode(domain.encode(wrap({"n": exact})))["n"].tolist() == exact
+    with pytest.raises(InvalidPointError, match=r"9007199254740993, but integers beyond 2\*\*53"):
+        domain.encode(wrap({"n": [1, 2**53 + 1]}))
+
+
+@pytest.mark.parametrize("wrap", [dict, pd.DataFrame, pl.DataFrame, pa.table])
+@pytest.mark.parametrize(
+    ("cell", "seconds", "kind"),
+    [
+        (dt.date(1970, 1, 2), 86400, "datetime"),
+        (dt.datetime(1969, 12, 31, 23, 59, 58, 500_000), -1.5, "datetime"),
+        (dt.datetime(1970, 1, 1, 3, tzinfo=dt.timezone(dt.timedelta(hours=2))), 3600, "datetime"),
+        (dt.timedelta(minutes=2), 120, "timedelta"),
+    ],
+)
+def test_times_are_seconds(wrap, cell, seconds, kind):
+    domain = Domain([Real("t", -1e9, 1e9, optional=True)])
+    table = wrap({"t": [cell, None]})
+    assert_array_equal(domain.encode(table).coordinates, [[seconds], [nan]])
+    assert domain.extend({"t": cell}) == {"t": seconds}
+    assert domain.extend({"t": pd.NaT}) == {"t": EXC}
+    assert read_columns(table)["t"].kind == kind
+
+
+def test_unseen_levels_have_one_code_in_every_process_and_decode():
+    domain = Domain([Ordinal("c", ["a"])], strict=False)
+    points = domain.encode({"c": ["new", "a", 7, None]})
+    assert domain.decode(points)["c"].tolist() == ["new", "a", 7, None]
+    script = (
+        "from graphdist.domain import *;"
+        "print(Domain([Categorical('z', [0])], strict=False).encode({'z': 'new'}).coordinates[0, 0])"
+    )
+    environment = os.environ | {"PYTHONHASHSEED": "5"}
+    code = float(subprocess.check_output([sys.executable, "-c", script], env=environment))
+    assert 2**84 <= code == points.coordinates[0, 0] != points.coordinates[2, 0]
+
+
+def test_read_columns_keeps_the_sources_types():
+    found = read_columns([{"i": 1, "b": True, "s": "x"}, {"i": 2, "r": 0.5, "s": None}, {"i": 3}])
+    assert [found[name].kind for name in "ibr"] == ["integer", "boolean", "real"]
+    assert_array_equal(found["r"].values, [nan, 0.5, nan])
+    assert [found["s"].cell(row) for row in range(3)] == ["x", None, EXC]
+    assert list(read_columns(np.eye(2))) == ["x0", "x1"]
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        (frame(ROWS).rename(columns={"size": "Size"}), "no column 'size'.*Did you mean 'Size'"),
+        (pd.concat([frame(ROWS), frame(ROWS).x], axis=1), "2 columns named 'x'"),
+        (columns(ROWS) | {"x": [0.5]}, "differ in length"),
+        (columns(ROWS) | {"x": 0.5}, "single value"),
+        (np.zeros((2, 4)), "need 5 values"),
+        (np.zeros((2, 5, 1)), "2-D"),
+        ([[1, 2], [1]], "one length"),
+        ({"wrong": 1}, "None of the keys"),
+    ],
+)
+def test_misshapen_tables_are_refused(table, message):
+    with pytest.raises(InvalidPointError, match=message):
+        DOMAIN.replace(strict=False).encode(table)
+
+
+@pytest.mark.parametrize("table", ["runs.csv", None, pl.LazyFrame({"x": [1]})])
+def test_what_is_no_table_is_refused(table):
+    with pytest.raises(TypeError, match="table"):
+        DOMAIN.encode(table)
+
+
+@pytest.mark.parametrize("copies", [1, 100])
+def test_keys_that_are_not_text_match_by_their_text(copies):
+    domain = Domain([Real("0", 0, 9), Real("x", 0, 9)], strict=False)
+    records = [{0: 4, "x": 5}] * copies
+    for table in (records, pd.DataFrame(records), read_columns(records)):
+        assert_array_equal(domain.encode(table).coordinates, [[4, 5]] * copies)
