@@ -99,6 +99,8 @@ REFUSED = {
     "percentages": ("a,b\n1,5%\n2,7.5%\n", r"'5%' \(line 2, column 'b'\) is a number with a unit"),
     "levels in two cases": ("a,b\n1,adam\n2,Adam\n", r"'Adam' \(line 3.*'adam' \(line 2"),
     "error among words": ("a,b\n1,x\n2,#REF!\n", r"'#REF!' \(line 3.*spreadsheet error"),
+    "brackets": ("a,b\nx,(2.5)\ny,1\n", r"'\(2.5\)' \(line 2.*negative number"),
+    "trailing minus": ("a,b\nx,2.5-\n", r"'2.5-' \(line 2.*negative number"),
     "nothing": ("", "is empty"),
     "only blanks": ("\n \n", "is empty"),
 }

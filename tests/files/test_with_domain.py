@@ -57,6 +57,7 @@ def test_spellings_are_matched_to_the_domain(tmp_path, content):
     ("levels", "cells", "expected"),
     [
         (["a", "A", "b"], ["a", "A", "B"], ["a", "A", "b"]),
+        (["a"], ["café", "cafe\u0301"], ["café", "café"]),
         (["ab", "AB"], ["Ab"], ["Ab"]),
         (["3", "1e-3", "1.1"], ["3.0", "0.001", "1.10"], ["3", "1e-3", "1.10"]),
         ([None, "x"], ["none", "EXC", "NA"], ["None", "EXC", "EXC"]),

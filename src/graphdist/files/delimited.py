@@ -36,8 +36,10 @@ def read_delimited(path: Path, request: Request) -> RawTable:
     data = load_utf8(path, request.encoding)
     first_line = request.header or 1
     separator = request.separator or _separator(data, first_line, path)
-    filled = (row for row in _rows(data, separator, first_line) if any(map(str.strip, row.cells)))
-    head = [Row(line, list(map(unescape, cells))) for line, cells in islice(filled, layout.HEAD)]
+    rows = (
+        Row(line, [*map(unescape, cells)]) for line, cells in _rows(data, separator, first_line)
+    )
+    head = list(islice((row for row in rows if row.filled), layout.HEAD))
     header = layout.find_header(head, request, "line")
     if len(header.cells) == 1 and not request.separator:
         _refuse_unsplit(header, request)

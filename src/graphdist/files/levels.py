@@ -2,7 +2,7 @@
 
 from graphdist.domain import Categorical, Ordinal
 from graphdist.files.numerals import MISSING, read_numeral
-from graphdist.files.request import level_spelling
+from graphdist.files.request import level_spelling, normal_form
 
 
 class LevelMatcher:
@@ -38,4 +38,4 @@ class LevelMatcher:
             return self.levels[code]
         if text == "EXC" or text in MISSING:
             return self.excluded
-        return number if respelt else text or None
+        return number if respelt else normal_form(text) or None

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphdist.files.errors import TableFileError, option, shown
-from graphdist.files.numerals import MISSING
+from graphdist.files.numerals import MISSING, is_numeral
 from graphdist.files.raw import RawTable
 from graphdist.files.request import level_spelling, normal_form
 
@@ -26,6 +26,7 @@ _LOCAL_DATE = re.compile(
     re.IGNORECASE,
 )
 _SPREADSHEET_ERRORS = ("#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!")
+_NEGATIVE = re.compile(r"\(\d+(?:\.\d+)?\)|\d[\d.,]*-")
 _AMOUNT = re.compile(r"[-+]?(?:[$€£¥] ?\d[\d.,]*|\d[\d.,]*\s?[%$€£¥])")
 
 
@@ -55,22 +56,7 @@ def read_words(name: str, text: Any, table: RawTable, *, strict: bool) -> Any:
         return f"{shown(word)} ({table.place(pc.index(text, word).as_py())}, column {name!r})"
 
     if strict and present:
-        leave_out = f"or leave the column out with {option('ignore', name)}."
-        if all(_LOCAL_DATE.fullmatch(word) or _ISO_DATE.fullmatch(word) for word in present):
-            odd = next((word for word in present if _to_dates([word]) is None), present[0])
-            raise TableFileError(
-                f"{cite(odd)} looks like a date, but only valid dates that start with the year "
-                f"are read. Write them as 2024-01-31, {leave_out}"
-            )
-        if errors := [word for word in present if word in _SPREADSHEET_ERRORS]:
-            raise TableFileError(
-                f"{cite(errors[0])} is a spreadsheet error. Correct or empty the cell, {leave_out}"
-            )
-        if all(map(_AMOUNT.fullmatch, present)):
-            raise TableFileError(
-                f"{cite(present[0])} is a number with a unit. Remove the unit, give a domain "
-                f"that has these as levels, {leave_out}"
-            )
+        _refuse_disguised(name, present, cite)
     if len(distinct) > MAX_LEVELS:
         return text
     codes = pc.index_in(text, distinct)
@@ -89,6 +75,33 @@ def read_words(name: str, text: Any, table: RawTable, *, strict: bool) -> Any:
                     f"{option('ignore', name)}."
                 )
     return spread(levels, codes)
+
+
+def _refuse_disguised(name: str, present: list[str], cite: Callable[[str], str]) -> None:
+    """Refuse dates, numbers and errors that would otherwise pass for levels."""
+    leave_out = f"or leave the column out with {option('ignore', name)}."
+    if all(_LOCAL_DATE.fullmatch(word) or _ISO_DATE.fullmatch(word) for word in present):
+        odd = next((word for word in present if _to_dates([word]) is None), present[0])
+        raise TableFileError(
+            f"{cite(odd)} looks like a date, but only valid dates that start with the year "
+            f"are read. Write them as 2024-01-31, {leave_out}"
+        )
+    if errors := [word for word in present if word in _SPREADSHEET_ERRORS]:
+        raise TableFileError(
+            f"{cite(errors[0])} is a spreadsheet error. Correct or empty the cell, {leave_out}"
+        )
+    if all(_NEGATIVE.fullmatch(word) or is_numeral(word) for word in present) and (
+        negatives := [word for word in present if not is_numeral(word)]
+    ):
+        raise TableFileError(
+            f"{cite(negatives[0])} looks like a negative number. Put a minus sign first, give "
+            f"a domain that has these as levels, {leave_out}"
+        )
+    if all(map(_AMOUNT.fullmatch, present)):
+        raise TableFileError(
+            f"{cite(present[0])} is a number with a unit. Remove the unit, give a domain "
+            f"that has these as levels, {leave_out}"
+        )
 
 
 def read_dates(text: Any, distinct: Any) -> Any | None:
