@@ -4,5 +4,7 @@ from graphdist._extras import needs_extra
 
 with needs_extra("models"):
     from graphdist.models._base import Tuner
+    from graphdist.models.neighbors import IDWRegressor, KNeighborsClassifier, KNeighborsRegressor
+    from graphdist.models.subproblems import PerSubproblem
 
-__all__ = ["Tuner"]
+__all__ = ["IDWRegressor", "KNeighborsClassifier", "KNeighborsRegressor", "PerSubproblem", "Tuner"]

@@ -1,0 +1,45 @@
+"""Inverse-distance means between two sets of coordinates, in bounded memory."""
+
+from collections.abc import Iterator, Sequence
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from graphdist._kernels import Engine, instruction_set
+from graphdist.models._base import Floats
+
+# A block stays in cache where it can, but needs enough rows to repay the packing of its columns.
+_CACHED_PAIRS = 2**18
+_ENOUGH_ROWS = 128
+_MOST_PAIRS = 2**23
+
+
+def kernels() -> Any:
+    """Return the build of means.pxi for the instruction set in use."""
+    return import_module(f"{__package__}.{instruction_set()}")
+
+
+def distance_blocks(engine: Engine, x: Floats, y: Floats) -> Iterator[tuple[slice, Floats]]:
+    """Yield some rows of x and their distances to y, in one buffer that the caller may change."""
+    rows = max(_CACHED_PAIRS // len(y), min(_ENOUGH_ROWS, _MOST_PAIRS // len(y)), 1)
+    buffer = np.empty((min(rows, len(x)), len(y)))
+    for start in range(0, len(x), rows):
+        span = slice(start, start + rows)
+        block = buffer[: len(x) - start]
+        engine.fill(x[span], y, block)
+        yield span, block
+
+
+def inverse_distance_means(
+    engine: Engine, x: Floats, y: Floats, targets: Floats, powers: Sequence[float], leave_out: bool
+) -> Floats:
+    """Return the mean of y's targets for each row of x and each power.
+
+    Rows of y that coincide with the row of x take all the weight, or none with `leave_out`.
+    """
+    means = np.empty((len(x), len(powers)))
+    exponents = np.array(powers, dtype=np.float64)
+    for span, block in distance_blocks(engine, x, y):
+        means[span] = kernels().weighted_means(block, targets, exponents, leave_out)
+    return means

@@ -1,0 +1,167 @@
+"""Learn weights and thetas by the gradient of a smooth neighbour model's leave-one-out error."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import Bounds, minimize
+
+from graphdist._axes import Kind, axes_of
+from graphdist._kernels import Engine
+from graphdist._plan import compile_plan, weigh
+from graphdist.distance import Distance
+from graphdist.models._base import Floats
+from graphdist.models._learning.means import distance_blocks, kernels
+from graphdist.models._learning.sampling import sample_rows, standardized
+
+# Past this p the norm is all but a maximum, whose gradient says too little to follow.
+_LARGEST_P = 8.0
+# A learned weight or theta stays within this factor of where it started.
+_LOG_REACH = math.log(1e4)
+# Keeps the logarithm of the error finite where the targets can be predicted exactly.
+_ERROR_FLOOR = 1e-6
+# Variables whose spreads differ by more than this may be better off starting level.
+_UNEVEN = 4.0
+_QUERY_ROWS = 2000
+_REFERENCE_ROWS = 8000
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The smooth model and its prior. bench/compare_defaults.py chose the values."""
+
+    #: A neighbour's weight is (distance ** 2 + softness) ** (-power / 2).
+    power: float = 4.0
+    #: In units of the longest term at the start.
+    softness: float = 0.0
+    #: The precision of the normal prior on each log weight, about their mean.
+    weight_prior: float = 1.0
+    #: The same for each log theta, about where it started.
+    theta_prior: float = 1.0
+    #: The search ends when a step lowers the error by less than about this share.
+    tolerance: float = 1e-3
+    most_steps: int = 40
+
+
+def learn_metric(
+    distance: Distance, coordinates: Floats, targets: Floats, recipe: Recipe, *, labels: bool
+) -> Distance:
+    """Return the distance with learned weights and thetas; with `labels`, targets are codes."""
+    if len(targets) < 3 or targets.min() == targets.max():
+        return distance
+    objective = Objective(distance, coordinates, targets, recipe, labels)
+    if not len(objective.varying):
+        return distance
+    objective.choose_start()
+    result = minimize(
+        objective,
+        np.zeros(len(objective.lowest)),
+        jac=True,
+        method="L-BFGS-B",
+        bounds=Bounds(objective.lowest, _LOG_REACH),
+        options={"maxiter": recipe.most_steps, "ftol": recipe.tolerance, "maxcor": 20, "maxls": 8},
+    )
+    weights, thetas = objective.parameters(result.x)
+    names = distance.domain.names
+    return distance.replace(
+        weights=dict(zip(names, (weights / weights.max()).tolist(), strict=True)),
+        theta=dict(zip(names, thetas.tolist(), strict=True)),
+    )
+
+
+class Objective:
+    """The log of the mean squared error, plus the prior, as a function of log offsets.
+
+    The offsets are those of the weights of the `varying` columns, then those of the thetas of the
+    `mixed` ones, which some training rows include and some do not. Nothing else can be learned.
+    """
+
+    def __init__(
+        self, distance: Distance, coordinates: Floats, targets: Floats, recipe: Recipe, labels: bool
+    ) -> None:
+        self.recipe, self.labels = recipe, labels
+        self.axes, self.normalize = axes_of(distance.domain), distance.normalize
+        self.p = min(distance.p, _LARGEST_P)
+        if len(targets) > _QUERY_ROWS:
+            rows = sample_rows(len(targets), _REFERENCE_ROWS)
+            coordinates, targets = np.asfortranarray(coordinates[rows]), targets[rows]
+        self.coordinates = coordinates
+        self.targets = targets if labels else standardized(targets)
+        self.queries = coordinates[:_QUERY_ROWS]
+
+        # Each variable's longest term between included values, and its penalty, at the start.
+        excluded = np.isnan(coordinates)
+        ranges = np.fmax.reduce(coordinates) - np.fmin.reduce(coordinates)
+        self.spreads, penalties = np.zeros((2, len(self.axes)))
+        for column, axis, scale, penalty, cap in distance._terms:
+            if ranges[column] > 0:
+                gap = min(ranges[column], cap) if axis.kind == Kind.NUMBER else axis.diameter
+                self.spreads[column] = scale * gap
+            penalties[column] = penalty
+        mixed = excluded.any(axis=0) & ~excluded.all(axis=0) & (penalties > 0)
+        mixed &= penalties < math.inf
+        self.weights = np.array(list(distance.weights.values()))
+        self.thetas = np.array(list(distance.theta.values()))
+        only_mixed = mixed & (self.spreads == 0)
+        self.spreads[only_mixed] = penalties[only_mixed] / self.thetas[only_mixed]
+        self.varying, self.mixed = np.flatnonzero(self.spreads), np.flatnonzero(mixed)
+        self.lowest = np.concatenate(
+            [np.full(len(self.varying), -_LOG_REACH), np.log(0.5 / self.thetas[self.mixed])]
+        )
+
+    def choose_start(self) -> None:
+        """Start from the given weights, or from level ones if those are far off and do better.
+
+        Raw units and loose or infinite bounds give weights that say nothing of what matters.
+        """
+        spreads = self.spreads[self.varying]
+        given = self.weights / spreads.max()
+        level = given.copy()
+        level[self.varying] = self.weights[self.varying] / spreads
+        self.weights = given
+        if spreads.max() > _UNEVEN * spreads.min():
+            errors = [self.error(weights, self.thetas)[0] for weights in (given, level)]
+            self.weights = given if errors[0] <= errors[1] else level
+
+    def parameters(self, offsets: Floats) -> tuple[Floats, Floats]:
+        """Return every variable's weight and theta."""
+        count = len(self.varying)
+        shifts = np.full(len(self.axes), offsets[:count].mean())
+        shifts[self.varying] = offsets[:count]
+        thetas = self.thetas.copy()
+        thetas[self.mixed] = np.maximum(thetas[self.mixed] * np.exp(offsets[count:]), 0.5)
+        return self.weights * np.exp(shifts), thetas
+
+    def error(self, weights: Floats, thetas: Floats) -> tuple[float, Floats]:
+        """Return the mean squared error, and its gradient in the offsets."""
+        terms = weigh(self.axes, weights.tolist(), thetas.tolist(), self.normalize)
+        engine = Engine(compile_plan(terms, len(self.axes), self.p))
+        errors_and_slopes, recipe = kernels().errors_and_slopes, self.recipe
+        total, sums = 0.0, np.zeros((2, len(self.axes)))
+        for span, block in distance_blocks(engine, self.queries, self.coordinates):
+            own = self.targets[: len(self.queries)][span]
+            errors = errors_and_slopes(
+                block, own, self.targets, self.labels, recipe.power, recipe.softness, self.p
+            )
+            total += float(errors @ errors)
+            sums += engine.term_sums(self.queries[span], self.coordinates, block)
+        both, one = sums
+        penalties = np.zeros(len(self.axes))
+        penalties[[term.column for term in terms]] = [term.penalty for term in terms]
+        by_theta = np.zeros(len(self.axes))
+        by_theta[self.mixed] = one[self.mixed] * penalties[self.mixed] ** self.p
+        gradient = np.concatenate([(both + by_theta)[self.varying], by_theta[self.mixed]])
+        return total / len(self.queries), gradient * (self.p / len(self.queries))
+
+    def __call__(self, offsets: Floats) -> tuple[float, Floats]:
+        error, gradient = self.error(*self.parameters(offsets))
+        error += _ERROR_FLOOR
+        count = len(self.varying)
+        deviations = offsets.copy()
+        deviations[:count] -= offsets[:count].mean()
+        # As in a normal likelihood, the prior counts for less with each row.
+        pull = deviations / len(self.queries)
+        pull[:count] *= self.recipe.weight_prior
+        pull[count:] *= self.recipe.theta_prior
+        # Halved, so that the value stays near 1 in size and the tolerance means what it says.
+        return (math.log(error) + float(pull @ deviations)) / 2, gradient / (2 * error) + pull

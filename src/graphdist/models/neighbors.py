@@ -1,0 +1,265 @@
+"""Nearest-neighbour and inverse-distance models."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import ClassifierMixin, RegressorMixin
+
+from graphdist._parameters import as_number
+from graphdist.distance import Distance
+from graphdist.domain import Points
+from graphdist.models._base import (
+    Floats,
+    Indices,
+    Metric,
+    MetricEstimator,
+    Tuner,
+    check_tune,
+    read_labels,
+    read_targets,
+)
+from graphdist.models._learning.choices import choose_neighbors, choose_power
+from graphdist.models._learning.means import inverse_distance_means
+from graphdist.models._learning.metric import Recipe, learn_metric
+from graphdist.neighbors import NeighborIndex
+
+_NEIGHBORS_AT_ONCE = 2**21
+
+
+class _NeighborModel(MetricEstimator):
+    """A model with a metric and one parameter of its own, which `_parameter` names."""
+
+    metric: Metric
+    tune: bool | Tuner
+    _parameter: ClassVar[str]
+    _recipe: Recipe
+
+    def _check_parameter(self, value: Any) -> Any:
+        raise NotImplementedError
+
+    def _recipe_for(self, value: Any) -> Recipe:
+        return self._recipe
+
+    def _tuned(
+        self, distance: Distance, points: Points, y: NDArray[Any], codes: Floats | None = None
+    ) -> tuple[Distance, Any]:
+        """Return the metric to use, and the parameter or None if it is still to be chosen."""
+        tune, value = check_tune(self.tune), getattr(self, self._parameter)
+        value = None if value is None else self._check_parameter(value)
+        if tune is True:
+            targets, labels = (y, False) if codes is None else (codes, True)
+            recipe = self._recipe_for(value)
+            distance = learn_metric(distance, points.coordinates, targets, recipe, labels=labels)
+        elif tune is not False:
+            distance, found = tune.tune(self, distance, points, y)
+            if value is None and found.get(self._parameter) is not None:
+                value = self._check_parameter(found[self._parameter])
+        return distance, value
+
+
+class _KNeighbors(_NeighborModel):
+    _parameter = "n_neighbors"
+    _recipe = Recipe()
+
+    def __init__(
+        self, metric: Metric = None, *, n_neighbors: int | None = None, tune: bool | Tuner = True
+    ) -> None:
+        self.metric = metric
+        self.n_neighbors = n_neighbors
+        self.tune = tune
+
+    def _check_parameter(self, value: Any) -> int:
+        if isinstance(value, bool) or not isinstance(value, Integral):
+            raise TypeError(f"n_neighbors must be an integer or None, not {value!r:.80}.")
+        if int(value) < 1:
+            raise ValueError(f"n_neighbors must be at least 1, not {value}.")
+        return int(value)
+
+    def _fit(
+        self, distance: Distance, points: Points, y: NDArray[Any], codes: Floats | None = None
+    ) -> None:
+        distance, count = self._tuned(distance, points, y, codes)
+        self._index = NeighborIndex(distance, points)
+        if count is None:
+            targets = y if codes is None else codes
+            count = choose_neighbors(self._index, targets, labels=codes is not None)
+        self.n_neighbors_: int = min(count, len(points))
+        self.metric_ = distance
+
+    def kneighbors(self, X: Any) -> tuple[Floats, Indices]:
+        """Return the distances and positions of the training rows behind each prediction."""
+        queries = self._read_queries(X)
+        return self._index.query(queries, self.n_neighbors_)
+
+    def _neighbors(self, queries: Points, width: int = 1) -> Iterator[tuple[slice, Indices]]:
+        """Yield some rows and their neighbours; the caller may hold `width` numbers per row."""
+        rows = max(1, _NEIGHBORS_AT_ONCE // max(self.n_neighbors_, width))
+        for start in range(0, len(queries), rows):
+            span = slice(start, start + rows)
+            yield span, self._index.query(queries[span], self.n_neighbors_)[1]
+
+
+class KNeighborsRegressor(RegressorMixin, _KNeighbors):  # type: ignore[misc]
+    """Predict the mean target of the nearest training rows.
+
+    Parameters
+    ----------
+    metric : Distance or Domain, optional
+        A domain stands for its default distance. If omitted, the domain is inferred from X.
+    n_neighbors : int, optional
+        If omitted, it is chosen by leave-one-out. With fewer training rows, all are used.
+    tune : bool or tuner
+        True learns the metric's weights and thetas, False uses them as given, and a tuner such as
+        `MADS` searches for them in its own way.
+
+    Attributes
+    ----------
+    metric_ : Distance
+        The distance in use. Learned weights are scaled so that the largest is 1.
+    n_neighbors_ : int
+
+    Examples
+    --------
+    >>> runs = {"layers": [1, 1, 2, 2], "units_2": [None, None, 8, 64]}
+    >>> model = KNeighborsRegressor(n_neighbors=2).fit(runs, [0.5, 0.6, 0.8, 0.9])
+    >>> model.predict([{"layers": 1}, {"layers": 2, "units_2": 32}]).round(2)
+    array([0.55, 0.85])
+    """
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Fit to a table in any form, and a finite number per row."""
+        distance, points = self._read_training(X, self.metric)
+        targets = read_targets(y, len(points))
+        self._fit(distance, points, targets)
+        self._targets = targets
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        """Return a prediction for each row of a table."""
+        queries = self._read_queries(X)
+        means = np.empty(len(queries))
+        for span, neighbors in self._neighbors(queries):
+            means[span] = self._targets[neighbors].mean(axis=1)
+        return _within(means, self._targets)
+
+
+class KNeighborsClassifier(ClassifierMixin, _KNeighbors):  # type: ignore[misc]
+    """Predict the most common label among the nearest training rows.
+
+    A tie goes to the first of the classes. The parameters and attributes are those of
+    `KNeighborsRegressor`, with ``classes_``, the sorted labels.
+
+    Examples
+    --------
+    >>> runs = {"layers": [1, 1, 2, 2], "units_2": [None, None, 8, 64]}
+    >>> model = KNeighborsClassifier(n_neighbors=2).fit(runs, ["poor", "poor", "good", "good"])
+    >>> model.predict({"layers": 2, "units_2": 32}).tolist()
+    ['good']
+    """
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Fit to a table in any form, and a label per row."""
+        distance, points = self._read_training(X, self.metric)
+        classes, codes = read_labels(y, len(points))
+        self._fit(distance, points, classes[codes], codes.astype(np.float64))
+        self.classes_, self._codes = classes, codes
+        return self
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Return a label for each row of a table."""
+        queries = self._read_queries(X)
+        winners = np.empty(len(queries), dtype=np.intp)
+        for span, votes in self._votes(queries):
+            winners[span] = votes.argmax(axis=1)
+        return self.classes_[winners]
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Return each class's share of the neighbours, as rows by ``classes_``."""
+        queries = self._read_queries(X)
+        shares = np.empty((len(queries), len(self.classes_)))
+        for span, votes in self._votes(queries):
+            shares[span] = votes / self.n_neighbors_
+        return shares
+
+    def _votes(self, queries: Points) -> Iterator[tuple[slice, NDArray[np.intp]]]:
+        width = len(self.classes_)
+        for span, neighbors in self._neighbors(queries, width):
+            cells = self._codes[neighbors] + width * np.arange(len(neighbors))[:, None]
+            yield span, np.bincount(cells.ravel(), minlength=width * len(cells)).reshape(-1, width)
+
+
+class IDWRegressor(RegressorMixin, _NeighborModel):  # type: ignore[misc]
+    """Predict the mean of all training targets, each weighted by ``distance ** -power``.
+
+    A query that coincides with training rows gets their mean, and one that is infinitely far from
+    all of them gets the mean of all.
+
+    Parameters
+    ----------
+    metric : Distance or Domain, optional
+        A domain stands for its default distance. If omitted, the domain is inferred from X.
+    power : float, optional
+        If omitted, it is chosen by leave-one-out. The paper's model has ``power=1``.
+    tune : bool or tuner
+        True learns the metric's weights and thetas, False uses them as given, and a tuner such as
+        `MADS` searches for them in its own way.
+
+    Attributes
+    ----------
+    metric_ : Distance
+        The distance in use. Learned weights are scaled so that the largest is 1.
+    power_ : float
+
+    Examples
+    --------
+    >>> model = IDWRegressor(power=1).fit({"x": [0.0, 4.0]}, [10, 20])
+    >>> model.predict({"x": [0.0, 1.0, 2.0]})
+    array([10. , 12.5, 15. ])
+    """
+
+    _parameter = "power"
+    _recipe = Recipe()
+
+    def __init__(
+        self, metric: Metric = None, *, power: float | None = None, tune: bool | Tuner = True
+    ) -> None:
+        self.metric = metric
+        self.power = power
+        self.tune = tune
+
+    def _check_parameter(self, value: Any) -> float:
+        power = as_number(value, "power")
+        if not 0 < power < math.inf:
+            raise ValueError(f"power must be positive and finite, not {power:g}.")
+        return power
+
+    def _recipe_for(self, value: Any) -> Recipe:
+        # A higher power is all but the nearest neighbour, whose error has no gradient to follow.
+        return self._recipe if value is None else replace(self._recipe, power=min(value, 8.0))
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Fit to a table in any form, and a finite number per row."""
+        distance, points = self._read_training(X, self.metric)
+        targets = read_targets(y, len(points))
+        distance, power = self._tuned(distance, points, targets)
+        self.power_: float = power or choose_power(distance, points.coordinates, targets)
+        self.metric_, self._points, self._targets = distance, points, targets
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        """Return a prediction for each row of a table."""
+        queries, known = self._read_queries(X).coordinates, self._points.coordinates
+        means = inverse_distance_means(
+            self.metric_._engine, queries, known, self._targets, [self.power_], leave_out=False
+        )
+        return _within(means[:, 0], self._targets)
+
+
+def _within(means: Floats, targets: Floats) -> Floats:
+    """Undo the rounding that can take a mean outside the range of its targets."""
+    return np.asarray(np.clip(means, targets.min(), targets.max()))
