@@ -86,7 +86,7 @@ def test_gaps_and_variables_that_are_never_included():
             Integer("n", 0, 1),
             Real("gap", "5 * n", "5 * n + 1"),
             Real("never", 2, 4, when="n > 1"),
-            Ordinal("size", "S M L".split(), allowed={"L": "n > 1"}),
+            Ordinal("size", ["S", "M", "L"], allowed={"L": "n > 1"}),
         ]
     )
     assert str(domain.universal_set("gap")) == "[0, 1] or [5, 6]"

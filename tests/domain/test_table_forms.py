@@ -65,7 +65,7 @@ FORMS = {
     "polars": lambda rows: pl.DataFrame(columns(rows)),
     "polars categories": lambda rows: pl.DataFrame(columns(rows)).cast({"size": pl.Categorical}),
     "Arrow": lambda rows: pa.table(columns(rows)),
-    "Arrow batch": lambda rows: pa.record_batch(columns(rows)),
+    "Arrow batch": lambda rows: pa.RecordBatch.from_pydict(columns(rows)),
     "Arrow chunks": chunked,
 }
 
@@ -162,7 +162,8 @@ def test_unseen_levels_have_one_code_in_every_process_and_decode():
     assert domain.decode(points)["c"].tolist() == ["new", "a", 7, None]
     script = (
         "from graphdist.domain import *;"
-        "print(Domain([Categorical('z', [0])], strict=False).encode({'z': 'new'}).coordinates[0, 0])"
+        "domain = Domain([Categorical('z', [0])], strict=False);"
+        "print(domain.encode({'z': 'new'}).coordinates[0, 0])"
     )
     environment = os.environ | {"PYTHONHASHSEED": "5"}
     code = float(subprocess.check_output([sys.executable, "-c", script], env=environment))
@@ -207,3 +208,10 @@ def test_keys_that_are_not_text_match_by_their_text(copies):
     records = [{0: 4, "x": 5}] * copies
     for table in (records, pd.DataFrame(records), read_columns(records)):
         assert_array_equal(domain.encode(table).coordinates, [[4, 5]] * copies)
+
+
+@pytest.mark.parametrize("extra", [None, 1.5, True, ["unhashable"]])
+def test_object_columns_of_unshared_text_keep_every_label(extra):
+    cells = [f"a\0{row % 3}" for row in range(300)] + [extra]
+    column = read_columns({"c": pd.Series(cells, dtype=object)})["c"]
+    assert [column.cell(row) for row in range(len(column))] == cells

@@ -171,9 +171,10 @@ def _from_objects(array: NDArray[Any]) -> Column:
             rows[codes] = np.arange(len(codes))
             return _from_dictionary(codes, array[rows].tolist())
         with suppress(TypeError):  # A cell that cannot be hashed.
-            codes, distinct = pandas.factorize(array)
+            # The None keeps pandas from its table for pure text, which stops at a NUL character.
+            codes, distinct = pandas.factorize(np.append(array, np.array([None])))
             if set(map(type, distinct)) == {str}:  # pandas takes 1 and True for one label.
-                return LabelColumn(codes, distinct.tolist())
+                return LabelColumn(codes[:-1], distinct.tolist())
     return _from_cells(array.tolist())
 
 

@@ -85,7 +85,10 @@ def parse(text: str) -> Formula:
 
 
 def _too_deep() -> DomainError:
-    return DomainError(f"it is nested too deeply; the limit is {MAX_FORMULA_DEPTH} levels.")
+    return DomainError(
+        f"it is nested too deeply; the limit is {MAX_FORMULA_DEPTH} levels. "
+        "For a sum of thousands of terms, write sum(a, b, ...)."
+    )
 
 
 class _Parser:
