@@ -4,7 +4,17 @@ from graphdist._extras import needs_extra
 
 with needs_extra("models"):
     from graphdist.models._base import Tuner
+    from graphdist.models.covariance import Covariance
+    from graphdist.models.gaussian_process import GaussianProcessRegressor
     from graphdist.models.neighbors import IDWRegressor, KNeighborsClassifier, KNeighborsRegressor
     from graphdist.models.subproblems import PerSubproblem
 
-__all__ = ["IDWRegressor", "KNeighborsClassifier", "KNeighborsRegressor", "PerSubproblem", "Tuner"]
+__all__ = [
+    "Covariance",
+    "GaussianProcessRegressor",
+    "IDWRegressor",
+    "KNeighborsClassifier",
+    "KNeighborsRegressor",
+    "PerSubproblem",
+    "Tuner",
+]

@@ -1,0 +1,77 @@
+"""Compare the Gaussian process's defaults with their neighbours by cross-validation.
+
+Run: PYTHONPATH=tests python bench/gaussian_process_defaults.py [VARIANT ...]
+A variant is "default", or settings such as "kernel=matern52,radius=0.5". No test row is read.
+"""
+
+import dataclasses
+import sys
+from unittest.mock import patch
+
+import numpy as np
+import pandas as pd
+from example_domains import instance_domain
+from public_data import data_folder
+from public_domains import space_domain, turbofan_domain
+from sklearn.model_selection import KFold
+
+from graphdist.datasets import load_mlp_runs
+from graphdist.interop import smac_runs
+from graphdist.models._gaussian import layout, tuning
+from graphdist.models.gaussian_process import GaussianProcessRegressor
+
+VARIANTS = [
+    "default",
+    *(f"kernel={kernel}" for kernel in ("exponential", "matern32", "matern52", "gaussian")),
+    *("radius=0.5", "radius=0.707", "radius=1"),
+    *("reach=0.75", "reach=3", "weight_spread=1", "weight_spread=3", "lift=0.1", "lift=1"),
+]
+
+
+def tasks(data):
+    """Yield each data set's name, points and targets."""
+    for n in range(1, 6):
+        table = pd.read_csv(data / "mlp" / f"instance{n}.csv").query("split != 'test'")
+        yield f"instance{n}", instance_domain(data, n).encode(table), table["accuracy"]
+    # The first 400 in this order are the ones that the tests fit; they test on the others.
+    table = pd.read_csv(data / "runs" / "turbofan.csv").query("objective < inf")
+    table = table.iloc[np.random.default_rng(0).permutation(len(table))[:400]]
+    yield "turbofan", turbofan_domain().encode(table), table["objective"]
+    domain = space_domain(data, "outlier")
+    table = pd.DataFrame(smac_runs(data / "runs" / "outlier_runhistory.json", domain))
+    table = table.query("status == 'SUCCESS'").drop_duplicates("config_id")
+    yield "outlier", domain.encode(table), table["cost"]
+    runs = load_mlp_runs()
+    yield "digits", runs.points[:400], runs.accuracy[:400]
+
+
+def cross_validate(points, y, options):
+    """Return the RMSE, the mean negative log density and the coverage of 95% intervals."""
+    y = np.asarray(y, dtype=float)
+    mean, std = np.empty((2, len(y)))
+    for train, held in KFold(5, shuffle=True, random_state=0).split(y):
+        model = GaussianProcessRegressor(points.domain, **options).fit(points[train], y[train])
+        mean[held], std[held] = model.predict(points[held], return_std=True)
+    z = (y - mean) / std
+    surprise = np.mean(z**2 / 2 + np.log(std / y.std()))
+    return np.sqrt(np.mean((y - mean) ** 2)), surprise, np.mean(np.abs(z) < 1.96)
+
+
+def main(variants):
+    sets = list(tasks(data_folder()))
+    names = [name for name, _, _ in sets]
+    print("| Variant |", " | ".join(names), "| Geometric mean | Log loss | Coverage |")
+    print("|---" * (len(sets) + 4) + "|")
+    for variant in variants:
+        settings = dict(pair.split("=") for pair in variant.split(",") if pair != "default")
+        options = {"kernel": settings.pop("kernel")} if "kernel" in settings else {}
+        radius = float(settings.pop("radius", layout.ARC_RADIUS))
+        prior = dataclasses.replace(tuning.PRIOR, **{k: float(v) for k, v in settings.items()})
+        with patch.object(layout, "ARC_RADIUS", radius), patch.object(tuning, "PRIOR", prior):
+            scores = np.array([cross_validate(points, y, options) for _, points, y in sets])
+        row = [*scores[:, 0], np.exp(np.log(scores[:, 0]).mean()), *scores[:, 1:].mean(axis=0)]
+        print(f"| {variant} |", " | ".join(f"{value:.4g}" for value in row), "|", flush=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:] or VARIANTS)

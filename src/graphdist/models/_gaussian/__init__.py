@@ -1,0 +1,1 @@
+"""The parts of the Gaussian process: Euclidean layout, kernels, likelihood and its search."""

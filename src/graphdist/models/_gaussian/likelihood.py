@@ -1,0 +1,73 @@
+"""Factor the training rows' correlation matrix, and differentiate the likelihood through it."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import blas, lapack
+
+from graphdist._kernels import Engine
+from graphdist.models._gaussian.kernels import Floats, correlate_with_slope
+
+# Only one triangle is needed. It is made in strips, which stay in cache from pass to pass.
+_STRIP = 64
+_ABOVE_DIAGONAL = np.triu(np.ones((_STRIP, _STRIP)), 1)
+
+
+class Solution(NamedTuple):
+    """What one factorisation of C = correlations + nugget * I gives."""
+
+    #: The lower Cholesky factor, column-major. The other triangle holds nothing of use.
+    factor: Floats
+    #: C^-1 y.
+    coefficients: Floats
+    #: y' C^-1 y.
+    misfit: float
+    log_determinant: float
+
+
+class Likelihood:
+    """The working memory for one set of placed points and centred targets."""
+
+    def __init__(self, placed: Floats, y: Floats, kernel: str, p: float) -> None:
+        self.placed, self.y, self.kernel, self.p = placed, y, kernel, p
+        n = len(y)
+        self._upper = np.zeros((n, n))
+        self._slopes = {at: np.empty((min(_STRIP, n - at), n - at)) for at in range(0, n, _STRIP)}
+        self._slope_factor = 0.0
+
+    def solve(self, engine: Engine, nugget: float) -> Solution:
+        """Return the solution, whose factor lasts until the next call of either method."""
+        x, upper = self.placed, self._upper
+        for at, strip in self._slopes.items():
+            # One thread: OpenMP's would spin while LAPACK's do the real work.
+            engine.fill(x[at : at + _STRIP], x[at:], strip, 1)
+            self._slope_factor = correlate_with_slope(
+                self.kernel, self.p, strip, upper[at : at + _STRIP, at:]
+            )
+        np.fill_diagonal(upper, 1 + nugget)
+        factor, failed = lapack.dpotrf(upper.T, lower=True, clean=False, overwrite_a=True)
+        if failed:
+            raise np.linalg.LinAlgError("The covariance is singular to rounding; raise the noise.")
+        whitened = blas.dtrsv(factor, self.y, lower=True)
+        coefficients = blas.dtrsv(factor, whitened, lower=True, trans=1)
+        log_determinant = 2 * float(np.log(factor.diagonal()).sum())
+        return Solution(factor, coefficients, float(np.square(whitened).sum()), log_determinant)
+
+    def gradient(self, engine: Engine, solution: Solution, variance: float) -> tuple[Floats, float]:
+        """Differentiate (misfit / variance + log_determinant) / 2, using up the last solution.
+
+        Return the engine's term sums, weighted by the derivative in each pair's distance**p, and
+        the derivative in the nugget.
+        """
+        inverse, _ = lapack.dpotri(solution.factor, lower=True, overwrite_c=True)
+        residual = blas.dsyr(
+            -1 / variance, solution.coefficients, lower=True, a=inverse, overwrite_a=True
+        ).T
+        x = self.placed
+        sums = np.zeros((2, x.shape[1]))
+        for at, strip in self._slopes.items():
+            rows = len(strip)
+            strip *= residual[at : at + rows, at:]
+            strip[:, :rows] *= _ABOVE_DIAGONAL[:rows, :rows]
+            sums += engine.term_sums(x[at : at + rows], x[at:], strip, 1)
+        return sums * self._slope_factor, float(residual.trace()) / 2

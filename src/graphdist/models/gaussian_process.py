@@ -1,0 +1,255 @@
+"""Gaussian process regression on a graph-structured domain."""
+
+import math
+import operator
+from contextlib import AbstractContextManager, nullcontext
+from functools import cache
+from typing import Any, Self
+
+import numpy as np
+from scipy.linalg import blas, eigh
+from sklearn.base import RegressorMixin
+from sklearn.utils.validation import check_random_state
+from threadpoolctl import ThreadpoolController
+
+from graphdist._machine import require_memory
+from graphdist._parameters import check_weight
+from graphdist.distance import Distance
+from graphdist.domain import Points
+from graphdist.models._base import Floats, Metric, MetricEstimator, read_targets
+from graphdist.models._gaussian.kernels import check_kernel
+from graphdist.models._gaussian.layout import lay_out
+from graphdist.models._gaussian.likelihood import Likelihood
+from graphdist.models._gaussian.tuning import Posterior, Scales
+from graphdist.models.covariance import Covariance
+
+#: The most rows that may be fitted, or given one joint covariance: time grows as their cube.
+MAX_ROWS = 10_000
+_TUNING_ROWS = 2_000
+# Below this, LAPACK's threads gain little on an idle machine and lose much on a busy one.
+_THREADED_ROWS = 1_000
+_PREDICTION_PAIRS = 2**21
+
+
+class GaussianProcessRegressor(RegressorMixin, MetricEstimator):  # type: ignore[misc]
+    """Predictions with error bars, from up to 10,000 rows.
+
+    The targets are modelled as their mean, plus a signal whose covariance is
+    ``amplitude**2 * Covariance(metric, kernel=kernel)``, plus independent noise.
+
+    Parameters
+    ----------
+    metric : Distance, Domain or None
+        None infers the domain from X. A distance's p must be 2, or 1 with the exponential kernel.
+    kernel : {"matern32", "matern52", "gaussian", "exponential"}
+    amplitude, noise : float, optional
+        The standard deviations of signal and noise, in the units of y. Each is learned if None,
+        whatever `tune` is. ``noise=0`` interpolates.
+    tune : bool
+        Learn the weights and thetas too, by marginal likelihood with mild priors. A weight of 0
+        and an infinite theta are kept. Parameters are learned from at most 2,000 of the rows.
+
+    Attributes
+    ----------
+    metric_ : Distance
+        Its weights are inverse length scales: a small one marks a variable that matters little.
+    covariance_ : Covariance
+    amplitude_, noise_ : float
+    log_marginal_likelihood_ : float
+        The log density of the training targets, without the priors.
+
+    Examples
+    --------
+    >>> import graphdist as gd
+    >>> domain = gd.Domain([
+    ...     gd.Categorical("flap", ["none", "slotted"]),
+    ...     gd.Real("angle", 0, 40, when="flap == 'slotted'"),
+    ... ])
+    >>> X = {"flap": ["none", *["slotted"] * 5], "angle": [None, 0, 10, 20, 30, 40]}
+    >>> model = GaussianProcessRegressor(domain).fit(X, [1.2, 1.3, 1.7, 2.0, 2.2, 2.1])
+    >>> mean, std = model.predict([{"flap": "slotted", "angle": 25}], return_std=True)
+    >>> print(f"{mean[0]:.1f} +- {std[0]:.1f}")
+    2.1 +- 0.1
+    """
+
+    def __init__(
+        self,
+        metric: Metric = None,
+        *,
+        kernel: str = "matern32",
+        amplitude: float | None = None,
+        noise: float | None = None,
+        tune: bool = True,
+    ) -> None:
+        self.metric = metric
+        self.kernel = kernel
+        self.amplitude = amplitude
+        self.noise = noise
+        self.tune = tune
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Learn the parameters, and condition on the rows of X and their targets y."""
+        if not isinstance(self.tune, bool | np.bool_):
+            raise TypeError(f"tune must be True or False, not {self.tune!r:.80}.")
+        vars(self).pop("metric_", None)
+        distance, points = self._read_training(X, self.metric)
+        check_kernel(self.kernel, distance.p)
+        rows = len(points)
+        _require_room(
+            rows, "A Gaussian process", "Use KNeighborsRegressor or IDWRegressor, or fewer rows."
+        )
+        targets, self._mean, self._unit = _standardised(read_targets(y, rows))
+        scales = Scales(self._in_units("amplitude"), self._in_units("noise"))
+
+        distance, nugget = self._learn(distance, points, targets, scales)
+        self.covariance_ = covariance = Covariance(distance, kernel=self.kernel)
+        self._placed = covariance._place(points)
+        with _lapack_threads(rows):
+            likelihood = Likelihood(self._placed, targets, self.kernel, distance.p)
+            self._solution = solution = likelihood.solve(covariance._engine, nugget)
+        variance = scales.variance(solution.misfit, rows, nugget)
+        self._nugget = nugget
+        self.amplitude_ = self._unit * math.sqrt(variance)
+        self.noise_ = self.amplitude_ * math.sqrt(nugget)
+        self.log_marginal_likelihood_ = -(
+            solution.misfit / variance + solution.log_determinant + rows * math.log(2 * math.pi)
+        ) / 2 - rows * math.log(self.amplitude_)
+        self.metric_ = distance
+        return self
+
+    def _in_units(self, name: str) -> float | None:
+        given = getattr(self, name)
+        if given is None:
+            return None
+        value = check_weight(given, name) / self._unit
+        if not (1e-50 < value < 1e50 or (name == "noise" and value < 1e50)):
+            raise ValueError(
+                f"{name} is {given:g}, out of all proportion to y, whose scale is {self._unit:g}. "
+                "It is a standard deviation in the units of y; None learns it."
+            )
+        return value if value > 1e-50 else 0.0
+
+    def _learn(
+        self, distance: Distance, points: Points, targets: Floats, scales: Scales
+    ) -> tuple[Distance, float]:
+        """Return the distance, and the noise's variance over the signal's."""
+        if self.tune:
+            distance = distance.replace(
+                weights={name: float(w > 0) for name, w in distance.weights.items()},
+                theta={name: t if t == math.inf else 1.0 for name, t in distance.theta.items()},
+                normalize=True,
+            )
+        if len(points) > _TUNING_ROWS:
+            chosen = np.random.default_rng(0).choice(len(points), _TUNING_ROWS, replace=False)
+            points, targets = points[chosen], targets[chosen]
+        layout = lay_out(distance)
+        tune = bool(self.tune and layout.parts)
+        placed = layout.place(points.coordinates)
+        with _lapack_threads(len(points)):
+            posterior = Posterior(layout, placed, targets, self.kernel, scales, tune)
+            weights, thetas, nugget = posterior.maximise()
+        if tune:
+            names = [part.source.name for part in layout.parts]
+            distance = distance.replace(
+                weights={**distance.weights, **dict(zip(names, weights.tolist(), strict=True))},
+                theta={**distance.theta, **dict(zip(names, thetas.tolist(), strict=True))},
+            )
+        return distance, nugget
+
+    def predict(
+        self,
+        X: Any,
+        return_std: bool = False,
+        return_cov: bool = False,
+        *,
+        include_noise: bool = True,
+    ) -> Floats | tuple[Floats, Floats]:
+        """Return the mean at each row of X, and if asked, its standard deviation or covariance.
+
+        Parameters
+        ----------
+        X : table
+        return_std, return_cov : bool
+            At most one of them.
+        include_noise : bool
+            True gives the spread of a new measurement; False that of the signal alone.
+        """
+        if return_std and return_cov:
+            raise ValueError("Ask for return_std or return_cov, not both.")
+        points = self._read_queries(X)
+        covariance, nugget = self.covariance_, self._nugget if include_noise else 0.0
+        x = covariance._place(points)
+        if return_cov:
+            _require_room(len(x), "A joint covariance", "return_std has no limit.")
+        step = max(len(x), 1) if return_cov else _PREDICTION_PAIRS // len(self._placed)
+        mean, explained = np.empty(len(x)), np.empty(len(x))
+        whitened = np.empty((0, 0))
+        for start in range(0, len(x), step):
+            rows = slice(start, start + step)
+            cross = covariance._between(x[rows], self._placed)
+            mean[rows] = np.einsum("ij,j->i", cross, self._solution.coefficients)
+            if return_std or return_cov:
+                factor = self._solution.factor
+                whitened = blas.dtrsm(1.0, factor, cross.T, lower=True, overwrite_b=True)
+                explained[rows] = np.einsum("ij,ij->j", whitened, whitened)
+        mean = self._mean + self._unit * mean
+        if not (return_std or return_cov):
+            return mean
+        variances = np.maximum(1 - explained, 0) + nugget
+        if return_std:
+            return mean, self.amplitude_ * np.sqrt(variances)
+        joint = covariance._between(x, x)
+        joint -= whitened.T @ whitened
+        np.fill_diagonal(joint, variances)
+        joint *= self.amplitude_ * self.amplitude_
+        return mean, joint
+
+    def sample_y(
+        self, X: Any, n_samples: int = 1, random_state: Any = 0, *, include_noise: bool = True
+    ) -> Floats:
+        """Return joint draws at the rows of X, one draw to a column.
+
+        `random_state` is a seed, a NumPy generator, or None for fresh draws. With
+        ``include_noise=False`` the draws are of the signal alone, as Thompson sampling needs.
+        """
+        if operator.index(n_samples) < 1:
+            raise ValueError(f"n_samples must be at least 1, not {n_samples}.")
+        if not isinstance(random_state, np.random.Generator):
+            random_state = check_random_state(random_state)
+        mean, joint = self.predict(X, return_cov=True, include_noise=include_noise)
+        # Not Cholesky: without noise, repeated rows make the covariance singular.
+        values, vectors = eigh(joint, overwrite_a=True)
+        vectors *= np.sqrt(np.maximum(values, 0))
+        draws: Floats = vectors @ random_state.standard_normal((len(mean), n_samples))
+        draws += mean[:, None]
+        return draws
+
+
+def _standardised(y: Floats) -> tuple[Floats, float, float]:
+    """Return y with mean 0 and variance 1, and the mean and unit that it had."""
+    size = float(np.abs(y).max()) or 1.0
+    if y.min() == y.max():
+        return np.zeros_like(y), float(y[0]), size
+    # Scaled first, and exactly, as the squares of a solver's 1e300 for failure would overflow.
+    size = math.ldexp(0.5, math.frexp(size)[1])
+    y = y / size
+    mean, unit = float(y.mean()), float(y.std())
+    return (y - mean) / unit, mean * size, unit * size
+
+
+def _require_room(rows: int, what: str, advice: str) -> None:
+    if rows > MAX_ROWS:
+        raise ValueError(
+            f"{what} takes at most {MAX_ROWS:,} rows, and X has {rows:,}: its memory grows as "
+            f"their square, and its time as their cube. {advice}"
+        )
+    require_memory(16 * rows**2, f"{what} of {rows:,} rows", advice)
+
+
+def _lapack_threads(rows: int) -> AbstractContextManager[Any]:
+    return _thread_pools().limit(limits=1) if rows < _THREADED_ROWS else nullcontext()
+
+
+@cache
+def _thread_pools() -> Any:
+    return ThreadpoolController().select(user_api="blas")
