@@ -210,7 +210,7 @@ def test_keys_that_are_not_text_match_by_their_text(copies):
         assert_array_equal(domain.encode(table).coordinates, [[4, 5]] * copies)
 
 
-@pytest.mark.parametrize("extra", [None, 1.5, True, ["unhashable"]])
+@pytest.mark.parametrize("extra", [None, 1.5, True, 10**30, EXC, "\ud800", ["unhashable"]])
 def test_object_columns_of_unshared_text_keep_every_label(extra):
     cells = [f"a\0{row % 3}" for row in range(300)] + [extra]
     column = read_columns({"c": pd.Series(cells, dtype=object)})["c"]

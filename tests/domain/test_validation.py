@@ -19,7 +19,7 @@ DOMAIN = Domain(
 GOOD = {"layers": 1, "act": "relu", "rate": 0.01, "drop": 0.1}
 
 
-@pytest.mark.parametrize("rows_before", [0, 40_000])
+@pytest.mark.parametrize("rows_before", [0, 3000])
 @pytest.mark.parametrize(
     ("change", "variable", "message"),
     [
@@ -40,7 +40,10 @@ GOOD = {"layers": 1, "act": "relu", "rate": 0.01, "drop": 0.1}
         ({"layers": 2, "rate": 0.1}, "layers", "forbidden"),
     ],
 )
-def test_violations_name_row_variable_value_and_rule(change, variable, message, rows_before):
+def test_violations_name_row_variable_value_and_rule(
+    change, variable, message, rows_before, monkeypatch
+):
+    monkeypatch.setattr("graphdist.domain.validation._BLOCK_CELLS", 1)  # Several blocks.
     table = [GOOD] * rows_before + [GOOD | change]
     assert [(v.row, v.variable) for v in DOMAIN.check(table)] == [(rows_before, variable)]
     with pytest.raises(InvalidPointError, match=f"row {rows_before}: .*{message}"):

@@ -160,7 +160,7 @@ def _from_array(array: NDArray[Any]) -> Column:
 
 
 def _from_objects(array: NDArray[Any]) -> Column:
-    """Read an array of Python objects, with pandas' hash tables if it is loaded and has text."""
+    """Read an array of Python objects, natively if it has text and pandas is loaded."""
     pandas = sys.modules.get("pandas")
     probe = array[:: max(1, len(array) // 512)].tolist()
     if pandas and str in map(type, probe):
@@ -170,11 +170,12 @@ def _from_objects(array: NDArray[Any]) -> Column:
             rows = np.empty(len(addresses), dtype=np.intp)
             rows[codes] = np.arange(len(codes))
             return _from_dictionary(codes, array[rows].tolist())
-        with suppress(TypeError):  # A cell that cannot be hashed.
-            # The None keeps pandas from its table for pure text, which stops at a NUL character.
-            codes, distinct = pandas.factorize(np.append(array, np.array([None])))
-            if set(map(type, distinct)) == {str}:  # pandas takes 1 and True for one label.
-                return LabelColumn(codes[:-1], distinct.tolist())
+        with suppress(TypeError, UnicodeError):  # A cell that pandas cannot hash.
+            codes, distinct = pandas.factorize(array)
+            # pandas takes 1 and True for one label, and some versions end text at a NUL.
+            whole_text = pandas.factorize(np.array(["\0a", "\0b"], dtype=object))[0].any()
+            if whole_text and set(map(type, distinct)) == {str}:
+                return LabelColumn(codes, distinct.tolist())
     return _from_cells(array.tolist())
 
 

@@ -14,7 +14,7 @@ from graphdist.domain.variables import Integer, Real, Variable
 
 Faults = NDArray[np.uint8]
 
-_BLOCK_CELLS = 2**17
+_BLOCK_CELLS = 2**19
 
 
 class Fault(enum.IntEnum):
