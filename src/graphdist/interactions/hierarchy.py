@@ -205,8 +205,8 @@ class Hierarchy:
             raise ValueError(f"n_groups must be whole numbers from 1 to {n}; got {n_groups}.")
         rows = []
         for count in sorted({1, *map(int, n_groups)}):
-            children = table[: n - count, :2].astype(np.intp).ravel()
-            parents = n + np.arange(len(children)) // 2
+            children = table[: n - count, :2].astype(np.int32).ravel()
+            parents = n + np.arange(len(children), dtype=np.int32) // 2
             edges = sparse.coo_array((np.ones(len(children)), (children, parents)), (2 * n, 2 * n))
             rows.append(connected_components(edges, directed=False)[1][:n].tolist())
         names = None if names is None else tuple(map(str, names))
