@@ -47,5 +47,7 @@ def pytest_terminal_summary(terminalreporter):
     for job, times in best_times.items():
         if OURS in times:
             ours = times[OURS]
-            ratios = (f"{peer} {spent / ours:.2f}x" for peer, spent in times.items() if peer != OURS)
+            ratios = (
+                f"{peer} {spent / ours:.2f}x" for peer, spent in times.items() if peer != OURS
+            )
             write(f"| {job} | {in_units(ours)} | {'; '.join(ratios)} |")

@@ -22,8 +22,9 @@ from graphdist.domain import (
 from graphdist.pairwise import cdist, pdist
 
 if TYPE_CHECKING:
+    from graphdist._embedding import get_include
     from graphdist.files import read_table
-    from graphdist.inference import infer_domain
+    from graphdist.inference import InferenceWarning, infer_domain
     from graphdist.interop import (
         configspace_table,
         from_configspace,
@@ -43,6 +44,7 @@ __all__ = [
     "Distance",
     "Domain",
     "DomainError",
+    "InferenceWarning",
     "Integer",
     "InvalidPointError",
     "NeighborIndex",
@@ -56,6 +58,7 @@ __all__ = [
     "from_configspace",
     "from_optuna",
     "from_smt",
+    "get_include",
     "infer_domain",
     "optuna_trials",
     "pdist",
@@ -68,11 +71,13 @@ __all__ = [
 
 # Loaded on first use, which keeps `import graphdist` close to `import numpy`.
 _LAZY_NAMES = {
+    "InferenceWarning": "inference",
     "NeighborIndex": "neighbors",
     "configspace_table": "interop",
     "from_configspace": "interop",
     "from_optuna": "interop",
     "from_smt": "interop",
+    "get_include": "_embedding",
     "infer_domain": "inference",
     "optuna_trials": "interop",
     "read_table": "files",

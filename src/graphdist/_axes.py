@@ -71,7 +71,7 @@ def _axis(domain: Domain, variable: Variable) -> Axis:
         )
 
     low, high = float(universal.low), float(universal.high)
-    least_gap = 1.0 if isinstance(variable, Integer) else 0.0
+    least_gap = 1.0 if isinstance(variable, Integer) and domain.strict else 0.0
     if variable.log:
         low, high = (float(np.log(bound)) if bound > 0 else -math.inf for bound in (low, high))
         least_gap = 2.0**-106  # A logarithm is 0 or at least 2**-53 in size.

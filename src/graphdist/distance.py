@@ -31,6 +31,8 @@ from graphdist.domain import Domain, Points
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike, NDArray
 
+    from graphdist._embedding import CtypesApi
+
 _OPTIONS = ("p", "weights", "theta", "normalize")
 
 
@@ -204,6 +206,20 @@ class Distance:
                     advance(min(rows, len(x) - start))
 
         return generate()
+
+    @cached_property
+    def capsule(self) -> object:
+        """The C interface as a PyCapsule named "graphdist.api". It keeps the plan alive."""
+        from graphdist._native.export import Export
+
+        return Export(self._engine).capsule()
+
+    @cached_property
+    def ctypes(self) -> CtypesApi:
+        """The C interface as a ctypes structure, for C and numba. It keeps the plan alive."""
+        from graphdist._embedding import as_ctypes
+
+        return as_ctypes(self._engine)
 
     def _one(self, point: Any) -> Points:
         points = self.domain.encode(point)

@@ -169,6 +169,7 @@ cdef inline double capped(double gap, double cap) noexcept nogil:
 
 cdef inline int32_t matrix_index(double code, int64_t levels) noexcept nogil:
     cdef double unseen = levels
+    code = fabs(code)  # Native code may write anything, and this indexes memory.
     return <int32_t>(code if code < unseen else (unseen if code == code else unseen + 1))
 
 

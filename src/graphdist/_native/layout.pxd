@@ -167,6 +167,11 @@ cdef inline Py_ssize_t pieces(Py_ssize_t total, Py_ssize_t size) noexcept nogil:
     return (total + size - 1) // size
 
 
+cdef inline char* on_cache_line(void* memory) noexcept nogil:
+    """The first aligned address of a buffer that has 64 bytes to spare."""
+    return <char*>memory + (-<size_t>memory) % 64
+
+
 cdef inline Py_ssize_t matrix_rows(const Variable* variable) noexcept nogil:
     """A tile holds a row of powers per level and one for unseen levels, or a row of indices."""
     return variable.levels + 1 if variable.levels <= TABLED_LEVELS else 1

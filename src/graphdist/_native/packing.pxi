@@ -26,7 +26,7 @@ cdef inline void load_lanes(Rows rows, Py_ssize_t column, double* lanes) noexcep
 
 cdef inline int32_t level_code(double value) noexcept nogil:
     """From 1 up, or 0, which matches nothing, for an excluded or rare one."""
-    return <int32_t>(value if value < RARE_CODE else -1.0) + 1
+    return <int32_t>(fabs(value) if fabs(value) < RARE_CODE else -1.0) + 1
 
 
 cdef inline void pack_number(const Variable* variable, Py_ssize_t index, Tile* tile,

@@ -1,13 +1,12 @@
 """The one door to OpenMP: how many threads to use, and a task loop that Ctrl-C can stop."""
 
-import operator
 import os
 
 from cpython.exc cimport PyErr_Occurred
 from cython.parallel cimport prange, threadid
 from libc.stdlib cimport free, malloc
 
-from .layout cimport NO_MEMORY, OUT_OF_RANGE
+from .layout cimport NO_MEMORY, OUT_OF_RANGE, on_cache_line
 
 from graphdist._machine import cpu_quota
 
@@ -55,7 +54,7 @@ cpdef int default_threads() except -1:
 
 cdef int threads_for(object requested, double work) except -1:
     if requested is not None:
-        if isinstance(requested, bool) or operator.index(requested) < 1:
+        if isinstance(requested, bool) or not hasattr(requested, "__index__") or requested < 1:
             raise ValueError(f"threads must be a positive integer or None, not {requested!r}.")
     if serial_only or work < 2 * WORK_PER_THREAD:
         return 1
@@ -120,7 +119,7 @@ cdef class Scratch:
         self.allocation = malloc(size + 64)
         if self.allocation == NULL:
             raise MemoryError(f"Could not allocate {size:,} bytes of working memory.")
-        self.data = <char*>self.allocation + (64 - <size_t>self.allocation % 64)
+        self.data = on_cache_line(self.allocation)
 
     def __dealloc__(self):
         free(self.allocation)

@@ -11,8 +11,8 @@ from libc.string cimport memset
 
 from .heap cimport heapify, sort_heap
 from .layout cimport (
-    FAN, LANES, OK, Box, Collector, Kernels, Neighbor, Plan, Program, Rows, Tree, pieces, point_at,
-    row_range,
+    FAN, LANES, OK, Box, Collector, Kernels, Neighbor, Plan, Program, Rows, Tree, on_cache_line,
+    pieces, point_at, row_range,
 )
 from .parallel cimport Scratch, run_tasks, threads_for
 
@@ -137,8 +137,7 @@ cdef class Searcher:
         self.engine, self.arrays, self.size = engine, tree, job.rows.count
         # From NumPy, which asks for huge pages: queries jump about in this memory.
         self.tiles = np.empty(pieces(self.size, LANES) * engine.plan.tile_size + 64, np.uint8)
-        job.tiles = <char*>cnp.PyArray_DATA(self.tiles)
-        job.tiles += 64 - <size_t>job.tiles % 64
+        job.tiles = on_cache_line(cnp.PyArray_DATA(self.tiles))
         run_tasks(pack_task, &job, pieces(self.size, PACK_ROWS),
                   threads_for(threads, 8 * self.size * engine.work_per_pair()))
         self.tree = Tree(
