@@ -17,7 +17,7 @@ from sklearn.model_selection import KFold
 
 from graphdist.datasets import load_mlp_runs
 from graphdist.interop import smac_runs
-from graphdist.models._gaussian import layout, tuning
+from graphdist.models._gaussian import layout, tuning, warping
 from graphdist.models.gaussian_process import GaussianProcessRegressor
 
 VARIANTS = [
@@ -65,9 +65,15 @@ def main(variants):
     for variant in variants:
         settings = dict(pair.split("=") for pair in variant.split(",") if pair != "default")
         options = {"kernel": settings.pop("kernel")} if "kernel" in settings else {}
+        options["warp"] = settings.pop("warped", "yes") == "yes"
+        margin = float(settings.pop("margin", warping.MARGIN))
         radius = float(settings.pop("radius", layout.ARC_RADIUS))
         prior = dataclasses.replace(tuning.PRIOR, **{k: float(v) for k, v in settings.items()})
-        with patch.object(layout, "ARC_RADIUS", radius), patch.object(tuning, "PRIOR", prior):
+        with (
+            patch.object(layout, "ARC_RADIUS", radius),
+            patch.object(tuning, "PRIOR", prior),
+            patch.object(warping, "MARGIN", margin),
+        ):
             scores = np.array([cross_validate(points, y, options) for _, points, y in sets])
         row = [*scores[:, 0], np.exp(np.log(scores[:, 0]).mean()), *scores[:, 1:].mean(axis=0)]
         print(f"| {variant} |", " | ".join(f"{value:.4g}" for value in row), "|", flush=True)

@@ -20,7 +20,8 @@ from graphdist.models._base import Floats, Metric, MetricEstimator, read_targets
 from graphdist.models._gaussian.kernels import check_kernel
 from graphdist.models._gaussian.layout import lay_out
 from graphdist.models._gaussian.likelihood import Likelihood
-from graphdist.models._gaussian.tuning import Posterior, Scales
+from graphdist.models._gaussian.tuning import Parameters, Posterior, Scales
+from graphdist.models._gaussian.warping import Warp, covariance_of
 from graphdist.models.covariance import Covariance
 
 #: The most rows that may be fitted, or given one joint covariance: time grows as their cube.
@@ -48,13 +49,19 @@ class GaussianProcessRegressor(RegressorMixin, MetricEstimator):  # type: ignore
     tune : bool
         Learn the weights and thetas too, by marginal likelihood with mild priors. A weight of 0
         and an infinite theta are kept. Parameters are learned from at most 2,000 of the rows.
+    warp : bool
+        Learn a rising map of the targets too, for those that crowd against a floor or a ceiling,
+        and keep it if the data call for it. Predictions are mapped back. Nothing is warped with
+        ``tune=False``, or when `amplitude` or `noise` is given.
 
     Attributes
     ----------
     metric_ : Distance
         Its weights are inverse length scales: a small one marks a variable that matters little.
     covariance_ : Covariance
+    warped_ : bool
     amplitude_, noise_ : float
+        Under a warp they are those of the warped targets, scaled to y's standard deviation.
     log_marginal_likelihood_ : float
         The log density of the training targets, without the priors.
 
@@ -80,17 +87,20 @@ class GaussianProcessRegressor(RegressorMixin, MetricEstimator):  # type: ignore
         amplitude: float | None = None,
         noise: float | None = None,
         tune: bool = True,
+        warp: bool = True,
     ) -> None:
         self.metric = metric
         self.kernel = kernel
         self.amplitude = amplitude
         self.noise = noise
         self.tune = tune
+        self.warp = warp
 
     def fit(self, X: Any, y: Any) -> Self:
         """Learn the parameters, and condition on the rows of X and their targets y."""
-        if not isinstance(self.tune, bool | np.bool_):
-            raise TypeError(f"tune must be True or False, not {self.tune!r:.80}.")
+        for name, flag in (("tune", self.tune), ("warp", self.warp)):
+            if not isinstance(flag, bool | np.bool_):
+                raise TypeError(f"{name} must be True or False, not {flag!r:.80}.")
         vars(self).pop("metric_", None)
         distance, points = self._read_training(X, self.metric)
         check_kernel(self.kernel, distance.p)
@@ -101,19 +111,24 @@ class GaussianProcessRegressor(RegressorMixin, MetricEstimator):  # type: ignore
         targets, self._mean, self._unit = _standardised(read_targets(y, rows))
         scales = Scales(self._in_units("amplitude"), self._in_units("noise"))
 
-        distance, nugget = self._learn(distance, points, targets, scales)
+        distance, (_, _, nugget, strengths) = self._learn(distance, points, targets, scales)
+        self._warp, log_jacobian = None, 0.0
+        if strengths is not None:
+            self._warp = Warp(targets, (targets.min(), targets.max()), strengths)
+            targets, log_jacobian = self._warp.targets, self._warp.log_jacobian
+        self.warped_ = self._warp is not None
         self.covariance_ = covariance = Covariance(distance, kernel=self.kernel)
         self._placed = covariance._place(points)
         with _lapack_threads(rows):
-            likelihood = Likelihood(self._placed, targets, self.kernel, distance.p)
-            self._solution = solution = likelihood.solve(covariance._engine, nugget)
+            likelihood = Likelihood(self._placed, self.kernel, distance.p)
+            self._solution = solution = likelihood.solve(covariance._engine, nugget, targets)
         variance = scales.variance(solution.misfit, rows, nugget)
-        self._nugget = nugget
+        self._nugget, self._variance = nugget, variance
         self.amplitude_ = self._unit * math.sqrt(variance)
         self.noise_ = self.amplitude_ * math.sqrt(nugget)
-        self.log_marginal_likelihood_ = -(
-            solution.misfit / variance + solution.log_determinant + rows * math.log(2 * math.pi)
-        ) / 2 - rows * math.log(self.amplitude_)
+        deviance = solution.misfit / variance + solution.log_determinant
+        deviance += rows * (math.log(2 * math.pi) + 2 * math.log(self.amplitude_))
+        self.log_marginal_likelihood_ = log_jacobian - deviance / 2
         self.metric_ = distance
         return self
 
@@ -131,30 +146,43 @@ class GaussianProcessRegressor(RegressorMixin, MetricEstimator):  # type: ignore
 
     def _learn(
         self, distance: Distance, points: Points, targets: Floats, scales: Scales
-    ) -> tuple[Distance, float]:
-        """Return the distance, and the noise's variance over the signal's."""
+    ) -> tuple[Distance, Parameters]:
+        """Return the distance, and the parameters that it was made from."""
         if self.tune:
             distance = distance.replace(
                 weights={name: float(w > 0) for name, w in distance.weights.items()},
                 theta={name: t if t == math.inf else 1.0 for name, t in distance.theta.items()},
                 normalize=True,
             )
+        span = (targets.min(), targets.max())
         if len(points) > _TUNING_ROWS:
             chosen = np.random.default_rng(0).choice(len(points), _TUNING_ROWS, replace=False)
             points, targets = points[chosen], targets[chosen]
         layout = lay_out(distance)
         tune = bool(self.tune and layout.parts)
+        # Two values would only be moved apart, which scaling undoes.
+        warp = self.warp and tune and scales == (None, None) and len(np.unique(targets)) > 2
         placed = layout.place(points.coordinates)
         with _lapack_threads(len(points)):
-            posterior = Posterior(layout, placed, targets, self.kernel, scales, tune)
-            weights, thetas, nugget = posterior.maximise()
+            mode = Posterior(
+                layout,
+                placed,
+                targets,
+                kernel=self.kernel,
+                scales=scales,
+                tune=tune,
+                span=span if warp else None,
+            ).maximise()
         if tune:
             names = [part.source.name for part in layout.parts]
             distance = distance.replace(
-                weights={**distance.weights, **dict(zip(names, weights.tolist(), strict=True))},
-                theta={**distance.theta, **dict(zip(names, thetas.tolist(), strict=True))},
+                weights={
+                    **distance.weights,
+                    **dict(zip(names, mode.weights.tolist(), strict=True)),
+                },
+                theta={**distance.theta, **dict(zip(names, mode.thetas.tolist(), strict=True))},
             )
-        return distance, nugget
+        return distance, mode
 
     def predict(
         self,
@@ -176,33 +204,26 @@ class GaussianProcessRegressor(RegressorMixin, MetricEstimator):  # type: ignore
         """
         if return_std and return_cov:
             raise ValueError("Ask for return_std or return_cov, not both.")
-        points = self._read_queries(X)
-        covariance, nugget = self.covariance_, self._nugget if include_noise else 0.0
-        x = covariance._place(points)
+        x = self._place_queries(X)
         if return_cov:
-            _require_room(len(x), "A joint covariance", "return_std has no limit.")
-        step = max(len(x), 1) if return_cov else _PREDICTION_PAIRS // len(self._placed)
-        mean, explained = np.empty(len(x)), np.empty(len(x))
-        whitened = np.empty((0, 0))
+            mean, joint = self._joint(x, include_noise)
+            if self._warp:
+                expansions = self._warp.expand(mean, np.sqrt(joint.diagonal()))
+                mean, joint = expansions[:, 0], covariance_of(expansions, joint)
+            joint *= self._unit * self._unit
+            return self._mean + self._unit * mean, joint
+        mean, std = np.empty((2, len(x)))
+        step = _PREDICTION_PAIRS // max(len(self._placed), 256)
         for start in range(0, len(x), step):
             rows = slice(start, start + step)
-            cross = covariance._between(x[rows], self._placed)
-            mean[rows] = np.einsum("ij,j->i", cross, self._solution.coefficients)
-            if return_std or return_cov:
-                factor = self._solution.factor
-                whitened = blas.dtrsm(1.0, factor, cross.T, lower=True, overwrite_b=True)
-                explained[rows] = np.einsum("ij,ij->j", whitened, whitened)
+            mean[rows], cross = self._project(x[rows])
+            if return_std or self._warp:
+                std[rows] = np.sqrt(self._variances(self._whiten(cross), include_noise))
+            if self._warp:
+                expansions = self._warp.expand(mean[rows], std[rows])
+                mean[rows], std[rows] = expansions[:, 0], np.linalg.norm(expansions[:, 1:], axis=1)
         mean = self._mean + self._unit * mean
-        if not (return_std or return_cov):
-            return mean
-        variances = np.maximum(1 - explained, 0) + nugget
-        if return_std:
-            return mean, self.amplitude_ * np.sqrt(variances)
-        joint = covariance._between(x, x)
-        joint -= whitened.T @ whitened
-        np.fill_diagonal(joint, variances)
-        joint *= self.amplitude_ * self.amplitude_
-        return mean, joint
+        return (mean, self._unit * std) if return_std else mean
 
     def sample_y(
         self, X: Any, n_samples: int = 1, random_state: Any = 0, *, include_noise: bool = True
@@ -216,13 +237,43 @@ class GaussianProcessRegressor(RegressorMixin, MetricEstimator):  # type: ignore
             raise ValueError(f"n_samples must be at least 1, not {n_samples}.")
         if not isinstance(random_state, np.random.Generator):
             random_state = check_random_state(random_state)
-        mean, joint = self.predict(X, return_cov=True, include_noise=include_noise)
+        mean, joint = self._joint(self._place_queries(X), include_noise)
         # Not Cholesky: without noise, repeated rows make the covariance singular.
         values, vectors = eigh(joint, overwrite_a=True)
         vectors *= np.sqrt(np.maximum(values, 0))
         draws: Floats = vectors @ random_state.standard_normal((len(mean), n_samples))
         draws += mean[:, None]
-        return draws
+        return self._mean + self._unit * (self._warp.invert(draws) if self._warp else draws)
+
+    def _place_queries(self, X: Any) -> Floats:
+        points = self._read_queries(X)
+        return self.covariance_._place(points)
+
+    # The methods below work in standardised, warped targets, where everything is Gaussian.
+
+    def _project(self, x: Floats) -> tuple[Floats, Floats]:
+        """Return the mean at placed points, and their correlations with the training rows."""
+        cross = self.covariance_._between(x, self._placed)
+        return np.einsum("ij,j->i", cross, self._solution.coefficients), cross
+
+    def _whiten(self, cross: Floats) -> Floats:
+        factor = self._solution.factor
+        whitened: Floats = blas.dtrsm(1.0, factor, cross.T, lower=True, overwrite_b=True)
+        return whitened
+
+    def _variances(self, whitened: Floats, include_noise: bool) -> Floats:
+        unexplained: Floats = np.maximum(1 - np.einsum("ij,ij->j", whitened, whitened), 0)
+        return self._variance * (unexplained + (self._nugget if include_noise else 0))
+
+    def _joint(self, x: Floats, include_noise: bool) -> tuple[Floats, Floats]:
+        _require_room(len(x), "A joint covariance", "return_std has no limit.")
+        mean, cross = self._project(x)
+        whitened = self._whiten(cross)
+        joint = self.covariance_._between(x, x)
+        joint -= whitened.T @ whitened
+        joint *= self._variance
+        np.fill_diagonal(joint, self._variances(whitened, include_noise))
+        return mean, joint
 
 
 def _standardised(y: Floats) -> tuple[Floats, float, float]:
@@ -243,7 +294,7 @@ def _require_room(rows: int, what: str, advice: str) -> None:
             f"{what} takes at most {MAX_ROWS:,} rows, and X has {rows:,}: its memory grows as "
             f"their square, and its time as their cube. {advice}"
         )
-    require_memory(16 * rows**2, f"{what} of {rows:,} rows", advice)
+    require_memory(32 * rows**2, f"{what} of {rows:,} rows", advice)
 
 
 def _lapack_threads(rows: int) -> AbstractContextManager[Any]:

@@ -26,17 +26,17 @@ class Solution(NamedTuple):
 
 
 class Likelihood:
-    """The working memory for one set of placed points and centred targets."""
+    """The working memory for one set of placed points."""
 
-    def __init__(self, placed: Floats, y: Floats, kernel: str, p: float) -> None:
-        self.placed, self.y, self.kernel, self.p = placed, y, kernel, p
-        n = len(y)
+    def __init__(self, placed: Floats, kernel: str, p: float) -> None:
+        self.placed, self.kernel, self.p = placed, kernel, p
+        n = len(placed)
         self._upper = np.zeros((n, n))
         self._slopes = {at: np.empty((min(_STRIP, n - at), n - at)) for at in range(0, n, _STRIP)}
         self._slope_factor = 0.0
 
-    def solve(self, engine: Engine, nugget: float) -> Solution:
-        """Return the solution, whose factor lasts until the next call of either method."""
+    def solve(self, engine: Engine, nugget: float, y: Floats) -> Solution:
+        """Return the solution for centred y. Its factor lasts until either method's next call."""
         x, upper = self.placed, self._upper
         for at, strip in self._slopes.items():
             # One thread: OpenMP's would spin while LAPACK's do the real work.
@@ -48,7 +48,7 @@ class Likelihood:
         factor, failed = lapack.dpotrf(upper.T, lower=True, clean=False, overwrite_a=True)
         if failed:
             raise np.linalg.LinAlgError("The covariance is singular to rounding; raise the noise.")
-        whitened = blas.dtrsv(factor, self.y, lower=True)
+        whitened = blas.dtrsv(factor, y, lower=True)
         coefficients = blas.dtrsv(factor, whitened, lower=True, trans=1)
         log_determinant = 2 * float(np.log(factor.diagonal()).sum())
         return Solution(factor, coefficients, float(np.square(whitened).sum()), log_determinant)

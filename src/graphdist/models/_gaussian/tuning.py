@@ -1,4 +1,4 @@
-"""Find the weights, thetas, amplitude and noise of highest posterior density."""
+"""Find the weights, thetas, amplitude, noise and warp of highest posterior density."""
 
 import math
 from dataclasses import dataclass
@@ -8,15 +8,19 @@ import numpy as np
 from scipy.optimize import OptimizeResult, minimize
 
 from graphdist._axes import Kind
+from graphdist._kernels import Engine
 from graphdist.models._gaussian.kernels import Floats
 from graphdist.models._gaussian.layout import Layout, Shape
-from graphdist.models._gaussian.likelihood import Likelihood
+from graphdist.models._gaussian.likelihood import Likelihood, Solution
+from graphdist.models._gaussian.warping import Warp
 
 #: The least noise variance, as a share of the signal's. It lets repeated points be factored.
 LEAST_NUGGET = 1e-10
 # A search stops once _PATIENCE steps have gained less than this much log density.
 _GAIN = 0.05
 _PATIENCE = 2
+# A warp that gains less log density than this is dropped, and predictions stay Gaussian.
+_WARP_EVIDENCE = 5.0
 
 
 @dataclass(frozen=True)
@@ -24,14 +28,17 @@ class Prior:
     """Log-normal priors, each a median and the standard deviation of its logarithm."""
 
     #: The distance across the training data, when every variable has its median weight.
-    reach: float = 1.5
+    reach: float = 0.5
     weight_spread: float = 1.5
     #: The distance that an exclusion adds to the least that the layout needs.
     lift: float = 0.3
     lift_spread: float = 1.5
     #: The noise's standard deviation over the signal's.
-    noise: float = 0.1
-    noise_spread: float = 2.0
+    noise: float = 0.2
+    noise_spread: float = 1.5
+    #: The strength of the warp at each end of the targets' range.
+    warp: float = 0.05
+    warp_spread: float = 2.0
 
 
 PRIOR = Prior()
@@ -60,18 +67,38 @@ class Scales(NamedTuple):
         return (misfit + 1) / (rows + 1)
 
 
+class Parameters(NamedTuple):
+    """One point of the search."""
+
+    weights: Floats
+    thetas: Floats
+    #: The noise's variance over the signal's.
+    nugget: float
+    #: The warp's, if there is one.
+    strengths: Floats | None
+
+
 class Posterior:
-    """The negative log posterior, over the logarithms of weights, lifts and noise ratio.
+    """The negative log posterior, over the logarithms of weights, lifts, warp and noise ratio.
 
     Variables that the training rows exclude together share one lift, as the data can tell no more:
     (weight * theta)**p = (weight * least_theta)**p + lift**p / (the size of the group).
+    With a `span` of targets, these are warped.
     """
 
     def __init__(
-        self, layout: Layout, placed: Floats, y: Floats, kernel: str, scales: Scales, tune: bool
+        self,
+        layout: Layout,
+        placed: Floats,
+        y: Floats,
+        *,
+        kernel: str,
+        scales: Scales,
+        tune: bool,
+        span: tuple[float, float] | None,
     ) -> None:
-        self.scales, self.tune = scales, tune
-        self.likelihood = Likelihood(placed, y, kernel, layout.p)
+        self.y, self.scales, self.tune, self.span = y, scales, tune, span
+        self.likelihood = Likelihood(placed, kernel, layout.p)
         widths = np.array([len(part.axes) for part in layout.parts], dtype=np.intp)
         self.owners = np.repeat(np.arange(len(widths)), widths)
         self.last_columns = np.cumsum(widths) - 1
@@ -94,57 +121,84 @@ class Posterior:
             medians += list(PRIOR.reach / included ** (1 / layout.p) / _extents(layout, placed))
             medians += [PRIOR.lift] * len(numbers)
             spreads += [PRIOR.weight_spread] * len(widths) + [PRIOR.lift_spread] * len(numbers)
+        self.warp_at = slice(len(medians), len(medians) + 2)
+        if span:
+            medians += [PRIOR.warp] * 2
+            spreads += [PRIOR.warp_spread] * 2
         if scales.fixed_nugget() is None:
             medians.append(PRIOR.noise)
             spreads.append(PRIOR.noise_spread)
         self.centre, self.spreads = np.log(medians), np.array(spreads)
 
-    def unpack(self, logs: Floats) -> tuple[Floats, Floats, float]:
-        """Return the weights, thetas and nugget."""
+    def unpack(self, logs: Floats) -> Parameters:
+        """Return the parameters that some logarithms stand for."""
         nugget = self.scales.fixed_nugget() or math.exp(2 * logs[-1])
-        if not self.tune:
-            return self.layout.weights, self.layout.thetas, nugget
-        p, lifted = self.layout.p, self.lifted
-        weights, thetas = np.exp(logs[: len(self.least)]), self.layout.thetas.copy()
-        spare = (np.exp(logs[len(weights) + self.groups]) / weights[lifted]) ** p / self.sizes
-        thetas[lifted] = (self.least[lifted] ** p + spare) ** (1 / p)
-        return weights, thetas, nugget
+        strengths = np.exp(logs[self.warp_at]) if self.span else None
+        weights, thetas = self.layout.weights, self.layout.thetas.copy()
+        if self.tune:
+            p, lifted = self.layout.p, self.lifted
+            weights = np.exp(logs[: len(weights)])
+            spare = (np.exp(logs[len(weights) + self.groups]) / weights[lifted]) ** p / self.sizes
+            thetas[lifted] = (self.least[lifted] ** p + spare) ** (1 / p)
+        return Parameters(weights, thetas, nugget, strengths)
+
+    def _evaluate(self, at: Parameters) -> tuple[float, Engine, Solution, float, Warp | None]:
+        """Return the likelihood's share of the value, and what its gradient needs."""
+        engine = self.layout.engine(at.weights, at.thetas)
+        warp = (
+            Warp(self.y, self.span, at.strengths)
+            if self.span and at.strengths is not None
+            else None
+        )
+        solution = self.likelihood.solve(engine, at.nugget, warp.targets if warp else self.y)
+        rows = len(self.y)
+        variance = self.scales.variance(solution.misfit, rows, at.nugget)
+        value = (solution.misfit + 1) / variance + (rows + 1) * math.log(variance)
+        value = (value + solution.log_determinant) / 2 - (warp.log_jacobian if warp else 0)
+        return value, engine, solution, variance, warp
 
     def __call__(self, logs: Floats) -> tuple[float, Floats]:
         """Return the value, up to a constant, and its gradient."""
-        weights, thetas, nugget = self.unpack(logs)
-        engine = self.layout.engine(weights, thetas)
-        solution = self.likelihood.solve(engine, nugget)
-        rows = len(solution.coefficients)
-        variance = self.scales.variance(solution.misfit, rows, nugget)
-        surprise = (solution.misfit + 1) / variance
-        value = (surprise + (rows + 1) * math.log(variance) + solution.log_determinant) / 2
+        at = self.unpack(logs)
+        value, engine, solution, variance, warp = self._evaluate(at)
         (both, one), by_nugget = self.likelihood.gradient(engine, solution, variance)
 
         scores = (logs - self.centre) / self.spreads
         gradient = scores / self.spreads
         if self.tune:
-            p, lifted, count = self.layout.p, self.lifted, len(weights)
+            p, lifted, count = self.layout.p, self.lifted, len(at.weights)
             one = p * one[self.last_columns[lifted]]
             gradient[:count] += p * np.bincount(self.owners, both[: len(self.owners)])
-            gradient[lifted] += one * (weights * self.least)[lifted] ** p
+            gradient[lifted] += one * (at.weights * self.least)[lifted] ** p
             lifts = count + self.groups
             np.add.at(gradient, lifts, one * np.exp(p * logs[lifts]) / self.sizes)
+        if warp:
+            gradient[self.warp_at] += warp.gradient(solution.coefficients / variance)
         if self.scales.fixed_nugget() is None:
-            gradient[-1] += 2 * nugget * by_nugget
+            gradient[-1] += 2 * at.nugget * by_nugget
             if self.scales.noise:
-                gradient[-1] += surprise - (rows + 1)
+                gradient[-1] += (solution.misfit + 1) / variance - (len(self.y) + 1)
         return value + float(np.square(scores).sum()) / 2, gradient
 
-    def maximise(self) -> tuple[Floats, Floats, float]:
-        """Return the weights, thetas and nugget at the mode."""
+    def maximise(self) -> Parameters:
+        """Return the mode, without its warp unless the data call for one."""
         if not len(self.centre):
             return self.unpack(self.centre)
+        logs, value = self._descend()
+        mode = self.unpack(logs)
+        if self.span:
+            plain = mode._replace(strengths=None)
+            value -= float(np.square((logs - self.centre) / self.spreads).sum()) / 2
+            if self._evaluate(plain)[0] < value + _WARP_EVIDENCE:
+                return plain
+        return mode
+
+    def _descend(self) -> tuple[Floats, float]:
         low, high = self.centre - 12, self.centre + 9
         if self.scales.fixed_nugget() is None:
             low[-1] = math.log(LEAST_NUGGET) / 2
         # L-BFGS-B first steps by the gradient, which grows with the rows; this makes it modest.
-        rows = len(self.likelihood.y)
+        rows = len(self.y)
         values: list[float] = []
 
         def per_row(logs: Floats) -> tuple[float, Floats]:
@@ -165,7 +219,7 @@ class Posterior:
             callback=stop_when_flat,
             options={"maxfun": 200, "maxcor": 30},
         )
-        return self.unpack(result.x)
+        return result.x, result.fun * rows / 4
 
 
 def _extents(layout: Layout, placed: Floats) -> Floats:
