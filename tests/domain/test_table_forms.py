@@ -5,6 +5,8 @@ import io
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from operator import attrgetter
 
 import numpy as np
 import pandas as pd
@@ -215,3 +217,14 @@ def test_object_columns_of_unshared_text_keep_every_label(extra):
     cells = [f"a\0{row % 3}" for row in range(300)] + [extra]
     column = read_columns({"c": pd.Series(cells, dtype=object)})["c"]
     assert [column.cell(row) for row in range(len(column))] == cells
+
+
+def test_buffer_is_one_row_major_array_for_all_threads():
+    domain = Domain([Real("x", 0, 1), Real("y", 0, 1, optional=True)])
+    for points in (domain.sample(200_000, seed=0), domain.sample(9, seed=0)[::2], domain.sample(0)):
+        with ThreadPoolExecutor(8) as pool:
+            buffers = list(pool.map(attrgetter("buffer"), [points] * 8))
+        assert all(buffer is points.buffer for buffer in buffers)
+        assert points.buffer.flags.c_contiguous
+        assert not points.buffer.flags.writeable
+        np.testing.assert_array_equal(points.buffer, points.coordinates)

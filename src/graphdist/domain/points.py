@@ -28,7 +28,7 @@ class Points:
     ((2, 2), [[1.0, 4.0]])
     """
 
-    __slots__ = ("__weakref__", "_coordinates", "_domain", "_raw_logs", "_unseen")
+    __slots__ = ("__weakref__", "_buffers", "_coordinates", "_domain", "_raw_logs", "_unseen")
 
     def __init__(
         self, domain: Domain, coordinates: Floats, raw_logs: Floats, unseen: Mapping[float, Level]
@@ -40,6 +40,7 @@ class Points:
         self._coordinates = coordinates
         self._raw_logs = raw_logs  # exp(log(x)) is not always x.
         self._unseen = unseen
+        self._buffers: list[Floats] = []
 
     @property
     def domain(self) -> Domain:
@@ -54,6 +55,18 @@ class Points:
         ``log=True``, and a level's position. An unseen level has a code of at least 2**84.
         """
         return self._coordinates
+
+    @property
+    def buffer(self) -> Floats:
+        """The coordinates as a read-only, row-major float64 array, for native code.
+
+        It is made on first use, and its address stays valid for as long as these points live.
+        """
+        if not self._buffers:
+            rows = np.ascontiguousarray(self._coordinates)
+            rows.flags.writeable = False
+            self._buffers.append(rows)
+        return self._buffers[0]  # Threads that race to append all get the first.
 
     @property
     def shape(self) -> tuple[int, int]:
