@@ -1,0 +1,350 @@
+"""Distance matrices and nearest neighbours of partitioned tables, as lazy Dask arrays."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import accumulate, pairwise
+from numbers import Real
+from operator import getitem
+from typing import TYPE_CHECKING, Any
+from uuid import uuid4
+
+import numpy as np
+
+from graphdist._extras import needs_extra
+from graphdist._results import Distances, result_type
+from graphdist.distance import Distance
+from graphdist.domain import Categorical, Domain, InvalidPointError, Ordinal, Points
+from graphdist.domain.cells import parse_number
+from graphdist.neighbors import Floats, Indices, NeighborIndex
+
+with needs_extra("dask"):
+    import dask
+    import dask.array as da
+    from dask.highlevelgraph import HighLevelGraph
+    from dask.sizeof import sizeof
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
+
+__all__ = ["cdist", "nearest"]
+
+Found = tuple[Floats, Indices]
+
+_BLOCK_BYTES = 64 * 2**20  # of encoded rows in a block, and of neighbours in one merge
+_NEIGHBOR_BYTES = 16
+_QUERY_ROWS = 2**14
+
+
+def cdist(
+    distance: Distance,
+    X: Any,
+    Y: Any = None,
+    *,
+    chunks: Any = "auto",
+    dtype: DTypeLike = np.float64,
+    threads: int = 1,
+) -> da.Array:
+    """Return the distance from each row of X to each row of Y, as a lazy array.
+
+    The call counts the rows of a Dask collection, since an array needs its shape. The rest waits
+    until the result is computed or stored.
+
+    Parameters
+    ----------
+    distance : Distance
+    X, Y : table
+        A Dask DataFrame, a 2-D Dask array in column order, or anything that `Domain.encode` takes.
+        Without Y, the result is X's square matrix.
+    chunks : int, tuple or str
+        The shape of a block, in any form that ``dask.array`` takes. It does not depend on how the
+        tables are partitioned, so the result can go straight to Zarr.
+    dtype : float64 or float32
+    threads : int
+        For each task. Dask already runs a task on each of its threads.
+
+    Examples
+    --------
+    >>> import graphdist as gd
+    >>> distance = gd.Distance(gd.Domain([gd.Real("x", 0, 8)]))
+    >>> matrix = cdist(distance, {"x": [0, 2, 8]}, chunks=2)
+    >>> matrix.chunks
+    ((2, 1), (2, 1))
+    >>> matrix[0].compute()
+    array([0.  , 0.25, 1.  ])
+    """
+    _check(distance, threads=threads)
+    dtype = result_type(dtype)
+    x = _Table.open(distance, X)
+    y = x if Y is None or Y is X else _Table.open(distance, Y)
+    shape = len(x), len(y)
+    sizes = _chunk_sizes(chunks, shape, dtype)
+    if chunks == "auto":
+        # A thin matrix would get blocks whose points take far more room than their distances.
+        capped = tuple(max(1, min(axis[0], _block_rows(distance))) for axis in sizes)
+        sizes = _chunk_sizes(capped, shape, dtype)
+    rows = x.blocks(sizes[0])
+    columns = rows if y is x and sizes[0] == sizes[1] else y.blocks(sizes[1])
+    return da.blockwise(
+        partial(_block, dtype=dtype, threads=threads),
+        "ij",
+        *(x.distance, None, rows, "i", columns, "j"),
+        name=_name("cdist"),
+        meta=np.empty((0, 0), dtype),
+        align_arrays=False,
+    )
+
+
+def nearest(
+    distance: Distance,
+    Q: Any,
+    X: Any,
+    k: int = 1,
+    *,
+    chunks: int | tuple[int, int] | None = None,
+    threads: int = 1,
+) -> tuple[da.Array, da.Array]:
+    """Return the distances and row positions of each query's k nearest rows, as lazy arrays.
+
+    They equal those of ``NeighborIndex(distance, X).query(Q, k)``, ties included. Positions count
+    from 0 through the whole of X. Compute both in one call, or the search runs twice.
+
+    Parameters
+    ----------
+    distance : Distance
+    Q, X : table
+        As for `cdist`. With Q None, the queries are the rows of X, and none is its own neighbour.
+    k : int
+    chunks : int or (int, int), optional
+        How many queries one task takes, and how many rows of X one index holds.
+    threads : int
+        For each task. Dask already runs a task on each of its threads.
+
+    Examples
+    --------
+    >>> import graphdist as gd
+    >>> distance = gd.Distance(gd.Domain([gd.Real("x", 0, 8)]))
+    >>> dask.compute(*nearest(distance, {"x": [5]}, {"x": [0, 3, 4, 8]}, k=2))
+    (array([[0.125, 0.25 ]]), array([[2, 1]]))
+    """
+    _check(distance, k=k, threads=threads)
+    k = int(k)
+    if chunks is None:
+        most = _block_rows(distance)
+        chunks = max(1, min(_QUERY_ROWS, most, _BLOCK_BYTES // (4 * _NEIGHBOR_BYTES * k))), most
+    x = _Table.open(distance, X)
+    q = x if Q is None or Q is X else _Table.open(distance, Q)
+    wanted = k + (Q is None)  # A row finds itself too, and is dropped at the end.
+    if wanted > len(x):
+        others = " besides the query itself" if Q is None else ""
+        raise ValueError(f"k is {k}, but X has {max(len(x) - (Q is None), 0)} rows{others}.")
+    query_sizes, index_sizes = _chunk_sizes(chunks, (len(q), len(x)), np.float64)
+    queries, indexed = q.blocks(query_sizes), x.blocks(index_sizes)
+
+    index, search, merge = _name("index"), _name("search"), _name("merge")
+    tasks: dict[Any, Any] = {
+        (index, j): (_Shard, x.distance.key, (indexed.name, j), start, threads)
+        for j, start in enumerate(accumulate(index_sizes[:-1], initial=0))
+    }
+    # A block of queries carries its best so far along a chain of indexes, so candidates cannot
+    # pile up in whatever order tasks run. Where they are few, several chains run side by side.
+    affordable = _BLOCK_BYTES // (_NEIGHBOR_BYTES * wanted * max(len(q), 1))
+    chains = np.array_split(np.arange(len(index_sizes)), np.clip(affordable, 1, len(index_sizes)))
+    for i, start in enumerate(accumulate(query_sizes[:-1], initial=0)):
+        ends = []
+        for chain in chains:
+            best = None
+            for j in chain.tolist():
+                tasks[search, i, j] = (_Shard.improve, (index, j), (queries.name, i), wanted, best)
+                best = search, i, j
+            ends.append(best)
+        tasks[merge, i] = (_finish, ends, wanted, start if Q is None else None)
+    graph = HighLevelGraph.from_collections(merge, tasks, [x.distance, queries, indexed])
+
+    def output(part: int, label: str, dtype: type) -> da.Array:
+        name = _name(label)
+        layer = {(name, i, 0): (getitem, (merge, i), part) for i in range(len(query_sizes))}
+        whole = HighLevelGraph({**graph.layers, name: layer}, {**graph.dependencies, name: {merge}})
+        return da.Array(whole, name, (query_sizes, (k,)), meta=np.empty((0, 0), dtype))
+
+    return output(0, "distances", np.float64), output(1, "indices", np.int64)
+
+
+def _check(distance: Distance, **counts: int) -> None:
+    if not isinstance(distance, Distance):
+        raise TypeError(f"distance must be a Distance, not {type(distance).__name__}.")
+    for name, count in counts.items():
+        if isinstance(count, bool) or not isinstance(count, int | np.integer):
+            raise TypeError(f"{name} must be an integer, not {count!r}.")
+        if count < 1:
+            raise ValueError(f"{name} must be at least 1, but it is {count}.")
+
+
+def _chunk_sizes(chunks: Any, shape: tuple[int, int], dtype: DTypeLike) -> Any:
+    """Return the sizes of the blocks along each axis. Only an empty axis has an empty block."""
+    asked = chunks if isinstance(chunks, tuple | list) else [chunks]
+    if any(isinstance(size, Real) and size != -1 and (size < 1 or size % 1) for size in asked):
+        raise ValueError(f"chunks must be positive integers, or -1 for a whole axis, not {chunks}.")
+    sizes = da.core.normalize_chunks(chunks, tuple(max(n, 1) for n in shape), dtype=dtype)
+    return [tuple(filter(None, axis)) if n else (0,) for axis, n in zip(sizes, shape, strict=True)]
+
+
+def _name(step: str) -> str:
+    return f"graphdist-{step}-{uuid4().hex}"
+
+
+def _block_rows(distance: Distance) -> int:
+    return _BLOCK_BYTES // (8 * len(distance.domain))
+
+
+@dataclass(frozen=True)
+class _Table:
+    """Rows in non-empty parts: either one `Points`, or a delayed `Points` per partition."""
+
+    domain: Domain
+    distance: Any  # Delayed, so that a worker unpickles and compiles it once for all its tasks.
+    parts: list[Any]
+    bounds: list[int]
+
+    @classmethod
+    def open(cls, distance: Distance, table: Any) -> _Table:
+        domain = distance.domain
+        shared = dask.delayed(distance, name=_name("distance"), traverse=False)
+        if not dask.is_dask_collection(table):
+            points = domain.encode(table)
+            return cls(domain, shared, [points], [0, len(points)])
+        if isinstance(table, da.Array) and table.ndim == 2:
+            raw = table.rechunk({1: -1}).to_delayed().ravel().tolist()
+        elif getattr(table, "ndim", None) == 2 and hasattr(table, "columns"):
+            domain.encode(table._meta)  # A missing column is found before anything is read.
+            raw = table[[name for name in table.columns if str(name) in domain]].to_delayed()
+        else:
+            raise TypeError(f"Expected a Dask DataFrame or a 2-D Dask array, got {table!r:.120}.")
+        # Count these very partitions: Dask may cut another query of the same files differently.
+        (lengths,) = dask.compute([dask.delayed(len)(part) for part in raw])
+        parts, bounds = [], [0]
+        for part, length in zip(raw, lengths, strict=True):
+            if length:
+                parts.append(dask.delayed(_encode)(shared, part, bounds[-1], length))
+                bounds.append(bounds[-1] + length)
+        return cls(domain, shared, parts or [domain.encode([])], bounds if parts else [0, 0])
+
+    def __len__(self) -> int:
+        return self.bounds[-1]
+
+    def blocks(self, sizes: Sequence[int]) -> da.Array:
+        """Return a 1-D array whose chunks are `Points` of these sizes."""
+        name, in_memory = _name("points"), isinstance(self.parts[0], Points)
+        tasks: dict[Any, Any] = {}
+        for i, (start, stop) in enumerate(pairwise(accumulate(sizes, initial=0))):
+            if in_memory:
+                tasks[name, i] = self.parts[0][start:stop]
+                continue
+            first = min(bisect_right(self.bounds, start), len(self.parts)) - 1
+            last = max(bisect_left(self.bounds, stop), first + 1)
+            keys = [part.key for part in self.parts[first:last]]
+            tasks[name, i] = (_cut, keys, start - self.bounds[first], stop - start)
+        graph = HighLevelGraph.from_collections(name, tasks, [] if in_memory else self.parts)
+        return da.Array(graph, name, (tuple(sizes),), meta=np.empty(0, object))
+
+
+def _aligned(points: Points) -> Points:
+    """Arrays from another process are views into a message, at offsets that the kernel refuses."""
+    return points if points.coordinates.flags.aligned else Points.concatenate([points])
+
+
+def _block(distance: Distance, x: Points, y: Points, **options: Any) -> Distances:
+    return distance.cdist(_aligned(x), _aligned(y), **options)
+
+
+def _cut(parts: list[Points], skip: int, count: int) -> Points:
+    """Return a copy of `count` rows of some parts, after the first `skip`."""
+    pieces = []
+    for part in parts:
+        pieces.append(part[skip : skip + count])
+        skip, count = 0, count - len(pieces[-1])
+    return Points.concatenate(pieces)
+
+
+def _encode(distance: Distance, partition: Any, start: int, length: int) -> Points:
+    where = f"the partition of rows {start} to {start + length - 1}"
+    if len(partition) != length:
+        raise ValueError(
+            f"The table changed after its rows were counted: {where} now has {len(partition)} "
+            "rows. Persist a table that is not the same each time it is computed."
+        )
+    try:
+        points = distance.domain.encode(partition)
+    except InvalidPointError as error:
+        message = re.sub(r"^row (\d+)", lambda row: f"row {start + int(row[1])}", str(error))
+        raise InvalidPointError(f"{message}\nThis report covers {where}.") from None
+    for name, dtype in getattr(partition, "dtypes", {}).items():
+        variable = distance.domain[str(name)]
+        if isinstance(variable, Categorical | Ordinal) and dtype == "string":
+            _refuse_ambiguous_text(variable, partition[name])
+    return points
+
+
+def _refuse_ambiguous_text(variable: Categorical | Ordinal, column: Any) -> None:
+    """Dask calls str on the cells of object columns, which can make one level into another."""
+    if all(level is None or isinstance(level, str) for level in variable.levels):
+        return
+    read = partial(variable.index.read, unseen={})
+    for text in column.dropna().unique():
+        value = {"True": True, "False": False}.get(text, parse_number(text))
+        if value is None or value != value or str(value) not in (text, f"{text}.0"):
+            continue
+        if read(value) != read(text):
+            raise InvalidPointError(
+                f"{variable.name!r} holds the text {text!r}, which may have been the different "
+                f"level {text} before Dask turned the column into strings. Build the DataFrame "
+                'under dask.config.set({"dataframe.convert-string": False}), with dtype object.'
+            )
+
+
+class _Shard:
+    """The index of the block of rows from `start` on."""
+
+    def __init__(self, distance: Distance, points: Points, start: int, threads: int) -> None:
+        self.index = NeighborIndex(distance, _aligned(points), threads=threads)
+        self.start = start
+        self.threads = threads
+
+    def improve(self, queries: Points, k: int, best: Found | None) -> Found:
+        """Return the k nearest among these rows and `best`, which comes from earlier rows."""
+        count = min(k, len(self.index))
+        distances, indices = self.index.query(_aligned(queries), count, threads=self.threads)
+        found = distances, indices + self.start
+        return found if best is None else _merge([best, found], k)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A pickled NeighborIndex would rebuild itself on all of the worker's cores.
+        return _Shard, (self.index.distance, self.index.points, self.start, self.threads)
+
+
+def _merge(candidates: list[Found], k: int) -> Found:
+    """Return the k nearest of some lists in row order; a stable sort keeps ties in that order."""
+    if len(candidates) == 1:
+        return candidates[0]
+    distances, indices = (np.hstack(arrays) for arrays in zip(*candidates, strict=True))
+    order = np.argsort(distances, axis=1, kind="stable")[:, :k]
+    return np.take_along_axis(distances, order, 1), np.take_along_axis(indices, order, 1)
+
+
+def _finish(candidates: list[Found], k: int, own_start: int | None) -> Found:
+    """Merge the chains. If the queries are the rows from `own_start` on, drop each one's own."""
+    distances, indices = _merge(candidates, k)
+    if own_start is None:
+        return distances, indices
+    keep = indices != own_start + np.arange(len(indices))[:, None]
+    keep[keep.all(axis=1), -1] = False  # Earlier duplicates have crowded the row itself out.
+    return distances[keep].reshape(-1, k - 1), indices[keep].reshape(-1, k - 1)
+
+
+# The scheduler needs true sizes to move the smaller operand of a task, and to spill in time.
+sizeof.register(Points, lambda points: points.coordinates.nbytes + points._raw_logs.nbytes)
+sizeof.register(_Shard, lambda shard: 3 * sizeof(shard.index.points))
