@@ -32,8 +32,8 @@ def result_array(shape: tuple[int, ...], dtype: DTypeLike, out: Distances | None
                 "Use dtype=np.float32, a memory-mapped out=, Distance.blocks or a NeighborIndex.",
             )
         return np.empty(shape, resolved)
-    if not isinstance(out, np.ndarray) or np.ma.isMaskedArray(out):
-        raise TypeError(f"out must be a plain NumPy array, not {type(out).__name__}.")
+    if not isinstance(out, np.ndarray):
+        raise TypeError(f"out must be a NumPy array, not {type(out).__name__}.")
     if out.shape != shape:
         raise ValueError(f"out has shape {out.shape}, but the result has shape {shape}.")
     if out.dtype != resolved:

@@ -126,7 +126,6 @@ def test_ctrl_c_leaves_a_long_call_unfinished(threads):
 def test_memory_beyond_the_output_does_not_grow_with_the_pairs():
     (extra,) = run_python("""
         points, out = distance.domain.sample(5000, seed=0), np.ones((5000, 5000), np.float32)
-        distance.cdist(points[:500], threads=2)
         before = peak_bytes()
         distance.cdist(points, out=out, dtype=np.float32, threads=2)
         print(peak_bytes() - before)
