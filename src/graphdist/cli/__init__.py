@@ -13,10 +13,10 @@ import warnings
 from collections.abc import Sequence
 
 from graphdist import __version__
-from graphdist.cli import check, infer, matrix, neighbors, sample
+from graphdist.cli import check, infer, matrix, neighbors, predict, sample
 from graphdist.cli.wording import with_options
 
-COMMANDS = (infer, check, sample, matrix, neighbors)
+COMMANDS = (infer, check, sample, matrix, neighbors, predict)
 
 MISTAKE = 2
 # The statuses that a shell gives a process killed by SIGINT and by SIGPIPE.

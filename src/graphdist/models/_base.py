@@ -49,7 +49,7 @@ class MetricEstimator(BaseEstimator):  # type: ignore[misc]
         if not len(points):
             raise ValueError("X has 0 rows, and a model needs at least 1.")
         self.n_features_in_ = len(distance.domain)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if _has_names(X):
             self.feature_names_in_ = np.array(distance.domain.names, dtype=object)
         return distance, points
@@ -91,6 +91,8 @@ def read_targets(y: Any, rows: int) -> Floats:
 def read_labels(y: Any, rows: int) -> tuple[NDArray[Any], Indices]:
     """Return a classifier's sorted classes, and each row's position among them."""
     column = _one_per_row(y, rows)
+    if isinstance(y, list | tuple):  # Among strings, NumPy has turned a NaN into "nan".
+        _refuse_rows(_missing(np.array(y, dtype=object).ravel()), column, "missing")
     if column.dtype.kind == "f":
         _refuse_rows(~np.isfinite(column), column, "NaN or infinite")
     elif column.dtype == object:
@@ -143,7 +145,8 @@ def _one_per_row(y: Any, rows: int) -> NDArray[Any]:
 
 def _missing(column: NDArray[Any]) -> NDArray[np.bool_]:
     # pandas' NA is neither equal nor unequal to itself.
-    return np.array([cell is None or (cell == cell) is not True for cell in column.tolist()])
+    present = (cell is not None and str(cell == cell) == "True" for cell in column.tolist())
+    return ~np.fromiter(present, bool, len(column))
 
 
 def _refuse_rows(bad: NDArray[np.bool_], column: NDArray[Any], what: str) -> None:

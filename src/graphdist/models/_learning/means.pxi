@@ -89,10 +89,10 @@ ctypedef struct Job:
     const double* powers
     Py_ssize_t power_count
     bint leave_out
-    # For the errors:
+    # For the losses:
     const double* own_targets  # of the rows
     bint labels
-    double power, softness, p
+    double power, softness, knee, p
 
 
 cdef int means_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
@@ -116,7 +116,7 @@ cdef int means_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
     return OK
 
 
-cdef int errors_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
+cdef int losses_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
     cdef Job* job = <Job*>context
     cdef Py_ssize_t n = job.columns, i, j
     cdef double* ratios = job.scratch + 3 * n * thread
@@ -124,7 +124,7 @@ cdef int errors_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
     cdef double* matches = weights + n
     cdef const double* values = <const double*>matches if job.labels else job.targets
     cdef double* row
-    cdef double nearest, total, mean, own, factor, softness = job.softness, p = job.p
+    cdef double nearest, total, mean, own, error, damping, factor, softness = job.softness, p = job.p
     for i in range(task * TASK_ROWS, min((task + 1) * TASK_ROWS, job.rows)):
         row, own = job.distances + i * n, job.own_targets[i]
         if job.labels:
@@ -143,8 +143,10 @@ cdef int errors_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
             ratios[j] = nearest / ratios[j]
         raise_all(ratios, n, job.power / 2, weights)
         mean = weighted_mean(weights, values, n, &total)
-        job.out[i] = mean - own
-        factor = -2 * (mean - own) * job.power / (p * total * nearest)
+        error = mean - own
+        damping = sqrt(1 + (error / job.knee) * (error / job.knee))
+        job.out[i] = 2 * error * error / (1 + damping)
+        factor = -2 * error / damping * job.power / (p * total * nearest)
         if p == 1:
             for j in range(n):
                 ratios[j] *= row[j] if ratios[j] > 0 else 0.0
@@ -183,21 +185,22 @@ def weighted_means(double[:, ::1] distances, const double[::1] targets, const do
     return means
 
 
-def errors_and_slopes(double[:, ::1] distances, const double[::1] own_targets,
+def losses_and_slopes(double[:, ::1] distances, const double[::1] own_targets,
                       const double[::1] targets, bint labels, double power, double softness,
-                      double p):
-    """Return each row's error, and turn the distances into d(error ** 2) / d(distance ** p).
+                      double knee, double p):
+    """Return each row's loss, and turn the distances into d(loss) / d(distance ** p).
 
     A row is predicted from the columns that are not at distance 0, each weighted by
     (distance ** 2 + softness) ** (-power / 2). With `labels`, what is predicted is the
-    probability of the row's own label.
+    probability of the row's own label. The loss is the pseudo-Huber one: the squared error up to
+    about `knee`, and linear beyond.
     """
     if own_targets.shape[0] != distances.shape[0]:
         raise ValueError("There must be one own target per row.")
     cdef Job job
-    errors = np.empty(distances.shape[0])
-    cdef double[::1] out = errors
+    losses = np.empty(distances.shape[0])
+    cdef double[::1] out = losses
     job.out, job.own_targets, job.labels = &out[0], &own_targets[0], labels
-    job.power, job.softness, job.p = power, softness, p
-    run(&job, errors_task, distances, targets, 12)
-    return errors
+    job.power, job.softness, job.knee, job.p = power, softness, knee, p
+    run(&job, losses_task, distances, targets, 12)
+    return losses

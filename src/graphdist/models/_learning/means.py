@@ -10,7 +10,7 @@ from graphdist._kernels import Engine, instruction_set
 from graphdist.models._base import Floats
 
 # A block stays in cache where it can, but needs enough rows to repay the packing of its columns.
-_CACHED_PAIRS = 2**18
+_CACHED_PAIRS = 2**19
 _ENOUGH_ROWS = 128
 _MOST_PAIRS = 2**23
 

@@ -18,8 +18,8 @@ from graphdist.models._learning.sampling import sample_rows, standardized
 _LARGEST_P = 8.0
 # A learned weight or theta stays within this factor of where it started.
 _LOG_REACH = math.log(1e4)
-# Keeps the logarithm of the error finite where the targets can be predicted exactly.
-_ERROR_FLOOR = 1e-6
+# Keeps the logarithm of the loss finite where the targets can be predicted exactly.
+_LOSS_FLOOR = 1e-6
 # Variables whose spreads differ by more than this may be better off starting level.
 _UNEVEN = 4.0
 _QUERY_ROWS = 2000
@@ -32,13 +32,15 @@ class Recipe:
 
     #: A neighbour's weight is (distance ** 2 + softness) ** (-power / 2).
     power: float = 4.0
-    #: In units of the longest term at the start.
-    softness: float = 0.0
+    #: In squares of the longest term at the start.
+    softness: float = 0.02
+    #: Errors beyond this many standard deviations of the target count linearly, not squared.
+    knee: float = 0.3
     #: The precision of the normal prior on each log weight, about their mean.
-    weight_prior: float = 1.0
+    weight_prior: float = 3.0
     #: The same for each log theta, about where it started.
-    theta_prior: float = 1.0
-    #: The search ends when a step lowers the error by less than about this share.
+    theta_prior: float = 0.5
+    #: The search ends when a step lowers the loss by less than about this share.
     tolerance: float = 1e-3
     most_steps: int = 40
 
@@ -70,7 +72,7 @@ def learn_metric(
 
 
 class Objective:
-    """The log of the mean squared error, plus the prior, as a function of log offsets.
+    """The log of the mean loss, plus the prior, as a function of log offsets.
 
     The offsets are those of the weights of the `varying` columns, then those of the thetas of the
     `mixed` ones, which some training rows include and some do not. Nothing else can be learned.
@@ -120,8 +122,8 @@ class Objective:
         level[self.varying] = self.weights[self.varying] / spreads
         self.weights = given
         if spreads.max() > _UNEVEN * spreads.min():
-            errors = [self.error(weights, self.thetas)[0] for weights in (given, level)]
-            self.weights = given if errors[0] <= errors[1] else level
+            losses = [self.loss(weights, self.thetas)[0] for weights in (given, level)]
+            self.weights = given if losses[0] <= losses[1] else level
 
     def parameters(self, offsets: Floats) -> tuple[Floats, Floats]:
         """Return every variable's weight and theta."""
@@ -132,19 +134,20 @@ class Objective:
         thetas[self.mixed] = np.maximum(thetas[self.mixed] * np.exp(offsets[count:]), 0.5)
         return self.weights * np.exp(shifts), thetas
 
-    def error(self, weights: Floats, thetas: Floats) -> tuple[float, Floats]:
-        """Return the mean squared error, and its gradient in the offsets."""
+    def loss(self, weights: Floats, thetas: Floats) -> tuple[float, Floats]:
+        """Return the mean loss, and its gradient in the offsets."""
         terms = weigh(self.axes, weights.tolist(), thetas.tolist(), self.normalize)
         engine = Engine(compile_plan(terms, len(self.axes), self.p))
-        errors_and_slopes, recipe = kernels().errors_and_slopes, self.recipe
+        losses_and_slopes = kernels().losses_and_slopes
+        shape = self.recipe.power, self.recipe.softness, self.recipe.knee
         total, sums = 0.0, np.zeros((2, len(self.axes)))
         for span, block in distance_blocks(engine, self.queries, self.coordinates):
             own = self.targets[: len(self.queries)][span]
-            errors = errors_and_slopes(
-                block, own, self.targets, self.labels, recipe.power, recipe.softness, self.p
-            )
-            total += float(errors @ errors)
-            sums += engine.term_sums(self.queries[span], self.coordinates, block)
+            total += losses_and_slopes(block, own, self.targets, self.labels, *shape, self.p).sum()
+            if len(block) == len(self.coordinates):  # A symmetric matrix is half the work.
+                sums += engine.term_sums(self.coordinates, None, block + block.T) / 2
+            else:
+                sums += engine.term_sums(self.queries[span], self.coordinates, block)
         both, one = sums
         penalties = np.zeros(len(self.axes))
         penalties[[term.column for term in terms]] = [term.penalty for term in terms]
@@ -154,8 +157,8 @@ class Objective:
         return total / len(self.queries), gradient * (self.p / len(self.queries))
 
     def __call__(self, offsets: Floats) -> tuple[float, Floats]:
-        error, gradient = self.error(*self.parameters(offsets))
-        error += _ERROR_FLOOR
+        loss, gradient = self.loss(*self.parameters(offsets))
+        loss += _LOSS_FLOOR
         count = len(self.varying)
         deviations = offsets.copy()
         deviations[:count] -= offsets[:count].mean()
@@ -164,4 +167,4 @@ class Objective:
         pull[:count] *= self.recipe.weight_prior
         pull[count:] *= self.recipe.theta_prior
         # Halved, so that the value stays near 1 in size and the tolerance means what it says.
-        return (math.log(error) + float(pull @ deviations)) / 2, gradient / (2 * error) + pull
+        return (math.log(loss) + float(pull @ deviations)) / 2, gradient / (2 * loss) + pull
