@@ -63,10 +63,10 @@ def test_imputed_cells_are_ignored_and_switch_nothing_on():
     assert domain.extend({"a": 0, "b": 1, "c": "junk"}) == {"a": 0, "b": EXC, "c": EXC}
 
 
-def test_without_strict_bounds_and_gaps_are_accepted_but_conditions_hold():
+def test_without_strict_bounds_and_gaps_are_accepted_but_not_infinity():
     loose = DOMAIN.replace(strict=False)
     assert loose.reduce({"layers": 70, "act": "elu"}) == {"layers": 70, "act": "elu"}
-    assert len(loose.check([{"layers": 1, "u3": 9}, {"rate": -1}, {"drop": np.inf}])) == 3
+    assert len(loose.check([{"layers": 1, "u3": 9}, {"rate": -1}, {"drop": np.inf}])) == 1
 
 
 def test_below_an_unseen_level_the_cell_decides():

@@ -1,5 +1,6 @@
 """Domain: the variables of a problem and the rules between them."""
 
+import math
 import operator
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -39,8 +40,8 @@ class Domain:
     imputed : bool
         Ignore what stands in an excluded cell, instead of refusing it.
     strict : bool
-        With False, bounds only set the scale, unseen levels are accepted, and an empty cell
-        counts as excluded.
+        With False, bounds only set the scale, new values and unseen levels are accepted, and
+        the cells decide inclusion: an empty one is excluded, and a filled one included.
 
     Examples
     --------
@@ -95,7 +96,13 @@ class Domain:
 
     @cached_property
     def _validator(self) -> Validator:
-        return Validator(self._graph, imputed=self.imputed, strict=self.strict)
+        # Only a finite diameter caps the difference to a value that has no logarithm.
+        any_sign = [
+            column
+            for column in self._graph.log_columns
+            if not self.strict and self._universal_sets[column].high < math.inf
+        ]
+        return Validator(self._graph, imputed=self.imputed, strict=self.strict, any_sign=any_sign)
 
     @cached_property
     def _universal_sets(self) -> list[Any]:
@@ -170,8 +177,9 @@ class Domain:
 
     def from_coordinates(self, array: Any) -> Points:
         """Return `Points` from a copy of an array in the form of `Points.coordinates`, if valid."""
-        reading = self._validated(encoding.read_coordinates(self._graph, array, self.strict))
-        return encoding.to_points(self, self._graph, reading.values, reading.unseen)
+        given = encoding.as_coordinates(self._graph, array)
+        reading = self._validated(encoding.read_coordinates(self._graph, given, self.strict))
+        return encoding.to_points(self, self._graph, reading.values, {}, given)
 
     def check(self, table: Any) -> list[Violation]:
         """Return every violation in a table, by row. A table that cannot be read still raises."""

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from graphdist.domain.cells import (
     EXC,
     FIRST_UNSEEN_CODE,
+    MAX_INTEGER,
     UNREADABLE,
     Floats,
     Indices,
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
     from graphdist.domain.core import Domain
 
 _FEW_RECORDS = 32  # Up to here, reading cell by cell beats setting up columns.
+_FEW_CELLS = 2**14
 _NUMERIC = (Real, Integer)
 
 
@@ -111,22 +113,52 @@ def _convert(
 
 
 def to_points(
-    domain: Domain, graph: RoleGraph, values: Floats, unseen: dict[float, Level]
+    domain: Domain,
+    graph: RoleGraph,
+    values: Floats,
+    unseen: dict[float, Level],
+    given: Floats | None = None,
 ) -> Points:
-    """Return valid values as `Points`, which take the array over."""
-    raw_logs = values[graph.log_columns]
-    for column, raw in zip(graph.log_columns, raw_logs, strict=True):
-        np.log(raw, out=values[column])
-    return Points(domain, values.T, raw_logs.T, unseen)
+    """Return valid values as `Points`, which take the array over.
+
+    `given` is the coordinates that the values were read from, if they were.
+    """
+    columns = graph.log_columns
+    raw = values.take(columns, axis=0)
+    if not domain.strict and np.count_nonzero(no_log := raw <= 0):
+        logs = np.log(np.where(no_log, 1.0, raw))
+        logs[no_log] = _far_codes(raw[no_log])
+        if given is not None:  # Such a code is kept, though its value is lost.
+            lost = no_log & (given.T[columns] != logs)
+            logs[lost], raw[lost] = given.T[columns][lost], UNREADABLE
+        values[columns] = logs
+    elif raw.size <= _FEW_CELLS:
+        values[columns] = np.log(raw)
+    else:
+        for column, cells in zip(columns, raw, strict=True):
+            np.log(cells, out=values[column])
+    return Points(domain, values.T, raw.T, unseen)
 
 
-def read_coordinates(graph: RoleGraph, array: Any, strict: bool) -> Reading:
-    """Return the values that coordinates stand for, not yet validated."""
+def _far_codes(numbers: Floats) -> Any:
+    """Return coordinates for numbers with no logarithm: 2**32 or more from any other."""
+    # Fibonacci hashing, which sends neighbouring floats far apart, and 0 to 0.
+    hashes = np.abs(numbers).view(np.uint64) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(12)
+    return -(FIRST_UNSEEN_CODE + hashes * 2.0**32)
+
+
+def as_coordinates(graph: RoleGraph, array: Any) -> Floats:
+    """Return an array as float64, with a column per variable."""
     given = np.atleast_2d(np.ma.filled(np.ma.asarray(array, dtype=np.float64), np.nan))
     if given.ndim != 2 or given.shape[1] != len(graph.variables):
         raise InvalidPointError(
             f"Coordinates must have shape (n, {len(graph.variables)}), got {np.shape(array)}."
         )
+    return np.asarray(given)
+
+
+def read_coordinates(graph: RoleGraph, given: Floats, strict: bool) -> Reading:
+    """Return the values that coordinates stand for, not yet validated."""
     values = np.array(given.T, order="C")
     with np.errstate(all="ignore"):
         for variable, cells in zip(graph.variables, values, strict=True):
@@ -151,7 +183,9 @@ def _undo_log(variable: Real | Integer, logs: Floats, strict: bool) -> Any:
         raw = np.where(np.log(tidy) == logs, tidy, raw)
         tidy = raw
     tidy = np.clip(tidy, *fixed_limits(variable, strict))
-    return np.where(np.abs(tidy - raw) <= ROUNDING * tidy, tidy, raw)
+    raw = np.where(np.abs(tidy - raw) <= ROUNDING * tidy, tidy, raw)
+    far = (logs <= -FIRST_UNSEEN_CODE) & (logs > -2 * FIRST_UNSEEN_CODE)
+    return np.where((raw == 0) & ~far, UNREADABLE, raw)
 
 
 def to_columns(graph: RoleGraph, points: Points) -> dict[str, NDArray[Any]]:
@@ -161,7 +195,12 @@ def to_columns(graph: RoleGraph, points: Points) -> dict[str, NDArray[Any]]:
     for at, variable in enumerate(graph.variables):
         cells = raw_logs.get(at, points.coordinates[:, at])
         if isinstance(variable, _NUMERIC):
-            whole = isinstance(variable, Integer) and not np.isnan(cells).any()
+            if variable.log and np.isinf(cells).any():
+                raise InvalidPointError(
+                    f"{variable.name!r} holds a negative number that came as a coordinate, "
+                    "without its value."
+                )
+            whole = isinstance(variable, Integer) and _is_whole(cells).all()
             columns[variable.name] = cells.astype(np.int64 if whole else np.float64)
             continue
         # None would be read back as the level, where it is one.
@@ -172,6 +211,10 @@ def to_columns(graph: RoleGraph, points: Points) -> dict[str, NDArray[Any]]:
             column[row] = _unseen_label(points, variable, cells[row])
         columns[variable.name] = column
     return columns
+
+
+def _is_whole(numbers: Any) -> Any:
+    return (numbers == np.floor(numbers)) & (abs(numbers) <= MAX_INTEGER)
 
 
 def _unseen_label(points: Points, variable: Variable, code: float) -> Level:
@@ -189,7 +232,8 @@ def to_extended(graph: RoleGraph, reading: Reading) -> dict[str, Any]:
         if math.isnan(value):
             point[variable.name] = EXC
         elif isinstance(variable, _NUMERIC):
-            point[variable.name] = int(value) if isinstance(variable, Integer) else value
+            whole = isinstance(variable, Integer) and _is_whole(value)
+            point[variable.name] = int(value) if whole else value
         elif value >= FIRST_UNSEEN_CODE:
             point[variable.name] = reading.unseen[value]
         else:

@@ -52,7 +52,8 @@ class Points:
         """A read-only, column-major float64 array: a row per point, a column per variable.
 
         It holds NaN where a variable is excluded, a number as it is, its natural logarithm with
-        ``log=True``, and a level's position. An unseen level has a code of at least 2**84.
+        ``log=True``, and a level's position. An unseen level has a code of at least 2**84, and a
+        value with no logarithm one of at most -2**84.
         """
         return self._coordinates
 

@@ -96,12 +96,12 @@ class Report:
             return f"it must be a {'finite ' * isinstance(number, float)}number.", ""
         if abs(value) > MAX_MAGNITUDE:
             return f"the limit on magnitudes is {MAX_MAGNITUDE}.", ""
-        if integer and not value.is_integer():
-            return "it must be a whole number.", ""
-        if integer and abs(value) > MAX_INTEGER:
-            return inexact, ""
         if variable.log and value <= 0:
             return "it must be positive, since it has log=True.", ""
+        if integer and not value.is_integer():
+            return "it must be a whole number.", _NOT_STRICT
+        if integer and abs(value) > MAX_INTEGER:
+            return inexact, ""
         rules = self.graph.rules[column]
         low, high = (np.ravel(b)[0] for b in self.graph.bounds(column, self.values[:, row, None]))
         side, rule = ("low", rules.low) if not value > low else ("high", rules.high)

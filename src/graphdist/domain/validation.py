@@ -2,12 +2,13 @@
 
 import enum
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from graphdist.domain.cells import FIRST_UNSEEN_CODE, MAX_INTEGER, MAX_MAGNITUDE, Floats, is_empty
+from graphdist.domain.cells import MAX_INTEGER, MAX_MAGNITUDE, Floats, is_empty
 from graphdist.domain.evaluation import evaluate, rounding_error
 from graphdist.domain.graph import RoleGraph, Rule
 from graphdist.domain.variables import Integer, Real, Variable
@@ -30,7 +31,7 @@ def fixed_limits(variable: Variable, strict: bool) -> tuple[float, float]:
     """Return the least and the greatest value that a variable takes whatever its parents are."""
     if not isinstance(variable, Real | Integer):
         return 0.0, MAX_MAGNITUDE
-    high = float(MAX_INTEGER) if isinstance(variable, Integer) else MAX_MAGNITUDE
+    high = float(MAX_INTEGER) if strict and isinstance(variable, Integer) else MAX_MAGNITUDE
     low = math.ulp(0.0) if variable.log else -high
     open_low, open_high = open_ends(variable)
     if strict and not isinstance(variable.low, str):
@@ -47,27 +48,23 @@ def open_ends(variable: Variable) -> tuple[bool, bool]:
 
 
 class Validator:
-    """A domain's rules, laid out so that most are checked for all variables in one step."""
+    """A domain's rules, laid out so that most are checked for all variables in one step.
 
-    def __init__(self, graph: RoleGraph, *, imputed: bool, strict: bool) -> None:
+    `any_sign` lists the log variables that take values with no logarithm.
+    """
+
+    def __init__(
+        self, graph: RoleGraph, *, imputed: bool, strict: bool, any_sign: Sequence[int]
+    ) -> None:
         self.graph = graph
         self.imputed = imputed
         self.strict = strict
         variables = graph.variables
         limits = np.array([fixed_limits(variable, strict) for variable in variables], dtype=float)
+        limits[list(any_sign), 0] = -MAX_MAGNITUDE
         self.low, self.high = limits[:, :1], limits[:, 1:]
         self.required = np.array([[strict and not variable.optional] for variable in variables])
-        self.integers = np.flatnonzero([isinstance(variable, Integer) for variable in variables])
-
-        # Each distinct condition once, parents first, with the variables that it governs.
-        governed: dict[str, tuple[Rule, list[int]]] = {}
-        for column in graph.order:
-            if when := graph.rules[column].when:
-                governed.setdefault(when.text, (when, []))[1].append(column)
-        self.conditions = list(governed.values())
-        self.condition_of = np.zeros(len(variables), dtype=np.intp)
-        for number, (_, columns) in enumerate(self.conditions, 1):
-            self.condition_of[columns] = number
+        self.integers = np.flatnonzero([strict and isinstance(v, Integer) for v in variables])
 
         # Levels such as None, which mean "excluded" where their variable is.
         self.blank_levels = {
@@ -76,6 +73,18 @@ class Validator:
             if variable.when
             and (codes := [c for c, v in enumerate(getattr(variable, "levels", ())) if is_empty(v)])
         }
+
+        # Each distinct condition that matters once, parents first, with the variables it governs.
+        governed: dict[str, tuple[Rule, list[int]]] = {}
+        for column in graph.order:
+            when = graph.rules[column].when
+            if when and (strict or imputed or column in self.blank_levels):
+                governed.setdefault(when.text, (when, []))[1].append(column)
+        self.conditions = list(governed.values())
+        self.condition_of = np.zeros(len(variables), dtype=np.intp)
+        for number, (_, columns) in enumerate(self.conditions, 1):
+            self.condition_of[columns] = number
+
         self.formula_bounds = [
             (column, rule, upper)
             for column, rules in enumerate(graph.rules)
@@ -161,16 +170,8 @@ class Validator:
                     np.putmask(values[column], ~holds[number], np.nan)
                 elif codes := self.blank_levels.get(column):
                     values[column, ~holds[number] & np.isin(values[column], codes)] = np.nan
-        if (
-            not self.strict
-            and not self.imputed
-            and np.fmax.reduce(values, None) >= FIRST_UNSEEN_CODE
-        ):
-            # A condition knows nothing of an unseen level, so there the cell decides.
-            for number, (rule, _) in enumerate(self.conditions, 1):
-                for parent in rule.columns:
-                    if not isinstance(self.graph.variables[parent], Real | Integer):
-                        holds[number] |= values[parent] >= FIRST_UNSEEN_CODE
+        if not self.strict:  # A cell that is still filled counts as included.
+            holds[:] = True
         return holds[self.condition_of]
 
     def _within(self, column: int, rule: Rule, upper: bool, bound: Any, values: Floats) -> Any:
