@@ -1,7 +1,8 @@
 # Each target sets up what it needs in .venv. Needs only Python 3.11 or later and a C compiler.
-PYTHON ?= python3
+PYTHON ?= $(shell command -v python3)
 VENV ?= .venv
 BIN = $(VENV)/bin
+export PATH := $(abspath $(BIN)):$(PATH)
 NATIVE = $(shell find src -name '*.pyx' -o -name '*.pxi' -o -name '*.pxd' -o -name '*.h')
 SANITIZED = build/sanitized
 SANITIZE = -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all

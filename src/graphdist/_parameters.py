@@ -56,12 +56,13 @@ def per_variable(
     domain: Domain, given: PerVariable, option: str, check: Callable[[object, str], float]
 ) -> dict[str, float]:
     """Return an option's checked value for every variable; one that is not named gets 1."""
-    if given is None or isinstance(given, Real | str):
-        return dict.fromkeys(domain.names, 1.0 if given is None else check(given, option))
+    if given is None:
+        return dict.fromkeys(domain.names, 1.0)
     if not hasattr(given, "items"):
-        raise TypeError(
-            f"{option} must be a number or a dict by variable name, not {type(given).__name__}."
-        )
+        if not isinstance(given, Real | str):
+            kind = type(given).__name__
+            raise TypeError(f"{option} must be a number or a dict by variable name, not {kind}.")
+        return dict.fromkeys(domain.names, check(given, option))
     values = dict.fromkeys(domain.names, 1.0)
     for name, value in given.items():
         if name not in values:

@@ -66,7 +66,7 @@ def weigh(
         if overflows or min(scale, penalty) < sys.float_info.min or scale == math.inf:
             raise ValueError(
                 f"The weight {weight:g} of {axis.name!r}, with its diameter {axis.diameter:g} and "
-                f"theta {theta:g}, is beyond the range of float64. Rescale the weight or the values."
+                f"theta {theta:g}, is beyond the range of float64. Rescale it or the values."
             )
         cap = axis.diameter if axis.has_levels else 2 * theta * axis.diameter
         terms.append(Term(column, axis, scale, penalty, cap))

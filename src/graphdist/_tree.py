@@ -79,7 +79,8 @@ def build_tree(
         np.minimum.reduceat(stored[:, column], starts, out=any_low[i])
     has_excluded, first = np.isnan(any_low), np.minimum.reduceat(order, starts)
 
-    boxes, first_rows, children = [], [], []
+    boxes, first_rows = [], []
+    children: list[int] = []
     while not children or children[-1] > NODE_CHILDREN:
         children.append(len(first))
         # Spare children repeat the last one, which leaves their parent's box as it is.
@@ -91,7 +92,7 @@ def build_tree(
         boxes.append(_boxes(boxed, low, high, has_excluded))
         first_rows.append(first[padded])
         low, high = np.fmin.reduce(low, axis=2), np.fmax.reduce(high, axis=2)
-        has_excluded, first = has_excluded.any(axis=2), first_rows[-1].min(axis=1)
+        has_excluded, first = np.logical_or.reduce(has_excluded, axis=2), first_rows[-1].min(axis=1)
 
     level_starts = np.cumsum([0, *map(len, boxes[:-1])], dtype=np.int64)
     return SearchTree(

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from graphdist._axes import Axis, Kind, axes_of
-from graphdist._results import result_array
+from graphdist._results import Distances, result_array
 
 if TYPE_CHECKING:
     from graphdist.distance import Distance
@@ -24,7 +24,7 @@ Floats = NDArray[np.float64]
 _BLOCK_PAIRS = 2**15
 
 
-def cdist(distance: Distance, X: Any, Y: Any = None) -> Floats:
+def cdist(distance: Distance, X: Any, Y: Any = None) -> Distances:
     """Return the distance from each row of X to each row of Y, or of X if Y is omitted.
 
     Examples
@@ -44,7 +44,7 @@ def cdist(distance: Distance, X: Any, Y: Any = None) -> Floats:
     return out
 
 
-def pdist(distance: Distance, X: Any) -> Floats:
+def pdist(distance: Distance, X: Any) -> Distances:
     """Return the distances between the rows of X, in SciPy's condensed order."""
     x = distance.domain.encode(X).coordinates
     out = result_array((len(x) * (len(x) - 1) // 2,), np.float64, None)

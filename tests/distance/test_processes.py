@@ -140,7 +140,8 @@ def test_all_neighbours_of_a_million_points_fit_in_a_gigabyte():
         points = distance.domain.sample(1_000_000, seed=0)
         found = gd.NeighborIndex(distance, points).query(k=10)[1]
         print(peak_bytes())
-        print((distance.cdist(points[-5:], points).argsort(kind="stable")[:, 1:11] == found[-5:]).all())
+        order = distance.cdist(points[-5:], points).argsort(kind="stable")
+        print((order[:, 1:11] == found[-5:]).all())
     """)
     assert int(peak) < 10**9
     assert right == "True"
