@@ -15,6 +15,7 @@ import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
 
+import graphdist as gd
 from graphdist.domain import EXC, Categorical, Domain, Integer, InvalidPointError, Ordinal, Real
 from graphdist.domain.tables import read_columns
 
@@ -228,3 +229,43 @@ def test_buffer_is_one_row_major_array_for_all_threads():
         assert points.buffer.flags.c_contiguous
         assert not points.buffer.flags.writeable
         np.testing.assert_array_equal(points.buffer, points.coordinates)
+
+
+def test_iso_text_reads_as_the_time_stamps_that_it_spells():
+    stamps = pd.Series(pd.to_datetime([-1_234_567, 0, 1_700_000_000_123_456], unit="us", utc=True))
+    domain = Domain([Real("t", -10, 2e9)])
+    for times in (stamps, stamps.dt.tz_convert("Asia/Kolkata"), stamps.dt.tz_localize(None)):
+        assert domain.decode({"t": times.astype(str)})["t"].tolist() == (
+            domain.decode({"t": stamps})["t"].tolist()
+        )
+    assert domain.reduce({"t": "1970-01-02"}) == {"t": 86400}
+
+
+def test_named_tuples_match_by_name():
+    domain = Domain([Real("a", 0, 9), Real("b", 0, 9)])
+    rows = list(pd.DataFrame({"b": [1, 2], "a": [3, 4]}).itertuples(index=False))
+    assert domain.encode(rows).coordinates.tolist() == [[3, 1], [4, 2]]
+    assert domain.reduce(rows[0]) == {"a": 3, "b": 1}
+
+
+def test_a_series_without_names_is_a_column_or_a_point_in_order():
+    assert gd.pdist(pd.Series([0, 1, 4], name="a")).tolist() == [0.25, 1, 0.75]
+    assert Domain([Real("a", 0, 9), Real("b", 0, 9)]).reduce(pd.Series([3, 1])) == {"a": 3, "b": 1}
+    with pytest.raises(gd.InvalidPointError, match="no column 'a'"):
+        Domain([Real("a", 0, 9)]).encode(pd.Series([1, 2], name="b"))
+
+
+def test_an_iterator_is_not_used_up_by_inference():
+    with pytest.raises(TypeError, match="iterator"):
+        gd.pdist({"a": a} for a in range(3))
+
+
+def test_float32_cells_match_their_levels():
+    domain = Domain([gd.Ordinal("rate", [0.01, 0.1, 0.5])], strict=False)
+    column = np.array([0.5, 0.1, 0.01], dtype=np.float32)
+    assert domain.encode({"rate": column}).coordinates.ravel().tolist() == [2, 1, 0]
+
+
+def test_a_range_too_narrow_for_logarithms_is_refused():
+    with pytest.raises(gd.DomainError, match="log=False"):
+        gd.Integer("n", 10**15, 10**15 + 10, log=True)

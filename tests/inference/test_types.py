@@ -45,7 +45,13 @@ def uniform(n, seed=0):
         (["1_0", "2_0"], Categorical("c", ["1_0", "2_0"])),
         ([True, True], Categorical("c", [False, True])),
         (["TRUE", "false", True], Categorical("c", [False, True])),
-        ([None, None], Real("c", 0, 1, optional=True)),
+        ([None, None], Categorical("c", ["unknown"], optional=True)),
+        (["1970-01-02", "1970-01-04T01:00:00+01:00"], Real("c", DAY, 3 * DAY)),
+        (
+            ["1970-01-02 00:00:00.5", "EXC", "1970-01-03"],
+            Real("c", DAY + 0.5, 2 * DAY, optional=True),
+        ),
+        ([3, 5, "None", "10"], Integer("c", 3, 10, optional=True)),
         ([datetime.date(1970, 1, 2), datetime.date(1970, 1, 4)], Real("c", DAY, 3 * DAY)),
         (pd.to_timedelta([1, 1000, 10**6], unit="s"), Real("c", 1, 10**6)),
         (pd.Categorical([30, 10, 20]), Categorical("c", [10, 20, 30])),
@@ -126,7 +132,10 @@ def test_an_override_keeps_a_column_that_would_be_left_out():
         ([1.5, 2.5, "oops"], "row 2 is 'oops'"),
         (["1", "2", "3", "4O"], "row 3 is '4O'"),
         ([1, 2, "?", 1, 2, "?"], r"row 2 is '\?' \(and 1 more\)"),
-        ([*range(500), "None"], "row 500 is 'None'"),
+        ([*range(500), "None", None], "row 500 is 'None'"),
+        (["2024-01-05", "3", "4"], "mixes dates with numbers"),
+        (["2024-01-05", "2024-01-06", "2024-02-31"], "holds dates, but row 2"),
+        (["0 days 00:01:02", "1 days 00:00:00"], "durations as text"),
         ([1.5, np.inf], "row 1 is inf"),
         ([2**53 + 1, 2**53 + 3], "too large to be held exactly"),
         (["01/02/2024", "03/02/2024"], "dates as text"),
@@ -146,12 +155,12 @@ def test_all_unreadable_columns_are_reported_at_once():
 
 
 @pytest.mark.parametrize(
-    "cells", [[3, 5, "None", 10], ["2", "4", "more"] * 3, [1.5, 2.5, "a", "b"]]
+    "cells", [[3, 5, "None", 10, None], ["2", "4", "more"] * 3, [1.5, 2.5, "a", "b"]]
 )
 def test_a_short_list_of_numbers_and_words_is_labels_and_reported(cells):
     with pytest.warns(InferenceWarning, match="'c' mixes numbers with"):
         (variable,) = infer_domain({"c": cells}).variables
-    assert set(variable.levels) == set(cells)
+    assert set(variable.levels) == set(cells) - {None}
 
 
 def test_every_form_of_table_gives_one_domain():

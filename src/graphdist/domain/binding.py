@@ -8,13 +8,13 @@ A bound tree is either a *number*, which is NaN where it is undefined, or a *tes
 
 import math
 import operator
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphdist.domain.cells import Floats, Level, label_code, read_number
+from graphdist.domain.cells import Floats, Level, is_none_text, label_code, read_number
 from graphdist.domain.errors import DomainError, brief, suggestion
 from graphdist.domain.formulas import Node
 from graphdist.domain.variables import Categorical, Ordinal, Variable
@@ -53,7 +53,11 @@ class Binder:
     def __init__(self, variables: Sequence[Variable], positions: Mapping[str, int]) -> None:
         self.variables = variables
         self.positions = positions
+        # These take a pass over the levels, which a formula may ask for thousands of times.
         self._lookups: dict[tuple[str, str], Node] = {}
+        self._increasing: dict[str, bool] = {}
+        self._scales: dict[str, int] = {}
+        self._scale_numbers: dict[tuple[Hashable, ...], int] = {}
 
     def test(self, node: Node) -> Node:
         """Return the node as something true or false."""
@@ -127,7 +131,7 @@ class Binder:
         if first and right.op == "literal":
             if equality:
                 return self._membership(left, [right.data], symbol == "!=")
-            if isinstance(first, Ordinal) and not _is_threshold(first, right.data):
+            if isinstance(first, Ordinal) and not self._is_threshold(first, right.data):
                 rank = Node("constant", data=np.float64(_code(first, right.data)))
                 return Node("compare", (self._rank(first), rank), symbol)
             if isinstance(right.data, str):
@@ -135,9 +139,31 @@ class Binder:
         elif first and second and equality:
             labels = (self._lookup(variable, "label", _labels) for variable in (first, second))
             return Node("compare", tuple(labels), symbol)
-        elif isinstance(first, Ordinal) and isinstance(second, Ordinal) and _alike(first, second):
+        elif (
+            isinstance(first, Ordinal)
+            and isinstance(second, Ordinal)
+            and self._alike(first, second)
+        ):
             return Node("compare", (self._rank(first), self._rank(second)), symbol)
         return Node("compare", (self.number(left), self.number(right)), symbol)
+
+    def _alike(self, first: Ordinal, second: Ordinal) -> bool:
+        """Say whether two ordinals have the same levels."""
+        for variable in (first, second):
+            if variable.name not in self._scales:
+                known, levels = self._scale_numbers, tuple(variable.index.exact)
+                self._scales[variable.name] = known.setdefault(levels, len(known))
+        return self._scales[first.name] == self._scales[second.name]
+
+    def _is_threshold(self, variable: Ordinal, literal: Level) -> bool:
+        """Say whether a number falls between increasing levels, where rank and value agree."""
+        if not isinstance(literal, int | float) or variable.index.find(literal) is not None:
+            return False
+        if variable.name not in self._increasing:
+            levels: Sequence[Any] = variable.levels
+            numeric = all(isinstance(level, int | float) for level in levels)
+            self._increasing[variable.name] = numeric and all(a < b for a, b in pairwise(levels))
+        return self._increasing[variable.name]
 
 
 def _code(variable: Ordinal | Categorical, literal: Level) -> int:
@@ -150,25 +176,11 @@ def _code(variable: Ordinal | Categorical, literal: Level) -> int:
     return code
 
 
-def _alike(first: Ordinal, second: Ordinal) -> bool:
-    return first.index.exact == second.index.exact
-
-
-def _is_threshold(variable: Ordinal, literal: Level) -> bool:
-    """Say whether a number falls between increasing levels, where rank and value agree."""
-    levels: Sequence[Any] = variable.levels
-    return (
-        variable.index.find(literal) is None
-        and all(isinstance(value, int | float) for value in (literal, *levels))
-        and all(a < b for a, b in pairwise(levels))
-    )
-
-
 def _values(variable: Ordinal | Categorical) -> list[float]:
     values = []
     for level in variable.levels:
         value = float(level) if isinstance(level, int | float) else read_number(level)
-        if isinstance(level, str) and not math.isfinite(value):
+        if isinstance(level, str) and not math.isfinite(value) and not is_none_text(level):
             raise DomainError(
                 f"{variable.name!r} is used as a number, but has the level {brief(level)}. "
                 "Compare it with one of its levels instead."

@@ -4,6 +4,7 @@ import datetime
 import enum
 import math
 import numbers
+import re
 from collections.abc import Hashable, Sequence
 from functools import cached_property
 from typing import Any, Final
@@ -20,6 +21,9 @@ MAX_MAGNITUDE = 1e307  # The difference of two such numbers is still finite.
 MAX_INTEGER = 2**53
 FIRST_UNSEEN_CODE = float(2**84)
 UNREADABLE = math.inf  # Stands for a cell that is no value of its variable; no bound admits it.
+
+_ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?")
+_EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
 
 
 class Excluded(enum.Enum):
@@ -101,18 +105,54 @@ def parse_number(text: str) -> int | float | None:
     return number
 
 
+def parse_time(text: str) -> float | None:
+    """Return an ISO date or time stamp as seconds since 1970 UTC, and other text as None."""
+    if not _ISO_TIME.fullmatch(text := text.strip()):
+        return None
+    try:
+        moment = datetime.datetime.fromisoformat(text)
+    except ValueError:
+        return None
+    since = (moment if moment.tzinfo else moment.replace(tzinfo=datetime.UTC)) - _EPOCH
+    return since.days * 86400 + since.seconds + since.microseconds / 1e6  # As `seconds` rounds.
+
+
+def is_none_text(label: object) -> bool:
+    """Say whether a plain cell is what a file makes of Python's None."""
+    return type(label) is str and label.strip() == "None"
+
+
 def read_number(cell: Any) -> float:
     """Return a cell of a numeric variable as a float: NaN if it is empty, or UNREADABLE."""
     if type(cell) is float:
         return cell
+    if type(cell) is int and -MAX_INTEGER <= cell <= MAX_INTEGER:
+        return float(cell)
     cell = plain(cell)
-    if is_empty(cell):
+    if is_empty(cell) or is_none_text(cell):
         return math.nan
     if type(cell) is str:
-        cell = parse_number(cell)
+        cell = parse_number(cell) if (time := parse_time(cell)) is None else time
     if isinstance(cell, int) and (cell.bit_length() > 1020 or float(cell) != cell):
         return UNREADABLE
     return float(cell) if isinstance(cell, int | float) else UNREADABLE
+
+
+def read_numbers(labels: list[Any]) -> Floats:
+    """Return `read_number` of each of a column's distinct labels."""
+    try:
+        # Numbers beside "EXC" arrive as text, one label per row; float() alone reads them quickly.
+        if "_" not in "".join(labels):
+            texts = labels.copy()
+            for blank in ("", "EXC", "None"):
+                if blank in texts:
+                    texts[texts.index(blank)] = "nan"
+            values = np.fromiter(map(float, texts), np.float64, len(labels))
+            if not (np.abs(values) >= MAX_INTEGER).any():
+                return values
+    except (TypeError, ValueError):
+        pass
+    return np.fromiter(map(read_number, labels), np.float64, len(labels))
 
 
 def level_key(level: Any) -> Hashable:
@@ -161,6 +201,10 @@ class LevelIndex:
         for code, level in enumerate(self.levels):
             meaning = _spelt(level) if isinstance(level, str) else level
             codes.setdefault(level_key(meaning), []).append(code)
+            if type(level) is float and not level.is_integer() and 1e-37 < abs(level) < 1e38:
+                narrowed = float(np.float32(level))  # As a float32 column holds it.
+                if narrowed != level:
+                    codes.setdefault(narrowed, []).append(code)
         return codes
 
     def find(self, label: Any) -> int | None:
@@ -183,6 +227,8 @@ class LevelIndex:
 
     def read(self, cell: Any, unseen: dict[float, Level] | None) -> float:
         """Return a cell's coordinate. New labels go into `unseen`, or without it are UNREADABLE."""
+        if type(cell) is str and (code := self.exact.get(cell)) is not None:
+            return float(code)
         label = plain(cell)
         code = self.find(label)
         if code is not None:

@@ -266,7 +266,7 @@ def _from_pandas(series: Any) -> Column:
             return _from_objects(np.asarray(array))
         if isinstance(dtype, pandas.StringDtype):
             codes, distinct = array.factorize()
-            return _from_dictionary(codes, distinct.tolist())
+            return LabelColumn(codes, distinct.tolist())
     return _from_cells(array.tolist())
 
 

@@ -22,6 +22,7 @@ from graphdist.domain.cells import (
     Indices,
     Level,
     read_number,
+    read_numbers,
 )
 from graphdist.domain.columns import Column, NumberColumn
 from graphdist.domain.errors import InvalidPointError, brief
@@ -103,13 +104,13 @@ def _convert(
         if isinstance(column, NumberColumn):
             out[:] = column.values
             return out
-        table = [*map(read_number, column.labels), math.nan]
+        table = np.append(read_numbers(column.labels), math.nan)
     else:
         if isinstance(column, NumberColumn):
             column = column.factorize()
-        table = [variable.index.read(label, unseen) for label in (*column.labels, None)]
+        table = np.array([variable.index.read(label, unseen) for label in (*column.labels, None)])
     # The code of a null, -1, wraps to the last entry.
-    return np.take(np.array(table), column.codes, out=out, mode="wrap")
+    return np.take(table, column.codes, out=out, mode="wrap")
 
 
 def to_points(

@@ -11,11 +11,9 @@ from typing import Any
 import numpy as np
 
 from graphdist.domain.cells import Indices
-from graphdist.domain.columns import Column, LabelColumn, NumberColumn, read_column, spread
+from graphdist.domain.columns import Column, read_column, spread
 from graphdist.domain.errors import InvalidPointError, brief, suggestion
 from graphdist.domain.points import Points
-
-__all__ = ["Column", "LabelColumn", "NumberColumn", "read_columns"]
 
 Records = list[Mapping[Any, Any]]
 
@@ -78,7 +76,7 @@ def open_table(table: Any, names: Sequence[str] | None) -> Records | dict[str, C
         keys = table.columns.tolist()
         return _read({name: table[keys[at]] for name, at in _by_name(keys, names).items()})
     if pandas and isinstance(table, pandas.Series):
-        return [table.to_dict()]
+        return _from_series(table, names)
     if arrow and isinstance(table, arrow.Table | arrow.RecordBatch):
         positions = _by_name(table.column_names, names)
         return _read({name: table.column(at) for name, at in positions.items()})
@@ -182,6 +180,22 @@ def _from_mapping(
     return _read({name: table[keys[at]] for name, at in _by_name(keys, names).items()})
 
 
+def _from_series(series: Any, names: Sequence[str] | None) -> Records | dict[str, Column]:
+    """Read a pandas Series as a row if its index holds names, and otherwise by position."""
+    keys = series.index.tolist()
+    wanted = set(names or ())
+    if str in map(type, keys) or any(str(key) in wanted for key in keys):
+        cells = series.tolist()
+        return [{name: cells[at] for name, at in _by_name(keys, None).items()}]
+    if names is None:
+        return _read({"x0" if series.name is None else str(series.name): series})
+    if len(names) > 1:
+        return _from_rows([series.tolist()], names)
+    if series.name is not None:
+        _by_name([series.name], names)
+    return _read({names[0]: series})
+
+
 def _in_order(count: int, names: Sequence[str] | None) -> Sequence[str]:
     if names is None:
         return [f"x{at}" for at in range(count)]
@@ -216,6 +230,11 @@ def _from_rows(rows: Sequence[Any], names: Sequence[str] | None) -> Records | di
         return open_table(Points.concatenate(rows), names)
     if (pandas := sys.modules.get("pandas")) and types == {pandas.Series}:
         return [row.to_dict() for row in rows]
+    if hasattr(rows, "_fields"):
+        return _from_rows([rows], names)
+    if len(types) == 1 and (fields := getattr(rows[0], "_fields", None)):  # Named tuples.
+        found = _by_name(fields, names)
+        return _read({name: [row[at] for row in rows] for name, at in found.items()})
     if not any(isinstance(row, Mapping) or _is_column(row) for row in rows):
         rows = [[cell] for cell in rows] if names is None or len(names) == 1 else [rows]
     for at, row in enumerate(rows):

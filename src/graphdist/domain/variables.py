@@ -134,6 +134,11 @@ class _Numeric(_Declaration):
             self._refuse(f"no value lies between low={self.low!r} and high={self.high!r}.")
         if self.log and (high <= 0 or (low <= 0 and not isinstance(self.low, str))):
             self._refuse(f"log=True needs positive bounds, got {self.low!r} and {self.high!r}.")
+        if self.log and 0 < low < high < low * (1 + 1e-7):
+            self._refuse(
+                f"{low!r} and {high!r} are too close for their logarithms to tell values apart. "
+                "Use log=False, which gives the same scale on so narrow a range."
+            )
 
     def _number(self, side: str, bound: object, whole: bool) -> float:
         if isinstance(bound, bool) or not isinstance(bound, int | float):

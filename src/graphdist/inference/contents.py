@@ -1,6 +1,7 @@
 """Sort the cells of one table's column into numbers, words and empty cells."""
 
 import math
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,14 +9,17 @@ from typing import Any
 import numpy as np
 
 from graphdist.domain.cells import (
-    MAX_INTEGER,
     MAX_MAGNITUDE,
     Floats,
     Indices,
     is_empty,
-    read_number,
+    is_none_text,
+    parse_time,
+    read_numbers,
 )
-from graphdist.domain.tables import Column, LabelColumn, NumberColumn
+from graphdist.domain.columns import Column, LabelColumn, NumberColumn
+
+_MONTH = re.compile(r"-\d\d-")
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +27,8 @@ class Contents:
     """One column of one table, with each view of it worked out only when asked for."""
 
     column: Column
+    #: Whether the text "None" is an empty cell, as it is in a numeric variable, or a word.
+    none_is_empty: bool = False
 
     @property
     def kind(self) -> str:
@@ -51,7 +57,26 @@ class Contents:
 
     @cached_property
     def _label_numbers(self) -> Floats:
-        return _read_numbers(self._factors.labels)
+        labels = self._factors.labels
+        numbers = read_numbers(labels)
+        for code in np.flatnonzero(np.isnan(numbers) | (numbers == 0) | (numbers == 1)).tolist():
+            label = labels[code]
+            if type(label) is bool or (is_none_text(label) and not self.none_is_empty):
+                numbers[code] = math.inf
+        return numbers
+
+    @cached_property
+    def times(self) -> int:
+        """The number of cells that are dates or durations, or dates as ISO text."""
+        if isinstance(self.column, NumberColumn):
+            is_time = self.kind in ("datetime", "timedelta")
+            return int(np.count_nonzero(~np.isnan(self.numbers))) if is_time else 0
+        texts = (label for label in self.column.labels if type(label) is str)
+        if not _MONTH.search(" ".join(texts)):
+            return 0
+        return sum(
+            n for cell, n in self.tally if type(cell) is str and parse_time(cell) is not None
+        )
 
     @cached_property
     def numbers(self) -> Floats:
@@ -69,19 +94,3 @@ class Contents:
         codes = np.flatnonzero((np.abs(self._label_numbers) > MAX_MAGNITUDE) & (self._counts > 0))
         labels = map(self._factors.labels.__getitem__, codes.tolist())
         return list(zip(labels, self._counts[codes].tolist(), strict=True))
-
-
-def _read_numbers(labels: list[Any]) -> Floats:
-    try:
-        # Numbers beside "EXC" arrive as text, one label per row; float() alone reads them quickly.
-        if "_" not in "".join(labels):
-            texts = labels.copy()
-            for blank in ("", "EXC"):
-                if blank in texts:
-                    texts[texts.index(blank)] = "nan"
-            numbers = np.fromiter(map(float, texts), np.float64, len(labels))
-            if not (np.abs(numbers) >= MAX_INTEGER).any():
-                return numbers
-    except (TypeError, ValueError):
-        pass
-    return np.array([math.inf if type(label) is bool else read_number(label) for label in labels])

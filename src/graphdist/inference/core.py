@@ -4,7 +4,7 @@ import inspect
 import math
 import sys
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -21,8 +21,9 @@ from graphdist.domain import (
     Variable,
 )
 from graphdist.domain.cells import FIRST_UNSEEN_CODE, Floats
+from graphdist.domain.columns import Column, NumberColumn
 from graphdist.domain.errors import brief, suggestion
-from graphdist.domain.tables import Column, NumberColumn, read_columns
+from graphdist.domain.tables import read_columns
 from graphdist.inference.clauses import Evidence, Kind
 from graphdist.inference.contents import Contents
 from graphdist.inference.kinds import infer_variable
@@ -77,6 +78,8 @@ def infer_domain(
     (Integer('layers', 1, 3), Integer('width_2', 8, 64, when='layers >= 2'))
     """
     tables = (table, *more_tables)
+    if any(isinstance(table, Iterator) for table in tables):
+        raise TypeError("Inference would use up an iterator of rows. Pass list(rows) instead.")
     declared = _by_name(overrides)
     ignored = [str(name) for name in ([ignore] if isinstance(ignore, str | int) else ignore)]
     if own := [table.domain for table in tables if isinstance(table, Points)]:
@@ -220,7 +223,7 @@ def _evidence(
     blocks = []
     for at, table in enumerate(tables):
         columns = {
-            variable.name: NumberColumn(contents[variable.name][at].numbers, "real")
+            variable.name: _as_numbers(contents[variable.name][at])
             if isinstance(variable, Real | Integer) and variable.name not in declared
             else contents[variable.name][at].column
             for variable in variables
@@ -228,6 +231,13 @@ def _evidence(
         blocks.append(loose.encode(table if reread else columns).coordinates.T)
     values = np.concatenate(blocks, axis=1) if blocks[1:] else blocks[0]
     return [_as_evidence(variable, row) for variable, row in zip(variables, values, strict=True)]
+
+
+def _as_numbers(part: Contents) -> Column:
+    """Return the column of a variable found to be numeric, whose only word can be "None"."""
+    if part.kind != "labels":
+        return part.column
+    return NumberColumn(np.where(np.isinf(part.numbers), np.nan, part.numbers), "real")
 
 
 def _unconstrained(variable: Variable) -> Variable:

@@ -16,6 +16,7 @@ from graphdist.domain.cells import (
     LevelIndex,
     is_empty,
     is_level,
+    is_none_text,
     level_key,
     parse_number,
 )
@@ -30,6 +31,7 @@ _SETTINGS = frozenset({"none", "auto", "default", "true", "false"})
 _MISSING_MARK = re.compile(r"(?i)\W*|#.*|n\.?/?a\.?|<na>|null|missing|unknown")
 _FORMATTED = re.compile(r"[-+]?(\d+,\d+(\.\d+)?|[$€£] ?\d[\d.,]*|\d[\d.,]* ?[%€])")
 _DATE = re.compile(r"(\d{4}-\d\d-\d\d|\d{4}/\d\d?/\d\d?|\d\d?[./-]\d\d?[./-]\d{4})([T ]\d.*)?")
+_DURATION = re.compile(r"-?\d+ days?,? \+?\d\d?:\d\d:\d\d(\.\d+)?")
 
 
 class Verdict(NamedTuple):
@@ -47,19 +49,23 @@ def infer_variable(name: str, parts: Sequence[Contents], dtype: Any = None) -> V
     numbers = np.concatenate([part.numbers for part in parts])
     given = numbers.compress(~np.isnan(numbers))
     is_number = np.abs(given) <= MAX_MAGNITUDE
+    if dtype is None and _none_marks_the_gaps(parts, numbers, given[is_number]):
+        return infer_variable(name, [Contents(part.column, none_is_empty=True) for part in parts])
     # Keys that repeat, as in a column of users, have no order.
     keys = named_as_identifier(name) and is_number.all() and not (given % 1).any()
     if dtype is None and is_number.all() and not (keys and len(given)):
         if reason := why_no_variable(name, parts, as_labels=False):
             return _left_out(name, reason)
-        is_time = any(part.kind in ("datetime", "timedelta") for part in parts)
+        times = sum(part.times for part in parts)
+        if 0 < times < len(given) and any(part.times and part.kind == "labels" for part in parts):
+            raise _refusal(name, "mixes dates with numbers", "Correct or empty the odd cells")
         notice = None
         if any(may_count_rows(part.numbers) for part in parts):
             notice = (
                 f"{name!r} counts up by one and is taken as a variable. If it only numbers the "
                 f"rows, pass ignore=[{name!r}] to infer_domain; if not, declare it in overrides."
             )
-        return Verdict(_numeric(name, given, is_time), notice)
+        return Verdict(_numeric(name, given, times > 0), notice)
 
     if dtype is not None and dtype.ordered:
         levels = dtype.categories.tolist()
@@ -73,6 +79,17 @@ def infer_variable(name: str, parts: Sequence[Contents], dtype: Any = None) -> V
         return _left_out(name, reason)
     levels = _levels(name, parts)
     return Verdict(Categorical(name, levels) if levels else _numeric(name, given, False), notice)
+
+
+def _none_marks_the_gaps(parts: Sequence[Contents], cells: Floats, numbers: Floats) -> bool:
+    """Whether "None" is all that interrupts the numbers. Beside empty cells, it is a level."""
+    return (
+        1 < len(numbers) < len(cells)
+        and numbers.min() < numbers.max()
+        and not np.isnan(cells).any()
+        and all(part.kind == "labels" or np.isfinite(part.numbers).all() for part in parts)
+        and all(is_none_text(word) for part in parts for word, _ in part.words)
+    )
 
 
 def _left_out(name: str, reason: str) -> Verdict:
@@ -91,7 +108,8 @@ def _refusal(name: str, problem: str, remedy: str) -> DomainError:
 
 def _numeric(name: str, values: Floats, is_time: bool) -> Variable:
     if not len(values):
-        return Real(name, 0, 1, optional=True)
+        # Nothing shows the type, and only labels take whatever later points bring.
+        return Categorical(name, ["unknown"], optional=True)
     low, high = float(values.min()) + 0.0, float(values.max()) + 0.0  # Adding 0 turns -0 into 0.
     log = not is_time and _spread_over_decades(values, low, high)
     if not is_time and max(-low, high) <= MAX_INTEGER and (values == np.floor(values)).all():
@@ -149,7 +167,8 @@ def _stray(name: str, parts: Sequence[Contents], remedy: str) -> DomainError:
     cell = parts[at].column.cell(row)
     return _refusal(
         name,
-        f"holds numbers, but row {row}{f' of table {at + 1}' if parts[1:] else ''} is {brief(cell)}"
+        f"holds {'dates' if any(part.times for part in parts) else 'numbers'}, but row {row}"
+        f"{f' of table {at + 1}' if parts[1:] else ''} is {brief(cell)}"
         + (", too large to be held exactly" if type(cell) is int else "")
         + (f" (and {others} more)" if others else ""),
         f"{remedy}, declare the column as Ordinal or Categorical in overrides",
@@ -179,9 +198,15 @@ def _levels(name: str, parts: Sequence[Contents]) -> list[Any]:
 def _refuse_quantities_as_text(name: str, parts: Sequence[Contents]) -> None:
     """Refuse dates and formatted numbers, which as labels would lose their order unnoticed."""
     words = [word for part in parts for word, _ in part.words]
-    for what, pattern in (("dates", _DATE), ("formatted numbers", _FORMATTED)):
+    for what, pattern in (
+        ("dates", _DATE),
+        ("durations", _DURATION),
+        ("formatted numbers", _FORMATTED),
+    ):
         found = [word for word in words if type(word) is str and pattern.fullmatch(word.strip())]
         if 2 * len(found) > len(words):
+            if pattern is _DATE and any(part.times for part in parts):
+                raise _stray(name, parts, "Write such cells as valid ISO dates")
             raise _refusal(
                 name,
                 f"holds {what} as text, such as {brief(min(found))}",
