@@ -1,4 +1,4 @@
-"""The Gaussian process: against scikit-learn, finite differences and simulation, and on odd input."""
+"""The Gaussian process against scikit-learn, finite differences, simulation and odd input."""
 
 import math
 import pickle
@@ -83,11 +83,12 @@ def test_gradients_match_finite_differences(p, kernel, seed):
     y = rng.normal(size=70)
     posterior = Posterior(
         layout,
-        layout.place(coordinates),
+        coordinates,
         y,
         kernel=kernel,
         scales=[Scales(None, None), Scales(None, None), Scales(2, None), Scales(None, 0.3)][seed],
         tune=True,
+        bent=p == 2,
         span=(y.min(), y.max()) if seed < 2 else None,
     )
     logs = posterior.centre + rng.normal(0.5, 0.5, len(posterior.centre))

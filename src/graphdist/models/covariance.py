@@ -1,14 +1,18 @@
 """The covariance function on its own, for any kernel method."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from types import MappingProxyType
+from typing import Any, cast
 
 import numpy as np
 
 from graphdist._kernels import Engine
+from graphdist._parameters import as_number, per_variable
 from graphdist._results import result_array
 from graphdist.distance import Distance
 from graphdist.domain import Domain
+from graphdist.models._gaussian.bending import LARGEST_BEND, bend
 from graphdist.models._gaussian.kernels import Floats, check_kernel, correlate
 from graphdist.models._gaussian.layout import Layout, lay_out
 
@@ -29,6 +33,9 @@ class Covariance:
     metric : Distance or Domain
         Its p must be 2, or 1 with the exponential kernel.
     kernel : {"matern32", "matern52", "gaussian", "exponential"}
+    bends : dict, optional
+        By name, for bounded numbers and ordinals. A bend b > 0 spaces a variable as a logarithmic
+        scale would if its bounds had the ratio exp(b); b < 0 stretches the upper end instead.
 
     Examples
     --------
@@ -43,10 +50,17 @@ class Covariance:
 
     metric: Distance
     kernel: str
+    bends: Mapping[str, float] = field(hash=False)
     _layout: Layout = field(repr=False, compare=False)
     _engine: Engine = field(repr=False, compare=False)
 
-    def __init__(self, metric: Distance | Domain, *, kernel: str = "matern32") -> None:
+    def __init__(
+        self,
+        metric: Distance | Domain,
+        *,
+        kernel: str = "matern32",
+        bends: Mapping[str, float] | None = None,
+    ) -> None:
         if not isinstance(metric, Distance | Domain):
             raise TypeError(
                 f"metric must be a Distance or a Domain, not {type(metric).__name__}. "
@@ -56,7 +70,17 @@ class Covariance:
         check_kernel(kernel, distance.p)
         layout = lay_out(distance)
         engine = layout.engine(layout.weights, layout.thetas)
-        vars(self).update(metric=distance, kernel=kernel, _layout=layout, _engine=engine)
+        named = {} if bends is None else bends
+        if not isinstance(named, Mapping):
+            raise TypeError(f"bends must be a dict by variable name, not {type(bends).__name__}.")
+        checked = per_variable(distance.domain, named, "bends", _check_bend)
+        for part in layout.parts:
+            if part.source.name in named and not part.bendable:
+                raise ValueError(f"{part.source.name!r} cannot be bent: it has no finite range.")
+        bends = MappingProxyType({name: checked[name] for name in named})
+        vars(self).update(
+            metric=distance, kernel=kernel, bends=bends, _layout=layout, _engine=engine
+        )
 
     def __call__(self, X: Any, Y: Any = None) -> Floats:
         """Return the covariance of each row of X with each row of Y, or of X if Y is omitted."""
@@ -64,10 +88,15 @@ class Covariance:
         return self._between(x, x if Y is None else self._place(Y))
 
     def _place(self, table: Any) -> Floats:
-        return self._layout.place(self.metric.domain.encode(table).coordinates)
+        layout = self._layout
+        values = layout.scale(self.metric.domain.encode(table).coordinates)
+        if self.bends:
+            bends = [self.bends.get(part.source.name, 0.0) for part in layout.parts]
+            values, _ = bend(values, np.array(bends))
+        return layout.place(values)
 
     def _between(self, x: Floats, y: Floats) -> Floats:
-        out: Floats = result_array((len(x), len(y)), np.float64, None)
+        out = cast(Floats, result_array((len(x), len(y)), np.float64, None))
         rows = max(32, _STRIP_PAIRS // max(len(y), 1))
         for start in range(0, len(x), rows):
             strip = out[start : start + rows]
@@ -76,7 +105,14 @@ class Covariance:
         return out
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"metric": self.metric, "kernel": self.kernel}
+        return {"metric": self.metric, "kernel": self.kernel, "bends": dict(self.bends)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         Covariance.__init__(self, **state)
+
+
+def _check_bend(value: object, what: str) -> float:
+    number = as_number(value, what)
+    if not abs(number) <= LARGEST_BEND:
+        raise ValueError(f"{what} must be within {LARGEST_BEND:g} of 0, but it is {number:g}.")
+    return number

@@ -36,7 +36,7 @@ class GaussianProcessRegressor(RegressorMixin, MetricEstimator):  # type: ignore
     """Predictions with error bars, from up to 10,000 rows.
 
     The targets are modelled as their mean, plus a signal whose covariance is
-    ``amplitude**2 * Covariance(metric, kernel=kernel)``, plus independent noise.
+    ``amplitude**2`` times a `Covariance`, plus independent noise.
 
     Parameters
     ----------
@@ -50,16 +50,18 @@ class GaussianProcessRegressor(RegressorMixin, MetricEstimator):  # type: ignore
         Learn the weights and thetas too, by marginal likelihood with mild priors. A weight of 0
         and an infinite theta are kept. Parameters are learned from at most 2,000 of the rows.
     warp : bool
-        Learn a rising map of the targets too, for those that crowd against a floor or a ceiling,
-        and keep it if the data call for it. Predictions are mapped back. Nothing is warped with
-        ``tune=False``, or when `amplitude` or `noise` is given.
+        While tuning, also learn to bend each number's scale (with p=2), and to stretch targets
+        that crowd against a floor or a ceiling (unless `amplitude` or `noise` is given).
+        Predictions are always in the units of y.
 
     Attributes
     ----------
     metric_ : Distance
         Its weights are inverse length scales: a small one marks a variable that matters little.
     covariance_ : Covariance
+        Made of `metric_`, the kernel and the learned bends.
     warped_ : bool
+        Whether the data called for a warp of the targets.
     amplitude_, noise_ : float
         Under a warp they are those of the warped targets, scaled to y's standard deviation.
     log_marginal_likelihood_ : float
@@ -101,7 +103,7 @@ class GaussianProcessRegressor(RegressorMixin, MetricEstimator):  # type: ignore
         for name, flag in (("tune", self.tune), ("warp", self.warp)):
             if not isinstance(flag, bool | np.bool_):
                 raise TypeError(f"{name} must be True or False, not {flag!r:.80}.")
-        vars(self).pop("metric_", None)
+        self.__dict__.pop("metric_", None)  # A fit that fails leaves no half-changed model.
         distance, points = self._read_training(X, self.metric)
         check_kernel(self.kernel, distance.p)
         rows = len(points)
@@ -111,17 +113,19 @@ class GaussianProcessRegressor(RegressorMixin, MetricEstimator):  # type: ignore
         targets, self._mean, self._unit = _standardised(read_targets(y, rows))
         scales = Scales(self._in_units("amplitude"), self._in_units("noise"))
 
-        distance, (_, _, nugget, strengths) = self._learn(distance, points, targets, scales)
+        covariance, (*_, nugget, strengths) = self._learn(distance, points, targets, scales)
         self._warp, log_jacobian = None, 0.0
         if strengths is not None:
             self._warp = Warp(targets, (targets.min(), targets.max()), strengths)
             targets, log_jacobian = self._warp.targets, self._warp.log_jacobian
         self.warped_ = self._warp is not None
-        self.covariance_ = covariance = Covariance(distance, kernel=self.kernel)
+        self.covariance_ = covariance
         self._placed = covariance._place(points)
         with _lapack_threads(rows):
-            likelihood = Likelihood(self._placed, self.kernel, distance.p)
-            self._solution = solution = likelihood.solve(covariance._engine, nugget, targets)
+            likelihood = Likelihood(rows, self.kernel, distance.p)
+            self._solution = solution = likelihood.solve(
+                covariance._engine, self._placed, nugget, targets
+            )
         variance = scales.variance(solution.misfit, rows, nugget)
         self._nugget, self._variance = nugget, variance
         self.amplitude_ = self._unit * math.sqrt(variance)
@@ -129,7 +133,7 @@ class GaussianProcessRegressor(RegressorMixin, MetricEstimator):  # type: ignore
         deviance = solution.misfit / variance + solution.log_determinant
         deviance += rows * (math.log(2 * math.pi) + 2 * math.log(self.amplitude_))
         self.log_marginal_likelihood_ = log_jacobian - deviance / 2
-        self.metric_ = distance
+        self.metric_ = covariance.metric
         return self
 
     def _in_units(self, name: str) -> float | None:
@@ -146,8 +150,8 @@ class GaussianProcessRegressor(RegressorMixin, MetricEstimator):  # type: ignore
 
     def _learn(
         self, distance: Distance, points: Points, targets: Floats, scales: Scales
-    ) -> tuple[Distance, Parameters]:
-        """Return the distance, and the parameters that it was made from."""
+    ) -> tuple[Covariance, Parameters]:
+        """Return the covariance, and the parameters that it was made from."""
         if self.tune:
             distance = distance.replace(
                 weights={name: float(w > 0) for name, w in distance.weights.items()},
@@ -162,19 +166,19 @@ class GaussianProcessRegressor(RegressorMixin, MetricEstimator):  # type: ignore
         tune = bool(self.tune and layout.parts)
         # Two values would only be moved apart, which scaling undoes.
         warp = self.warp and tune and scales == (None, None) and len(np.unique(targets)) > 2
-        placed = layout.place(points.coordinates)
         with _lapack_threads(len(points)):
             mode = Posterior(
                 layout,
-                placed,
+                points.coordinates,
                 targets,
                 kernel=self.kernel,
                 scales=scales,
                 tune=tune,
+                bent=bool(self.warp) and tune and distance.p == 2,
                 span=span if warp else None,
             ).maximise()
+        names = [part.source.name for part in layout.parts]
         if tune:
-            names = [part.source.name for part in layout.parts]
             distance = distance.replace(
                 weights={
                     **distance.weights,
@@ -182,7 +186,8 @@ class GaussianProcessRegressor(RegressorMixin, MetricEstimator):  # type: ignore
                 },
                 theta={**distance.theta, **dict(zip(names, mode.thetas.tolist(), strict=True))},
             )
-        return distance, mode
+        bends = {name: b for name, b in zip(names, mode.bends.tolist(), strict=True) if b}
+        return Covariance(distance, kernel=self.kernel, bends=bends), mode
 
     def predict(
         self,

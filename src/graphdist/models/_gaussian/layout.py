@@ -53,6 +53,10 @@ class Part:
     #: The largest gap between included values.
     cap: float = math.inf
 
+    @property
+    def bendable(self) -> bool:
+        return self.source.kind == Kind.NUMBER and self.source.diameter < math.inf
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -63,17 +67,27 @@ class Layout:
     weights: Floats
     thetas: Floats
 
-    def place(self, coordinates: Floats) -> Floats:
-        """Return the engine's columns for the coordinates of some `Points`."""
-        placed = np.zeros((len(coordinates), max(self.width, 1)), order="F")
-        columns = (c for part in self.parts for c in _place(part, coordinates[:, part.column]))
-        for position, values in enumerate(columns):
-            placed[:, position] = values
-        return placed
+    def scale(self, coordinates: Floats) -> Floats:
+        """Return a row per part for the coordinates of some `Points`, with numbers in diameters."""
+        rows = [_scale(part.source, coordinates[:, part.column]) for part in self.parts]
+        return np.reshape(rows, (len(rows), len(coordinates)))
 
-    @property
-    def width(self) -> int:
-        return sum(len(part.axes) for part in self.parts)
+    def place(self, scaled: Floats) -> Floats:
+        """Return the engine's coordinates for scaled, and perhaps bent, values."""
+        columns = [c for pair in zip(self.parts, scaled, strict=True) for c in _place(*pair)]
+        return np.array(columns or [np.zeros(scaled.shape[1])]).T
+
+    def velocities(self, placed: Floats, speeds: Floats) -> Floats:
+        """Return how placed points move as their values, within the bounds, move at some speeds."""
+        moves, at = np.zeros_like(placed), 0
+        for part, speed in zip(self.parts, speeds, strict=True):
+            if part.shape is Shape.ARC:
+                turn = 2 * math.asin(0.5 / part.least_theta) * speed
+                moves[:, at], moves[:, at + 1] = -turn * placed[:, at + 1], turn * placed[:, at]
+            else:
+                moves[:, at] = speed
+            at += len(part.axes)
+        return moves
 
     def engine(self, weights: Floats, thetas: Floats) -> Engine:
         """Return the distance between placed points."""
@@ -175,29 +189,31 @@ def _embeddable(squares: Floats, squared_radius: float) -> Floats:
     return blend
 
 
-def _place(part: Part, values: Floats) -> tuple[Floats, ...]:
-    axis = part.source
+def _scale(axis: Axis, values: Floats) -> Floats:
     if axis.kind == Kind.LABEL:
-        return (values,)
+        return values
     if axis.has_levels:
         # There may be no spot a diameter from every level, but there is one for an empty cell.
         values = np.where(values >= _UNSEEN, np.nan, values)
     if axis.kind == Kind.MATRIX:
-        return (values,)
+        return values
     with np.errstate(over="ignore"):
         if axis.diameter < math.inf:
             values = (values - axis.low) / axis.diameter
-    values = np.clip(values, -1e100, 1e100)
+    return np.clip(values, -1e100, 1e100)
+
+
+def _place(part: Part, values: Floats) -> tuple[Floats, ...]:
     if part.shape is Shape.PLAIN:
         return (values,)
     if part.shape is Shape.LIFTED_LINE:
         return np.where(np.isnan(values), 0.5, values), values * 0
     radius = part.least_theta
     half = math.asin(0.5 / radius)
-    inside = np.clip(values, 0, 1)
+    inside = values.clip(0, 1)
     angle = half * (2 * inside - 1)
     # Values past the bounds share the rest of a half circle, so that none comes round again.
-    if room := math.pi / 2 - half:
+    if (room := math.pi / 2 - half) and (np.abs(values - 0.5) > 0.5).any():
         beyond = 2 * half * (values - inside)
         angle += room * beyond / (room + np.abs(beyond))
     return radius * np.cos(angle), radius * np.sin(angle)

@@ -26,18 +26,17 @@ class Solution(NamedTuple):
 
 
 class Likelihood:
-    """The working memory for one set of placed points."""
+    """The working memory for a number of training rows."""
 
-    def __init__(self, placed: Floats, kernel: str, p: float) -> None:
-        self.placed, self.kernel, self.p = placed, kernel, p
-        n = len(placed)
+    def __init__(self, n: int, kernel: str, p: float) -> None:
+        self.kernel, self.p = kernel, p
         self._upper = np.zeros((n, n))
         self._slopes = {at: np.empty((min(_STRIP, n - at), n - at)) for at in range(0, n, _STRIP)}
         self._slope_factor = 0.0
 
-    def solve(self, engine: Engine, nugget: float, y: Floats) -> Solution:
+    def solve(self, engine: Engine, x: Floats, nugget: float, y: Floats) -> Solution:
         """Return the solution for centred y. Its factor lasts until either method's next call."""
-        x, upper = self.placed, self._upper
+        upper = self._upper
         for at, strip in self._slopes.items():
             # One thread: OpenMP's would spin while LAPACK's do the real work.
             engine.fill(x[at : at + _STRIP], x[at:], strip, 1)
@@ -53,7 +52,9 @@ class Likelihood:
         log_determinant = 2 * float(np.log(factor.diagonal()).sum())
         return Solution(factor, coefficients, float(np.square(whitened).sum()), log_determinant)
 
-    def gradient(self, engine: Engine, solution: Solution, variance: float) -> tuple[Floats, float]:
+    def gradient(
+        self, engine: Engine, x: Floats, solution: Solution, variance: float
+    ) -> tuple[Floats, float]:
         """Differentiate (misfit / variance + log_determinant) / 2, using up the last solution.
 
         Return the engine's term sums, weighted by the derivative in each pair's distance**p, and
@@ -63,7 +64,6 @@ class Likelihood:
         residual = blas.dsyr(
             -1 / variance, solution.coefficients, lower=True, a=inverse, overwrite_a=True
         ).T
-        x = self.placed
         sums = np.zeros((2, x.shape[1]))
         for at, strip in self._slopes.items():
             rows = len(strip)
@@ -71,3 +71,17 @@ class Likelihood:
             strip[:, :rows] *= _ABOVE_DIAGONAL[:rows, :rows]
             sums += engine.term_sums(x[at : at + rows], x[at:], strip, 1)
         return sums * self._slope_factor, float(residual.trace()) / 2
+
+    def along(self, x: Floats, velocities: Floats) -> Floats:
+        """After `gradient`, with p = 2: the derivative as each unit-weight column moves."""
+        included = ~np.isnan(x)
+        x, v = np.where(included, x, 0), np.where(included, velocities, 0)
+        # The sum of slope[i, j] * (x[i] - x[j]) * (v[i] - v[j]), multiplied out.
+        right = np.ascontiguousarray(np.hstack([included, x * v, v, x]))
+        left = np.hstack([x * v, included, -x, -v])
+        sums = np.zeros(right.shape[1])
+        for at, strip in self._slopes.items():
+            products = blas.dgemm(1.0, right[at:].T, strip.T)
+            sums += np.einsum("ci,ic->c", products, left[at : at + _STRIP])
+        total: Floats = 2 * self._slope_factor * sums.reshape(4, -1).sum(axis=0)
+        return total

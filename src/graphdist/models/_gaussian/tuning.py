@@ -9,6 +9,7 @@ from scipy.optimize import OptimizeResult, minimize
 
 from graphdist._axes import Kind
 from graphdist._kernels import Engine
+from graphdist.models._gaussian.bending import bend
 from graphdist.models._gaussian.kernels import Floats
 from graphdist.models._gaussian.layout import Layout, Shape
 from graphdist.models._gaussian.likelihood import Likelihood, Solution
@@ -39,6 +40,8 @@ class Prior:
     #: The strength of the warp at each end of the targets' range.
     warp: float = 0.05
     warp_spread: float = 2.0
+    #: Bends are logarithms already: their prior is normal, about 0.
+    bend_spread: float = 3.0
 
 
 PRIOR = Prior()
@@ -72,6 +75,7 @@ class Parameters(NamedTuple):
 
     weights: Floats
     thetas: Floats
+    bends: Floats
     #: The noise's variance over the signal's.
     nugget: float
     #: The warp's, if there is one.
@@ -79,7 +83,7 @@ class Parameters(NamedTuple):
 
 
 class Posterior:
-    """The negative log posterior, over the logarithms of weights, lifts, warp and noise ratio.
+    """The negative log posterior, over the logarithms of weights, lifts, bends, warp and noise.
 
     Variables that the training rows exclude together share one lift, as the data can tell no more:
     (weight * theta)**p = (weight * least_theta)**p + lift**p / (the size of the group).
@@ -89,16 +93,19 @@ class Posterior:
     def __init__(
         self,
         layout: Layout,
-        placed: Floats,
+        coordinates: Floats,
         y: Floats,
         *,
         kernel: str,
         scales: Scales,
         tune: bool,
+        bent: bool,
         span: tuple[float, float] | None,
     ) -> None:
         self.y, self.scales, self.tune, self.span = y, scales, tune, span
-        self.likelihood = Likelihood(placed, kernel, layout.p)
+        self.likelihood = Likelihood(len(y), kernel, layout.p)
+        self.scaled = layout.scale(coordinates)
+        self.straight = placed = layout.place(self.scaled)
         widths = np.array([len(part.axes) for part in layout.parts], dtype=np.intp)
         self.owners = np.repeat(np.arange(len(widths)), widths)
         self.last_columns = np.cumsum(widths) - 1
@@ -121,6 +128,10 @@ class Posterior:
             medians += list(PRIOR.reach / included ** (1 / layout.p) / _extents(layout, placed))
             medians += [PRIOR.lift] * len(numbers)
             spreads += [PRIOR.weight_spread] * len(widths) + [PRIOR.lift_spread] * len(numbers)
+        self.bent = np.flatnonzero([bent and part.bendable for part in layout.parts])
+        self.bends_at = slice(len(medians), len(medians) + len(self.bent))
+        medians += [1.0] * len(self.bent)
+        spreads += [PRIOR.bend_spread] * len(self.bent)
         self.warp_at = slice(len(medians), len(medians) + 2)
         if span:
             medians += [PRIOR.warp] * 2
@@ -140,9 +151,19 @@ class Posterior:
             weights = np.exp(logs[: len(weights)])
             spare = (np.exp(logs[len(weights) + self.groups]) / weights[lifted]) ** p / self.sizes
             thetas[lifted] = (self.least[lifted] ** p + spare) ** (1 / p)
-        return Parameters(weights, thetas, nugget, strengths)
+        bends = np.zeros(len(weights))
+        bends[self.bent] = logs[self.bends_at]
+        return Parameters(weights, thetas, bends, nugget, strengths)
 
-    def _evaluate(self, at: Parameters) -> tuple[float, Engine, Solution, float, Warp | None]:
+    def _place(self, at: Parameters) -> tuple[Floats, Floats | None]:
+        if not len(self.bent):
+            return self.straight, None
+        values, speeds = bend(self.scaled, at.bends)
+        return self.layout.place(values), speeds
+
+    def _evaluate(
+        self, at: Parameters, x: Floats
+    ) -> tuple[float, Engine, Solution, float, Warp | None]:
         """Return the likelihood's share of the value, and what its gradient needs."""
         engine = self.layout.engine(at.weights, at.thetas)
         warp = (
@@ -150,7 +171,7 @@ class Posterior:
             if self.span and at.strengths is not None
             else None
         )
-        solution = self.likelihood.solve(engine, at.nugget, warp.targets if warp else self.y)
+        solution = self.likelihood.solve(engine, x, at.nugget, warp.targets if warp else self.y)
         rows = len(self.y)
         variance = self.scales.variance(solution.misfit, rows, at.nugget)
         value = (solution.misfit + 1) / variance + (rows + 1) * math.log(variance)
@@ -160,8 +181,9 @@ class Posterior:
     def __call__(self, logs: Floats) -> tuple[float, Floats]:
         """Return the value, up to a constant, and its gradient."""
         at = self.unpack(logs)
-        value, engine, solution, variance, warp = self._evaluate(at)
-        (both, one), by_nugget = self.likelihood.gradient(engine, solution, variance)
+        x, speeds = self._place(at)
+        value, engine, solution, variance, warp = self._evaluate(at, x)
+        (both, one), by_nugget = self.likelihood.gradient(engine, x, solution, variance)
 
         scores = (logs - self.centre) / self.spreads
         gradient = scores / self.spreads
@@ -172,6 +194,10 @@ class Posterior:
             gradient[lifted] += one * (at.weights * self.least)[lifted] ** p
             lifts = count + self.groups
             np.add.at(gradient, lifts, one * np.exp(p * logs[lifts]) / self.sizes)
+        if speeds is not None:
+            by_column = self.likelihood.along(x, self.layout.velocities(x, speeds))
+            by_bend = at.weights**2 * np.bincount(self.owners, by_column)
+            gradient[self.bends_at] += by_bend[self.bent]
         if warp:
             gradient[self.warp_at] += warp.gradient(solution.coefficients / variance)
         if self.scales.fixed_nugget() is None:
@@ -189,7 +215,7 @@ class Posterior:
         if self.span:
             plain = mode._replace(strengths=None)
             value -= float(np.square((logs - self.centre) / self.spreads).sum()) / 2
-            if self._evaluate(plain)[0] < value + _WARP_EVIDENCE:
+            if self._evaluate(plain, self._place(plain)[0])[0] < value + _WARP_EVIDENCE:
                 return plain
         return mode
 
