@@ -8,8 +8,10 @@ with needs_extra("models"):
     from graphdist.models.gaussian_process import GaussianProcessRegressor
     from graphdist.models.neighbors import IDWRegressor, KNeighborsClassifier, KNeighborsRegressor
     from graphdist.models.subproblems import PerSubproblem
+    from graphdist.models.tuning import MADS
 
 __all__ = [
+    "MADS",
     "Covariance",
     "GaussianProcessRegressor",
     "IDWRegressor",
