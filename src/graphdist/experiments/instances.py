@@ -1,0 +1,121 @@
+"""The paper's five instances: their domains, and their rows as the authors' workbooks hold them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from graphdist.domain import Categorical, Domain, Integer, Points, Real, Variable
+from graphdist.files import read_table
+
+Floats = NDArray[np.float64]
+Where = dict[str, Any]
+
+TARGET = "accuracy"
+
+
+class Rows(NamedTuple):
+    """Points, their targets, and the position of each one's subproblem."""
+
+    X: Points
+    y: Floats
+    subproblem: NDArray[np.intp]
+
+    def take(self, rows: Any) -> "Rows":
+        return Rows(self.X[rows], self.y[rows], self.subproblem[rows])
+
+    def rmse(self, predictions: Floats) -> float:
+        return float(np.sqrt(np.square(predictions - self.y).mean()))
+
+
+def joined(*parts: Rows) -> Rows:
+    X, y, subproblem = zip(*parts, strict=True)
+    return Rows(Points.concatenate(X), np.concatenate(y), np.concatenate(subproblem))
+
+
+@dataclass(frozen=True)
+class Instance:
+    """A regression problem, split as in the paper."""
+
+    number: int
+    domain: Domain
+    #: The values of the meta variables that make each subproblem.
+    subproblems: list[Where]
+    train: Rows
+    validation: Rows
+    test: Rows
+
+    def variables(self, subproblem: int) -> list[str]:
+        """Return the variables that are free in a subproblem."""
+        row = self.train.X.coordinates[self.train.subproblem == subproblem][0]
+        included = [self.domain.names[column] for column in np.flatnonzero(~np.isnan(row))]
+        return [name for name in included if name not in self.subproblems[subproblem]]
+
+
+def domain_of(number: int) -> Domain:
+    """Return an instance's domain. lr, lambda, t0 and eps are exponents of ten, as in the data."""
+    layers = {3: 2, 4: "2 if o == 'ASGD' else 3", 5: "2 if o == 'ASGD' else 3"}.get(number, 3)
+    asgd, adam = ("o == 'ASGD'" if number >= 3 else None), "o == 'ADAM'"
+    variables: list[Variable] = [Categorical("o", ["ASGD", "ADAM"])] if number >= 3 else []
+    variables += [Integer("l", 1, layers), Integer("u1", 5, 25)]  # type: ignore[arg-type]
+    variables += [Integer(f"u{i}", 5, 25, when=f"l >= {i}") for i in (2, 3) if layers != 2 or i < 3]
+    variables += [Real("lr", -5, -1)]
+    if number >= 2:
+        bounds = {"lambda": (-5, 0), "alpha": (0, 1), "t0": (3, 9)}
+        variables += [Real(name, *ends, when=asgd) for name, ends in bounds.items()]
+    if number >= 3:
+        moments = {"beta1": (0.5, 0.9), "beta2": (0.5, 0.9999), "eps": (-10, -7)}
+        variables += [Real(name, *ends, when=adam) for name, ends in moments.items()]
+    if number == 5:
+        # The data were drawn below this bound, and some rows break that of the paper's equation 1.
+        variables += [Real("p", 0, "l * u1 / 150")]
+    return Domain(variables)
+
+
+def sheets_of(number: int) -> dict[str, Where]:
+    """Return each subproblem of an instance, by the name of its sheet."""
+    if number <= 2:
+        return {f"sub{count}": {"l": count} for count in (1, 2, 3)}
+    most = {"ASGD": 2, "ADAM": 2 if number == 3 else 3}
+    return {f"sub{n}_{o}": {"o": o, "l": n} for o in most for n in range(1, most[o] + 1)}
+
+
+def workbook_path(folder: Path, number: int) -> Path:
+    return folder / f"RMSE_variant{number}" / f"data_variant{number}_size3_MLP.xlsx"
+
+
+def load_instance(folder: Path, number: int) -> Instance:
+    """Read an instance. A sheet's first quarter is for testing, and its second for validation."""
+    path, domain, sheets = workbook_path(folder, number), domain_of(number), sheets_of(number)
+    if not path.is_file():
+        raise ValueError(
+            f"there is no {path}. FOLDER must hold the folders RMSE_variant1 to RMSE_variant5 of "
+            "github.com/bbopt/graph_distance."
+        )
+    splits = []
+    for position, (sheet, where) in enumerate(sheets.items()):
+        table = read_table(path, domain, sheet=sheet)
+        try:
+            rows = Rows(domain.encode(table), _targets(table), np.full(len(table), position))
+            if any((table[name] != value).any() for name, value in where.items()):
+                raise ValueError(f"every row must have {where}.")
+        except ValueError as error:
+            raise ValueError(f"{path}, sheet {sheet!r}: {error}") from None
+        quarter = len(table) // 4
+        spans = slice(2 * quarter, None), slice(quarter, 2 * quarter), slice(quarter)
+        splits.append([rows.take(span) for span in spans])
+    train, validation, test = (joined(*parts) for parts in zip(*splits, strict=True))
+    return Instance(number, domain, list(sheets.values()), train, validation, test)
+
+
+def _targets(table: Any) -> Floats:
+    if len(table) < 4:
+        raise ValueError(f"it has {len(table)} rows, and needs 4 to be split in quarters.")
+    if TARGET not in table:
+        raise ValueError(f"there is no column {TARGET!r}.")
+    targets: Floats = table[TARGET].to_numpy(dtype=np.float64, na_value=np.nan)
+    if not np.isfinite(targets).all():
+        raise ValueError(f"row {np.isfinite(targets).argmin()} has no finite {TARGET}.")
+    return targets
