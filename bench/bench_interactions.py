@@ -1,6 +1,7 @@
 """Twenty steps among 1000 x 500 products of 500 samples, against scikit-learn's explicit design.
 
-The explicit design takes 2 GB. The peers are not charged for building or scaling it. Stepwise
+The explicit design takes 2 GB. The peers are not charged for building, scaling or checking it.
+graphdist ranks this many candidates in single precision, so they run in both precisions. Stepwise
 runs until it holds twenty terms, which with its pruning takes more than twenty moves.
 """
 
@@ -8,6 +9,7 @@ from functools import partial
 
 import numpy as np
 import pytest
+from sklearn import config_context
 from sklearn.linear_model import lars_path, orthogonal_mp
 
 from graphdist.interactions import interaction_path
@@ -39,18 +41,22 @@ def lars(design, y):
 
 
 def omp(design, y):
-    return orthogonal_mp(design, y, n_nonzero_coefs=STEPS, copy_X=False)
+    with config_context(assume_finite=True):
+        return orthogonal_mp(design, y, n_nonzero_coefs=STEPS, copy_X=False)
 
 
-@pytest.mark.parametrize("ours", [True, False], ids=["graphdist", "scikit-learn"])
+@pytest.mark.parametrize("contender", ["graphdist", "float64", "float32"])
 @pytest.mark.parametrize("solver", ["stepwise", "lasso", "omp"])
-def test_twenty_steps(race, problem, request, solver, ours):
+def test_twenty_steps(race, problem, request, solver, contender):
     job = f"interactions: {solver}, {STEPS} steps among {LEFT} x {RIGHT}"
-    if ours:
+    if contender == "graphdist":
         call = partial(interaction_path, *problem, solver=solver, max_terms=STEPS)
         assert len(race(job, "graphdist", call)[-1].terms) == STEPS
     else:
         # Spared their 2 GB copy, the peers swap columns, which renumbers terms but adds no work.
         name, peer = ("orthogonal_mp", omp) if solver == "omp" else ("lars_path", lars)
-        coef = race(job, name, partial(peer, request.getfixturevalue("design"), problem[2]))
+        columns = request.getfixturevalue("design").astype(contender, copy=False)
+        coef = race(
+            job, f"{name} {contender}", partial(peer, columns, problem[2].astype(contender))
+        )
         assert np.count_nonzero(coef) == STEPS

@@ -4,7 +4,8 @@
     python examples/interactions.py GENES.csv MICROBES.csv RESPONSE.csv COLUMN
 
 With no arguments the data are simulated. Otherwise each file has a header and one row per sample,
-in the same order; COLUMN holds numbers or two classes. The plot goes to interactions.png.
+in the same order, and may start with a column of sample names. COLUMN holds numbers or two classes.
+The plot goes to interactions.png.
 Needs the extras "interactions", "plots" and "files".
 """
 
@@ -31,14 +32,22 @@ def simulated():
     return (G, M), data.y, data.tree_g, data.tree_m
 
 
+def read_view(path, response):
+    # The response may be one of a view's own columns, and must not explain itself.
+    table = pd.read_csv(path).drop(columns=response, errors="ignore")
+    first = table.columns[0]
+    # R's write.csv and pandas leave the header of the row names blank, even where they are numbers.
+    named = first.startswith("Unnamed:") or not pd.api.types.is_numeric_dtype(table[first])
+    return table.set_index(first) if named else table
+
+
 def from_files(path_g, path_m, path_y, column):
     y = pd.read_csv(path_y)[column]
     if not pd.api.types.is_numeric_dtype(y):
         if y.isna().any() or y.nunique() != 2:
             sys.exit(f"{column} must hold numbers or two classes, with none missing.")
         y = y == y.iloc[0]
-    # The response may be one of a view's own columns, and must not explain itself.
-    G, M = (pd.read_csv(path).drop(columns=column, errors="ignore") for path in (path_g, path_m))
+    G, M = read_view(path_g, column), read_view(path_m, column)
     return (G, M), y, Hierarchy.from_data(G), Hierarchy.from_data(M)
 
 

@@ -29,6 +29,10 @@ def same_partition(a, b):
         Hierarchy.from_taxonomy(pl.DataFrame(TAXONOMY), names=OTUS),
         Hierarchy.from_taxonomy(dict(zip(OTUS, LINEAGES, strict=True))),
         Hierarchy.from_labels(pd.DataFrame(TAXONOMY, index=OTUS).T),
+        Hierarchy.from_taxonomy([*LINEAGES[:4], ["A", pd.NA]], names=OTUS),
+        Hierarchy.from_taxonomy(
+            pd.Series(["B; b1", "A;a1", "B", "A ; ", "A"], OTUS).str.split(";")
+        ),
     ],
 )
 def test_a_ragged_taxonomy_keeps_unlabelled_variables_under_their_parent(tree):
@@ -99,15 +103,24 @@ def test_hmfa_equals_factominer_on_the_wine_data(data):
     assert_allclose(eigenvalues, read("wine_hmfa_eig")["eigenvalue"], atol=1e-8, rtol=0)
     signs = np.sign((scores[:, :5] * expected).sum(axis=0))
     assert_allclose(scores[:, :5] * signs, expected, atol=1e-8, rtol=0)
-    root = CompressedView(zscore(wine.to_numpy()), tree, "hmfa").features[0][:, 0]
+    root = CompressedView(zscore(wine.to_numpy()), tree, "hmfa").features(0)[:, 0]
     assert_allclose(root * signs[0], expected[:, 0], atol=1e-8, rtol=0)
+
+
+def test_hmfa_is_unchanged_by_a_height_that_splits_nothing():
+    X = np.random.default_rng(0).normal(size=(20, 6))
+    coarse, fine = list("AAAABB"), list("aabbcc")
+    once, twice = (Hierarchy.from_labels(r) for r in ([coarse, fine], [coarse, coarse, fine]))
+    assert_allclose(hmfa(X, twice)[1], hmfa(X, once)[1])
+    view = CompressedView(zscore(X), twice, "hmfa")
+    assert_allclose(view.features(1), zscore(view.features(2)))
 
 
 def test_a_flat_groups_features_are_its_mean_and_its_first_principal_component():
     rng = np.random.default_rng(0)
     Z = zscore(rng.normal(size=(8, 15)) + 2 * rng.normal(size=(8, 1)))
     tree = Hierarchy.from_labels([[0] * 3 + [1] * 12])
-    means, components = (CompressedView(Z, tree, kind).features[1] for kind in ("mean", "hmfa"))
+    means, components = (CompressedView(Z, tree, kind).features(1) for kind in ("mean", "hmfa"))
     for group, block in enumerate([Z[:, :3], Z[:, 3:]]):
         u, s, vt = np.linalg.svd(block)
         assert_allclose(means[:, group], block.mean(axis=1))

@@ -1,5 +1,8 @@
 """The estimator and its selection frequencies, as a user meets them."""
 
+import pickle
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -7,7 +10,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.stats import zscore
 from sklearn.base import clone
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 from sklearn.utils import check_array
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -133,6 +136,11 @@ def test_the_number_of_terms_can_be_fixed_by_heights():
         ((G.rename(index=str), M[::-1]), Y, "different samples"),
         (X.assign(x=np.nan), Y, "NaN or infinity in 120 of its cells, first in row 0, column 'x'"),
         (X, Y * np.nan, "y contains NaN"),
+        (X, pd.Series(Y)[::-1], "X and y list different samples"),
+        ((G.to_numpy(), M.rename(index=str)), pd.Series(Y)[::-1], "M and y list different"),
+        (X.assign(a="mouse"), Y, r"not numbers: \['a'\]"),
+        (X, Y * 1e-170, "y has values of size"),
+        (X, Y * 1e170, "y has values of size"),
         (X.drop(columns="a"), Y, "9 columns, but tree_g has 6 and tree_m has 4"),
         ((M, G), Y, "4 columns, but tree_g has 6"),
         (X.rename(columns={"x": "X"}), Y, r"variables of tree_m: \['x'\]"),
@@ -159,12 +167,59 @@ def test_bad_options_are_named(option):
         regressor().set_params(**option).fit(X, Y)
 
 
-def test_predict_refuses_moved_columns():
-    model = regressor().fit((G, M), Y)
-    with pytest.raises(ValueError, match="'z' where the fit had 'w'"):
-        model.predict((G, M[list("zyxw")]))
-    with pytest.raises(ValueError, match="G has 4 columns"):
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("seen", [X, X.to_numpy(), (G, M), X[list("zawbxcydfe")]])
+@pytest.mark.parametrize("given", [X[list("fzewdxcyba")], (G[list("cabfde")], M[list("zyxw")])])
+def test_predict_finds_columns_by_name(seen, given):
+    model = pickle.loads(pickle.dumps(regressor().fit(seen, SIGNAL)))
+    assert_allclose(model.predict(given), SIGNAL)
+
+
+def test_predict_takes_unnamed_columns_in_the_order_of_the_fit():
+    mixed = X[list("zbwcxdyefa")]
+    model = regressor().fit(mixed, SIGNAL)
+    assert_allclose(model.predict(mixed.to_numpy()), SIGNAL)
+    assert_allclose(model.predict((G[list("bcdefa")].values, M[list("zwxy")].values)), SIGNAL)
+
+
+def test_predict_refuses_other_columns():
+    model = InteractionRegressor(Hierarchy.from_labels([list("PPPQQQ")]), TREE_M).fit((G, M), Y)
+    with pytest.raises(ValueError, match=r"variables of tree_g: \['a'\]"):
+        model.predict((G.rename(columns={"a": "A"}), M))
+    with pytest.raises(ValueError, match="4 columns, but tree_g has 6"):
         model.predict((M.to_numpy(), G.to_numpy()))
+
+
+def test_a_sorted_taxonomy_still_finds_its_numbered_columns():
+    tree = Hierarchy.from_taxonomy(pd.DataFrame({"genus": list("RRSS")}).iloc[[2, 0, 3, 1]])
+    views = pd.DataFrame(ZG), pd.DataFrame(ZM)
+    for table in views, pd.concat(views, axis=1).to_numpy()[:, [*range(6), 8, 6, 9, 7]]:
+        model = InteractionRegressor(TREE_G, tree).fit(table, SIGNAL)
+        assert [(pair.group_g, pair.group_m) for pair in model.interactions_] == [("P", "S")]
+        assert_allclose(model.predict(views), SIGNAL)
+
+
+def test_rows_are_checked_in_scores_and_pass_in_cross_validation():
+    named = X.rename(index="mouse{}".format)
+    folds = KFold(2, shuffle=True, random_state=0)
+    for y in pd.Series(Y), pd.Series(Y, named.index):
+        assert cross_val_score(regressor(), named, y, cv=folds).min() > 0.95
+    with pytest.raises(ValueError, match="row 0 is 'mouse0' in X and 'mouse119' in y"):
+        regressor().fit(named, y).score(named, y[::-1])
+
+
+def test_a_tree_cut_at_every_merge_does_not_hold_every_heights_features():
+    wide = np.random.default_rng(0).normal(size=(600, 200))
+    deep = Hierarchy.from_data(wide, n_groups=range(1, 201))
+    model = InteractionRegressor(deep, Hierarchy.from_labels([[0]]), max_terms=1)
+    tracemalloc.start()
+    try:
+        model.fit((wide, wide[:, :1]), wide[:, 5] * wide[:, 0])
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert found(model) == [(("g5",), ("m0",))]
+    assert peak < 30e6  # All the features would take 96 MB.
 
 
 def test_works_in_a_grid_search():
@@ -200,6 +255,16 @@ def test_a_real_interaction_is_stable():
     assert stable.pairs[:3, 2:].min() == 1
     assert stable.pairs[3:].max() < 0.3
     assert not hasattr(model, "heights_")
+
+
+def test_an_hmfa_feature_that_turns_round_between_subsamples_is_still_found():
+    noise = np.random.default_rng(3).normal(size=(120, 4))
+    g = ZG[:, :1] * [1, 1, -1, -1] + 0.5 * noise
+    tree = Hierarchy.from_labels([[0] * 4], leaves=False)
+    model = InteractionRegressor(tree, TREE_M, compression="hmfa")
+    y = ZG[:, 0] * ZM[:, 0] + Y - SIGNAL
+    stable = selection_frequencies(model, (g, M), y, n_subsamples=20, fraction=0.5)
+    assert list(stable.interactions.values()) == list(stable.exact.values()) == [1.0]
 
 
 def test_lucky_interactions_are_not():

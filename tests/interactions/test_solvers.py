@@ -148,5 +148,9 @@ def test_bad_input_is_refused():
         interaction_path(left, right[1:], y)
     with pytest.raises(ValueError, match="solver must be one of"):
         interaction_path(left, right, y, solver="ridge")
+    with pytest.raises(ValueError, match="tol must be a number"):
+        interaction_path(left, right, y, tol=np.nan)
+    with pytest.raises(ValueError, match="right has values of size"):
+        interaction_path(left, right * 1e-170, y)
     with pytest.raises(ValueError, match="candidate pairs"):
         interaction_path(np.ones((3, 20_000)), np.ones((3, 20_000)), y[:3])

@@ -55,9 +55,14 @@ def _balance(scaled: Floats, tree: Hierarchy) -> tuple[Floats, Floats]:
     """Return the factor of each column in its group's block, and its loading, at each height."""
     factors, axes = np.ones(tree.codes.shape), np.empty(tree.codes.shape)
     for height in range(tree.depth, -1, -1):
+        sizes = np.bincount(tree.codes[min(height + 1, tree.depth)])
         for members in tree.members(height):
             factor = factors[height, members]
-            eigenvalue, axes[height, members] = _first_axis(scaled[:, members] * factor)
+            if height < tree.depth and len(members) == sizes[tree.codes[height + 1, members[0]]]:
+                # An only child's block is balanced already, and keeps its axis.
+                eigenvalue, axes[height, members] = 1.0, axes[height + 1, members]
+            else:
+                eigenvalue, axes[height, members] = _first_axis(scaled[:, members] * factor)
             if height:
                 factors[height - 1, members] = factor / np.sqrt(eigenvalue)
     return factors, axes

@@ -1,13 +1,13 @@
 """The scikit-learn estimator that finds interactions between two views."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.utils import check_array, check_scalar, column_or_1d
+from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .active_set import Floats
@@ -16,9 +16,9 @@ from .criteria import CRITERIA
 from .hierarchy import Hierarchy
 from .lattice import RULES, SEARCHES, Heights, Lattice, Visit
 from .selection import CompressedView, Node, Selection
-from .solvers import SOLVERS, check_candidates, least_squares
+from .solvers import SOLVERS, check_candidates, check_magnitude, check_thresholds, least_squares
 from .tables import Standardizer
-from .views import is_pair, join_views, joined_names, locate_views
+from .views import as_response, is_pair, join_views, joined_names, locate_views
 
 CHOICES = {
     "compression": tuple(COMPRESSIONS),
@@ -52,16 +52,6 @@ class MainEffect:
     group: str
     coef: float
     variables: tuple[str, ...]
-
-
-def as_response(y: Any, n_samples: int) -> Floats:
-    if y is None:
-        raise ValueError("This model requires y to be passed, but the target y is None.")
-    values = check_array(y, dtype=np.float64, ensure_2d=False, input_name="y")
-    response: Floats = column_or_1d(values, warn=True)
-    if len(response) != n_samples:
-        raise ValueError(f"X has {n_samples} rows and y has {len(response)}; they must match.")
-    return response
 
 
 class InteractionRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
@@ -165,21 +155,31 @@ class InteractionRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         X : array-like or DataFrame, or a pair (G, M) of them
             G's columns and then M's. Where both a table and a tree have names, any order will do.
         y : array-like of shape (n_samples,)
+            Rows are never reordered: pandas indexes that disagree are refused.
         """
         lattice = self._check_settings()
         values = join_views(X, min_samples=3)
-        response = as_response(y, len(values))
-        columns = locate_views(X, values.shape[1], self.tree_g, self.tree_m)
+        response = as_response(y, X, len(values))
+        check_magnitude(response, "y", 120)
+        trees = self.tree_g, self.tree_m
+        self._columns = locate_views(X, values.shape[1], trees)
         validate_data(self, values if is_pair(X) else X, skip_check_array=True)
-        self._names = joined_names(X)
-        self.tree_g_ = _with_names(self.tree_g, [self._names[j] for j in columns[0]], "g")
-        self.tree_m_ = _with_names(self.tree_m, [self._names[j] for j in columns[1]], "m")
-        self._order = np.concatenate(columns)
+        names = joined_names(X)
+        # Only names that the user gave can be looked for in a later table.
+        self._trees = [
+            _with_names(tree, [names[j] for j in columns])
+            for tree, columns in zip(trees, self._columns, strict=True)
+        ]
+        self.tree_g_, self.tree_m_ = (
+            _with_names(tree, [f"{prefix}{j}" for j in range(tree.n_variables)])
+            for tree, prefix in zip(self._trees, "gm", strict=True)
+        )
+        values = values[:, np.concatenate(self._columns)]
         self._standardizer = Standardizer.of(values)
-        scaled = self._standardizer(values)
+        g, m = np.hsplit(self._standardizer(values), [self.tree_g.n_variables])
         views = (
-            CompressedView(scaled[:, columns[0]], self.tree_g_, self.compression),
-            CompressedView(scaled[:, columns[1]], self.tree_m_, self.compression),
+            CompressedView(g, self.tree_g_, self.compression),
+            CompressedView(m, self.tree_m_, self.compression),
         )
         selection = Selection(
             views,
@@ -207,20 +207,28 @@ class InteractionRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def predict(self, X: Any) -> Floats:
-        """Return the predicted response for each row of X, which is laid out as in `fit`."""
+        """Return the predicted response for each row of X.
+
+        Columns are matched by name; without names, they must be in the order that `fit` had.
+        """
         check_is_fitted(self)
         values = join_views(X, min_samples=1)
-        validate_data(self, values if is_pair(X) else X, reset=False, skip_check_array=True)
-        if is_pair(X) and (width := np.shape(X[0])[1]) != self.tree_g_.n_variables:
-            raise ValueError(f"G has {width} columns; the fit had {self.tree_g_.n_variables}.")
-        for seen, given in zip(self._names, joined_names(X), strict=True):
-            if None not in (seen, given) and seen != given:
-                raise ValueError(f"X has the column {given!r} where the fit had {seen!r}.")
-        scaled = self._standardizer(values)[:, self._order]
+        if values.shape[1] != self.n_features_in_:
+            raise ValueError(
+                f"X has {values.shape[1]} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input."
+            )
+        columns = locate_views(X, values.shape[1], self._trees, self._columns)
+        scaled = self._standardizer(values[:, np.concatenate(columns)])
         g, m = np.hsplit(scaled, [self.tree_g_.n_variables])
         products = (g @ self._loadings_g) * (m @ self._loadings_m)
         prediction: Floats = self.intercept_ + scaled @ self.main_coef_ + products @ self._theta
         return prediction
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the R² of the predictions; X and y are checked as in `fit`."""
+        response = as_response(y, X, len(join_views(X, min_samples=1)))
+        return float(super().score(X, response, sample_weight))
 
     @property
     def coef_(self) -> Floats:
@@ -238,9 +246,7 @@ class InteractionRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         for name, choices in CHOICES.items():
             if (value := getattr(self, name)) not in choices:
                 raise ValueError(f"{name} must be one of {choices}; got {value!r}.")
-        for name in ("target_mse", "tol"):
-            if not (isinstance(value := getattr(self, name), Real) and float(value) >= 0):
-                raise ValueError(f"{name} must be a number, 0 or more; got {value!r}.")
+        check_thresholds(target_mse=self.target_mse, tol=self.tol)
         lattice = Lattice(self.tree_g.n_groups, self.tree_m.n_groups)
         check_candidates(self.tree_g.n_groups[-1], self.tree_m.n_groups[-1])
         if isinstance(self.max_terms, Mapping):
@@ -268,19 +274,31 @@ class InteractionRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self, views: tuple[CompressedView, CompressedView], best: Visit, coef: Floats
     ) -> None:
         self.heights_ = best.heights if best.terms else None
-        self._theta = coef
-        self._loadings_g = views[0].loadings(best.heights[0], [g for g, _ in best.terms])
-        self._loadings_m = views[1].loadings(best.heights[1], [m for _, m in best.terms])
+        order = np.argsort(-np.abs(coef), kind="stable")
+        terms, self._theta = [best.terms[i] for i in order], coef[order]
+        self._loadings_g = views[0].loadings(best.heights[0], [g for g, _ in terms])
+        self._loadings_m = views[1].loadings(best.heights[1], [m for _, m in terms])
         left = list(self.tree_g_.groups(best.heights[0]).items())
         right = list(self.tree_m_.groups(best.heights[1]).items())
-        found = (
+        self.interactions_ = [
             Interaction(left[g][0], right[m][0], value, left[g][1], right[m][1])
-            for (g, m), value in zip(best.terms, coef.tolist(), strict=True)
+            for (g, m), value in zip(terms, self._theta.tolist(), strict=True)
+        ]
+
+    def _agreement(self, other: Self) -> Floats:
+        """Return the sign of the inner product, at the leaves, of our interactions with another's.
+
+        Coefficients alone would mislead: an HMFA feature may point either way in each fit.
+        """
+        signs: Floats = (
+            np.sign(self._loadings_g.T @ other._loadings_g)
+            * np.sign(self._loadings_m.T @ other._loadings_m)
+            * np.outer(np.sign(self._theta), np.sign(other._theta))
         )
-        self.interactions_ = sorted(found, key=lambda pair: -abs(pair.coef))
+        return signs
 
 
-def _with_names(tree: Hierarchy, names: list[str | None], prefix: str) -> Hierarchy:
-    if tree.names is not None:
+def _with_names(tree: Hierarchy, names: Sequence[str | None]) -> Hierarchy:
+    if tree.names is not None or None in names:
         return tree
-    return replace(tree, names=tuple(name or f"{prefix}{j}" for j, name in enumerate(names)))
+    return replace(tree, names=tuple(map(str, names)))

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
+from itertools import groupby
 
 import numpy as np
 
@@ -24,11 +25,12 @@ class CompressedView:
     def __init__(self, scaled: Floats, tree: Hierarchy, compression: str) -> None:
         self.tree = tree
         self.weights = COMPRESSIONS[compression](scaled, tree)
-        self.features = [
-            compress(scaled, codes, weights)
-            for codes, weights in zip(tree.codes, self.weights, strict=True)
-        ]
+        self._scaled = np.asfortranarray(scaled)  # The layout that `compress` reads without a copy.
         self.sizes = [np.bincount(codes) for codes in tree.codes]
+
+    def features(self, height: int) -> Floats:
+        """Return the features at a height; a deep tree's would not all fit in memory."""
+        return compress(self._scaled, self.tree.codes[height], self.weights[height])
 
     def loadings(self, height: int, groups: list[int]) -> Floats:
         """Return each variable's weight in each of these groups' features."""
@@ -75,14 +77,15 @@ class Selection:
     def columns(self, mains: list[Node], visit: Visit | None) -> Floats:
         """Return a model's explicit design: the intercept, main effects, then interactions."""
         columns = [np.ones(len(self.y))]
-        columns += [self.views[view].features[height][:, group] for view, height, group in mains]
+        for (view, height), nodes in groupby(mains, key=lambda node: node[:2]):
+            columns += list(self.views[view].features(height).T[[node[2] for node in nodes]])
         if visit is not None:
             left, right = self._features(visit.heights)
             columns += [left[:, g] * right[:, m] for g, m in visit.terms]
         return np.array(columns).T
 
     def _features(self, heights: Heights) -> tuple[Floats, Floats]:
-        return self.views[0].features[heights[0]], self.views[1].features[heights[1]]
+        return self.views[0].features(heights[0]), self.views[1].features(heights[1])
 
     def _usual_max_terms(self, fixed: Floats) -> int:
         # Nearer saturation, some subset of many candidates fits any noise.

@@ -93,6 +93,8 @@ def simulate(
     """
     if heights is not None and heights not in Lattice(N_GROUPS, N_GROUPS):
         raise ValueError(f"heights must be two numbers from 0 to 4, or None; got {heights}.")
+    if n_samples < 2 or not 0 <= sigma < np.inf:
+        raise ValueError(f"Needs n_samples >= 2 and a finite sigma >= 0; got {n_samples}, {sigma}.")
     rng = np.random.default_rng(random_state)
     (G, view_g), (M, view_m) = _view("G", n_samples, rng), _view("M", n_samples, rng)
     coef = np.zeros((G.shape[1], M.shape[1]))
@@ -108,7 +110,7 @@ def simulate(
     y = ((G @ coef) * M).sum(axis=1) + sigma * noise
     if main_effects:
         for view in (view_g, view_m):
-            features = view.features[rng.integers(1, len(N_GROUPS))]
+            features = view.features(int(rng.integers(1, len(N_GROUPS))))
             y += features @ _sparse_effects(features.shape[1], 2, rng)
     return Simulated(np.hstack([G, M]), y, view_g.tree, view_m.tree, heights, coef)
 

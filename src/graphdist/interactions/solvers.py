@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from numbers import Integral
+from numbers import Integral, Real
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -157,11 +157,28 @@ def least_squares(columns: Floats, y: Floats) -> tuple[Floats, Floats]:
     return coef, fit.residual
 
 
+def check_thresholds(**thresholds: object) -> None:
+    for name, value in thresholds.items():
+        if not (isinstance(value, Real) and float(value) >= 0):
+            raise ValueError(f"{name} must be a number, 0 or more; got {value!r}.")
+
+
 def check_candidates(n_left: int, n_right: int) -> None:
     if n_left * n_right > MAX_CANDIDATES:
         raise ValueError(
             f"{n_left:,} x {n_right:,} groups make more than {MAX_CANDIDATES:,} candidate pairs. "
             "Filter the variables, or stop the trees above their leaves (leaves=False, n_groups=)."
+        )
+
+
+def check_magnitude(values: Floats, what: str, digits: int) -> None:
+    """Refuse columns whose sums of squares would overflow or vanish, and so select nothing."""
+    sizes = np.atleast_1d(np.maximum(values.max(axis=0), -values.min(axis=0)))
+    extreme = (sizes > 10.0**digits) | ((sizes > 0) & (sizes < 10.0**-digits))
+    if extreme.any():
+        raise ValueError(
+            f"{what} has values of size {sizes[extreme][0]:.0e}, outside 1e-{digits} to "
+            f"1e+{digits}. Change its units."
         )
 
 
@@ -241,14 +258,19 @@ def interaction_path(
     if solver not in SOLVERS:
         raise ValueError(f"solver must be one of {', '.join(SOLVERS)}; got {solver!r}.")
     check_scalar(max_terms, "max_terms", Integral, min_val=0)
+    check_thresholds(target_mse=target_mse, tol=tol)
     a = check_array(left, dtype=np.float64, input_name="left")
     b = check_array(right, dtype=np.float64, input_name="right")
     response = column_or_1d(check_array(y, dtype=np.float64, ensure_2d=False, input_name="y"))
     check_consistent_length(a, b, response, covariates)
     check_candidates(a.shape[1], b.shape[1])
+    check_magnitude(a, "left", 60)
+    check_magnitude(b, "right", 60)
+    check_magnitude(response, "y", 120)
     fixed = np.ones((len(a), 1))
     if covariates is not None:
         extra = check_array(covariates, dtype=np.float64, input_name="covariates")
+        check_magnitude(extra, "covariates", 120)
         fixed = np.hstack([fixed, extra - extra.mean(axis=0)])
     design = ProductDesign(a, b)
     return follow_path(design, response, fixed, solver, max_terms, target_mse, tol)

@@ -1,8 +1,6 @@
 """How often each finding comes back when the model is refitted on subsamples."""
 
-import operator
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
@@ -14,8 +12,8 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from .active_set import Floats
 from .lattice import Heights
-from .regressor import Interaction, InteractionRegressor, as_response
-from .views import join_views, locate_views
+from .regressor import Interaction, InteractionRegressor
+from .views import as_response, join_views
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,10 +25,10 @@ class SelectionFrequencies:
     heights : dict
         The share that chose each pair of heights, or None; most frequent first.
     interactions : dict from Interaction to float
-        For each interaction found on all the samples, the share that found it again with the same
-        sign at any heights: a pair of groups that covers some of the same pairs of variables.
+        For each interaction found on all the samples, the share that found it again in the same
+        direction, at any heights: a pair of groups that covers some of the same pairs of variables.
     exact : dict from Interaction to float
-        The share that found the very same two groups, with the same sign.
+        The share that found the very same two groups, in the same direction.
     pairs : ndarray of shape (n_variables_g, n_variables_m)
         The share in which each pair of variables was inside a selected pair of groups.
     """
@@ -42,14 +40,11 @@ class SelectionFrequencies:
 
 
 def _refit(
-    model: InteractionRegressor, X: Floats, y: Floats, rows: Any
-) -> tuple[Heights | None, list[Interaction]]:
-    fitted = clone(model).fit(X[rows], y[rows])
-    return fitted.heights_, fitted.interactions_
-
-
-def _overlap(a: tuple[str, ...], b: tuple[str, ...]) -> bool:
-    return not set(a).isdisjoint(b)
+    whole: InteractionRegressor, X: Floats, y: Floats, rows: Any
+) -> tuple[Heights | None, list[Interaction], Floats]:
+    model = clone(whole).set_params(tree_g=whole.tree_g_, tree_m=whole.tree_m_)
+    model.fit(X[rows], y[rows])
+    return model.heights_, model.interactions_, whole._agreement(model)
 
 
 def selection_frequencies(
@@ -90,37 +85,31 @@ def selection_frequencies(
     n = len(values)
     if not (0 < fraction < 1 and 3 <= round(fraction * n) < n):
         raise ValueError(f"fraction must keep from 3 to {n - 1} of the {n} rows; got {fraction}.")
-    response = as_response(y, n)
+    response = as_response(y, X, n)
     whole = clone(model).fit(X, response)
-    values = values[:, np.concatenate(locate_views(X, values.shape[1], model.tree_g, model.tree_m))]
-    named = clone(model).set_params(tree_g=whole.tree_g_, tree_m=whole.tree_m_)
+    values = values[:, np.concatenate(whole._columns)]
     rng = np.random.default_rng(random_state)
     draws = [rng.choice(n, round(fraction * n), replace=False) for _ in range(n_subsamples)]
-    refits = Parallel(n_jobs)(delayed(_refit)(named, values, response, rows) for rows in draws)
+    refits = Parallel(n_jobs)(delayed(_refit)(whole, values, response, rows) for rows in draws)
 
     rows = {name: j for j, name in enumerate(whole.tree_g_.names)}
     columns = {name: j for j, name in enumerate(whole.tree_m_.names)}
     pairs = np.zeros((len(rows), len(columns)))
-    for _, found in refits:
+    again, exact = np.zeros((2, len(whole.interactions_)))
+    for _, found, agreement in refits:
         for pair in found:
             g, m = [rows[v] for v in pair.variables_g], [columns[v] for v in pair.variables_m]
             pairs[np.ix_(g, m)] += 1
+        again += (agreement > 0).any(axis=1)
+        for i, j in np.argwhere(agreement > 0):
+            a, b = whole.interactions_[i], found[j]
+            exact[i] += (a.variables_g, a.variables_m) == (b.variables_g, b.variables_m)
     pairs /= n_subsamples
 
-    def share(pair: Interaction, same: Callable[[tuple[str, ...], tuple[str, ...]], bool]) -> float:
-        def matches(other: Interaction) -> bool:
-            return (
-                (other.coef > 0) == (pair.coef > 0)
-                and same(other.variables_g, pair.variables_g)
-                and same(other.variables_m, pair.variables_m)
-            )
-
-        return sum(any(map(matches, found)) for _, found in refits) / n_subsamples
-
-    chosen = Counter(heights for heights, _ in refits)
+    chosen = Counter(heights for heights, _, _ in refits)
     return SelectionFrequencies(
         {heights: count / n_subsamples for heights, count in chosen.most_common()},
-        {pair: share(pair, _overlap) for pair in whole.interactions_},
-        {pair: share(pair, operator.eq) for pair in whole.interactions_},
+        dict(zip(whole.interactions_, (again / n_subsamples).tolist(), strict=True)),
+        dict(zip(whole.interactions_, (exact / n_subsamples).tolist(), strict=True)),
         pairs,
     )

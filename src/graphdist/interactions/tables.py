@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import narwhals as nw
 import numpy as np
-from narwhals.dependencies import is_into_dataframe
+from narwhals.dependencies import get_pandas, is_into_dataframe
 from sklearn.utils import check_array
 
 from .active_set import Floats
@@ -36,20 +36,36 @@ def label_rows(table: Any, missing: Collection[str]) -> list[list[str | None]]:
         table = table.to_numpy(dtype=object, na_value=None)
     elif is_into_dataframe(table):
         table = nw.from_native(table).rows()
-    blank = {"", *([missing] if isinstance(missing, str) else missing)}
+    blank = {"", *(str(x).strip() for x in ([missing] if isinstance(missing, str) else missing))}
+    absent = getattr(get_pandas(), "NA", None)  # It refuses to say whether it equals itself.
     rows = []
     for row in table:
         if isinstance(row, str) or not isinstance(row, Iterable):
-            raise ValueError(f"Labels must form a table, but one row is just {row!r}.")
-        rows.append([None if x is None or x != x or str(x) in blank else str(x) for x in row])
+            raise ValueError(
+                f"Labels must form a table, but one row is just {row!r}. If it is a whole lineage, "
+                'split it first, as with .str.split(";").'
+            )
+        texts = ("" if x is None or x is absent or x != x else str(x).strip() for x in row)
+        rows.append([None if text in blank else text for text in texts])
     return rows
 
 
 def as_matrix(table: Any, what: str, min_samples: int = 2) -> Floats:
     """Return a table's numbers, or say where one is missing."""
-    values: Floats = check_array(
-        table, dtype=np.float64, ensure_all_finite=False, ensure_min_samples=min_samples
-    )
+    try:
+        values: Floats = check_array(
+            table, dtype=np.float64, ensure_all_finite=False, ensure_min_samples=min_samples
+        )
+    except (TypeError, ValueError) as error:
+        kinds = nw.from_native(table).schema if is_into_dataframe(table) else {}
+        if other := [
+            n for n, kind in kinds.items() if not kind.is_numeric() and kind != nw.Boolean
+        ]:
+            raise ValueError(
+                f"{what} has columns that are not numbers: {other[:5]}. Sample names belong in "
+                "the index, as with read_csv(..., index_col=0); drop or encode anything else."
+            ) from error
+        raise
     if not (finite := np.isfinite(values)).all():
         row, column = np.argwhere(~finite)[0].tolist()
         names = column_names(table)
