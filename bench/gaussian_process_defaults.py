@@ -21,10 +21,9 @@ from graphdist.models._gaussian import layout, tuning, warping
 from graphdist.models.gaussian_process import GaussianProcessRegressor
 
 VARIANTS = [
-    "default",
-    *(f"kernel={kernel}" for kernel in ("exponential", "matern32", "matern52", "gaussian")),
-    *("radius=0.5", "radius=0.707", "radius=1"),
-    *("reach=0.75", "reach=3", "weight_spread=1", "weight_spread=3", "lift=0.1", "lift=1"),
+    *("default", "warps=off", "kernel=exponential", "kernel=matern52", "kernel=gaussian"),
+    *("radius=0.5", "radius=0.707", "margin=0.003", "margin=0.1", "bend_spread=0.7"),
+    *("reach=0.25", "reach=1.5", "weight_spread=1", "weight_spread=3", "lift=1", "noise=0.01"),
 ]
 
 
@@ -65,7 +64,7 @@ def main(variants):
     for variant in variants:
         settings = dict(pair.split("=") for pair in variant.split(",") if pair != "default")
         options = {"kernel": settings.pop("kernel")} if "kernel" in settings else {}
-        options["warp"] = settings.pop("warped", "yes") == "yes"
+        options["warp"] = settings.pop("warps", "on") == "on"
         margin = float(settings.pop("margin", warping.MARGIN))
         radius = float(settings.pop("radius", layout.ARC_RADIUS))
         prior = dataclasses.replace(tuning.PRIOR, **{k: float(v) for k, v in settings.items()})

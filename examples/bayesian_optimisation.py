@@ -48,7 +48,8 @@ def gaussian_process(seed):
     points = SPACE.sample(RANDOM_START, seed=rng)
     y = losses(points)
     while len(y) < BUDGET:
-        model = GaussianProcessRegressor(SPACE).fit(points, y)
+        # A warp would take the best loss so far for a floor, and the formula below is Gaussian.
+        model = GaussianProcessRegressor(SPACE, warp=False).fit(points, y)
         candidates = SPACE.sample(5000, seed=rng)
         mean, std = model.predict(candidates, return_std=True, include_noise=False)
         z = (min(y) - mean) / std

@@ -64,7 +64,9 @@ def test_random_covariances_are_positive_semi_definite(seed, strict):
             least = 0.71 if p == 2 and isinstance(variable, gd.Categorical) else 0.5
             theta[variable.name] = rng.choice([least, least, 0.8, 1, 3, math.inf])
         distance = gd.Distance(domain, p=p, weights=weights, theta=theta, normalize=seed % 3 > 0)
-        matrix = Covariance(distance, kernel=kernel)(points)
+        numbers = [v.name for v in domain.variables if not isinstance(v, gd.Categorical)]
+        bends = {name: rng.uniform(-12, 12) for name in numbers if rng.random() < 0.3}
+        matrix = Covariance(distance, kernel=kernel, bends=bends)(points)
         assert least_eigenvalue(matrix) > -1e-12
         assert np.array_equal(matrix, matrix.T)
         assert np.array_equal(matrix.diagonal(), np.ones(60))
@@ -107,6 +109,18 @@ def test_an_arc_keeps_the_diameter_and_theta(theta, middle):
     found = gaps(gd.Distance(domain, weights=2, theta=theta), {"x": [10, 20, 30, None]})
     assert found[0] == pytest.approx([0, 2 * middle, 2, 2 * theta])
     assert found[3] == pytest.approx([2 * theta] * 3 + [0])
+
+
+@pytest.mark.parametrize("optional", [False, True])
+def test_a_bend_is_a_logarithmic_scale(optional):
+    straight, log = (
+        gd.Domain([gd.Real("x", 2, 200, log=log, optional=optional)]) for log in (False, True)
+    )
+    x = np.array([2, 3, 50, 200])
+    expected = Covariance(log)({"x": x})
+    assert Covariance(straight, bends={"x": math.log(100)})({"x": x}) == pytest.approx(expected)
+    mirrored = Covariance(straight, bends={"x": -math.log(100)})
+    assert mirrored({"x": 202 - x}) == pytest.approx(expected)
 
 
 def test_values_past_the_bounds_keep_moving_away():
@@ -159,6 +173,9 @@ def test_what_cannot_be_valid_is_refused_by_name():
             Covariance(gd.Distance(domain, p=p), kernel=kernel)
     with pytest.raises(ValueError, match="'matern52'"):
         Covariance(domain, kernel="rbf")
+    for bends, message in [({"colour": 1}, "cannot be bent"), ({"color": 1}, "Did you mean")]:
+        with pytest.raises(ValueError, match=message):
+            Covariance(domain, bends=bends)
     with pytest.raises(TypeError, match="infer_domain"):
         Covariance(None)
 

@@ -151,6 +151,19 @@ def test_draws_have_the_predicted_mean_and_covariance(warp, include_noise):
     assert np.array_equal(model.sample_y(queries, 2, 5), model.sample_y(queries, 2, 5))
 
 
+def test_a_logarithmic_variable_is_recognised():
+    domain = gd.Domain([gd.Real("x", 1, 1000, optional=True), gd.Real("z", 0, 1)])
+    rng = np.random.default_rng(0)
+    x, z = 1000 ** rng.random(80), rng.random(80)
+    y = np.sin(2 * np.log(x)) + z
+    model = GaussianProcessRegressor(domain, noise=0.01).fit({"x": x, "z": z}, y)
+    assert model.covariance_.bends["x"] == pytest.approx(math.log(1000), abs=1)
+    copy = pickle.loads(pickle.dumps(model))
+    assert copy.predict({"x": [2], "z": [0.5]}) == pytest.approx(
+        [math.sin(math.log(4)) + 0.5], 0.02
+    )
+
+
 def test_a_straight_line_is_extrapolated():
     x = np.linspace(0, 0.7, 15)
     model = GaussianProcessRegressor(LINE).fit({"x": x}, 10 * x)

@@ -9,7 +9,7 @@ from scipy.optimize import OptimizeResult, minimize
 
 from graphdist._axes import Kind
 from graphdist._kernels import Engine
-from graphdist.models._gaussian.bending import bend
+from graphdist.models._gaussian.bending import LARGEST_BEND, bend
 from graphdist.models._gaussian.kernels import Floats
 from graphdist.models._gaussian.layout import Layout, Shape
 from graphdist.models._gaussian.likelihood import Likelihood, Solution
@@ -17,8 +17,8 @@ from graphdist.models._gaussian.warping import Warp
 
 #: The least noise variance, as a share of the signal's. It lets repeated points be factored.
 LEAST_NUGGET = 1e-10
-# A search stops once _PATIENCE steps have gained less than this much log density.
-_GAIN = 0.05
+# A search stops once _PATIENCE steps have gained less than this much log density per row.
+_GAIN = 0.0015
 _PATIENCE = 2
 # A warp that gains less log density than this is dropped, and predictions stay Gaussian.
 _WARP_EVIDENCE = 5.0
@@ -220,32 +220,39 @@ class Posterior:
         return mode
 
     def _descend(self) -> tuple[Floats, float]:
-        low, high = self.centre - 12, self.centre + 9
+        rows, count = len(self.y), len(self.least) * self.tune
+        low, high = self.centre - LARGEST_BEND, self.centre + 9
         if self.scales.fixed_nugget() is None:
             low[-1] = math.log(LEAST_NUGGET) / 2
-        # L-BFGS-B first steps by the gradient, which grows with the rows; this makes it modest.
-        rows = len(self.y)
+        # These only save steps. The way down is quicker from weights and warps above their
+        # medians, with longer strides in lifts and bends, and with a first step, which is the
+        # gradient, that does not grow with the rows.
+        start, strides, size = self.centre.copy(), np.ones(len(self.centre)), rows / 4
+        start[:count] += math.log(2)
+        if self.span:
+            start[self.warp_at] += math.log(3)
+        strides[count : self.bends_at.stop] = 2
         values: list[float] = []
 
-        def per_row(logs: Floats) -> tuple[float, Floats]:
-            value, gradient = self(logs)
-            return value * 4 / rows, gradient * 4 / rows
+        def rescaled(steps: Floats) -> tuple[float, Floats]:
+            value, gradient = self(steps * strides)
+            return value / size, gradient * strides / size
 
         def stop_when_flat(intermediate_result: OptimizeResult) -> None:
-            values.append(intermediate_result.fun * rows / 4)
-            if len(values) > _PATIENCE and values[-1 - _PATIENCE] - values[-1] < _GAIN:
+            values.append(intermediate_result.fun * size)
+            if len(values) > _PATIENCE and values[-1 - _PATIENCE] - values[-1] < _GAIN * rows:
                 raise StopIteration
 
         result = minimize(
-            per_row,
-            self.centre,
+            rescaled,
+            start / strides,
             jac=True,
             method="L-BFGS-B",
-            bounds=np.column_stack([low, high]),
+            bounds=np.column_stack([low / strides, high / strides]),
             callback=stop_when_flat,
             options={"maxfun": 200, "maxcor": 30},
         )
-        return result.x, result.fun * rows / 4
+        return result.x * strides, result.fun * size
 
 
 def _extents(layout: Layout, placed: Floats) -> Floats:
