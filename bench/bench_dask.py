@@ -34,7 +34,7 @@ def tables(n, seed):
 
 @pytest.mark.parametrize("contender", ["graphdist", "SciPy in Dask", "Distance.blocks"])
 def test_row_sums_of_a_matrix(race, contender):
-    frame, partitioned, filled = tables(16_000, 0)
+    frame, partitioned, filled = tables(12_000, 0)
     blocks = da.from_array(filled, chunks=(4096, -1))
 
     def scipy_in_dask():
@@ -50,13 +50,13 @@ def test_row_sums_of_a_matrix(race, contender):
             [block.sum(axis=1) for _, block in DISTANCE.blocks(frame, threads=THREADS)]
         ),
     }
-    sums = race("Dask: row sums of 16,000 x 16,000", contender, calls[contender])
-    assert sums.shape == (16_000,)
+    sums = race("Dask: row sums of 12,000 x 12,000", contender, calls[contender])
+    assert sums.shape == (12_000,)
 
 
 @pytest.mark.parametrize("contender", ["graphdist", "scikit-learn in memory", "NeighborIndex"])
 def test_nearest(race, contender):
-    (X, dask_X, filled_X), (Q, dask_Q, filled_Q) = tables(400_000, 0), tables(40_000, 1)
+    (X, dask_X, filled_X), (Q, dask_Q, filled_Q) = tables(200_000, 0), tables(20_000, 1)
     calls = {
         "graphdist": lambda: dask.compute(*gdask.nearest(DISTANCE, dask_Q, dask_X, K)),
         "scikit-learn in memory": lambda: (
@@ -66,5 +66,5 @@ def test_nearest(race, contender):
             Q, K, threads=THREADS
         ),
     }
-    _, indices = race("Dask: 10 nearest of 400,000, 40,000 queries", contender, calls[contender])
-    assert indices.shape == (40_000, K)
+    _, indices = race("Dask: 10 nearest of 200,000, 20,000 queries", contender, calls[contender])
+    assert indices.shape == (20_000, K)

@@ -18,7 +18,7 @@ import numpy as np
 from graphdist._extras import needs_extra
 from graphdist._results import Distances, result_type
 from graphdist.distance import Distance
-from graphdist.domain import Categorical, Domain, InvalidPointError, Ordinal, Points
+from graphdist.domain import Categorical, InvalidPointError, Ordinal, Points
 from graphdist.domain.cells import parse_number
 from graphdist.neighbors import Floats, Indices, NeighborIndex
 
@@ -203,20 +203,17 @@ def _block_rows(distance: Distance) -> int:
 
 @dataclass(frozen=True)
 class _Table:
-    """Rows in non-empty parts: either one `Points`, or a delayed `Points` per partition."""
+    """Rows as one `Points`, or as a 1-D array with the `Points` of a partition in each chunk."""
 
-    domain: Domain
     distance: Any  # Delayed, so that a worker unpickles and compiles it once for all its tasks.
-    parts: list[Any]
-    bounds: list[int]
+    rows: Any
 
     @classmethod
     def open(cls, distance: Distance, table: Any) -> _Table:
         domain = distance.domain
         shared = dask.delayed(distance, name=_name("distance"), traverse=False)
         if not dask.is_dask_collection(table):
-            points = domain.encode(table)
-            return cls(domain, shared, [points], [0, len(points)])
+            return cls(shared, domain.encode(table))
         if isinstance(table, da.Array) and table.ndim == 2:
             raw = table.rechunk({1: -1}).to_delayed().ravel().tolist()
         elif getattr(table, "ndim", None) == 2 and hasattr(table, "columns"):
@@ -225,31 +222,40 @@ class _Table:
         else:
             raise TypeError(f"Expected a Dask DataFrame or a 2-D Dask array, got {table!r:.120}.")
         # Count these very partitions: Dask may cut another query of the same files differently.
-        (lengths,) = dask.compute([dask.delayed(len)(part) for part in raw])
-        parts, bounds = [], [0]
-        for part, length in zip(raw, lengths, strict=True):
-            if length:
-                parts.append(dask.delayed(_encode)(shared, part, bounds[-1], length))
-                bounds.append(bounds[-1] + length)
-        return cls(domain, shared, parts or [domain.encode([])], bounds if parts else [0, 0])
+        counts = _array("count", [(np.atleast_1d, (len, part.key)) for part in raw], raw[:1])
+        lengths = counts.compute().tolist()
+        tasks = [
+            (_encode, shared.key, part.key, start, length)
+            for part, start, length in zip(raw, accumulate([0, *lengths]), lengths, strict=False)
+            if length
+        ]
+        if not tasks:
+            return cls(shared, domain.encode([]))
+        return cls(shared, _array("encode", tasks, [shared, raw[0]], [*filter(None, lengths)]))
 
     def __len__(self) -> int:
-        return self.bounds[-1]
+        return len(self.rows)
 
     def blocks(self, sizes: Sequence[int]) -> da.Array:
         """Return a 1-D array whose chunks are `Points` of these sizes."""
-        name, in_memory = _name("points"), isinstance(self.parts[0], Points)
-        tasks: dict[Any, Any] = {}
-        for i, (start, stop) in enumerate(pairwise(accumulate(sizes, initial=0))):
-            if in_memory:
-                tasks[name, i] = self.parts[0][start:stop]
-                continue
-            first = min(bisect_right(self.bounds, start), len(self.parts)) - 1
-            last = max(bisect_left(self.bounds, stop), first + 1)
-            keys = [part.key for part in self.parts[first:last]]
-            tasks[name, i] = (_cut, keys, start - self.bounds[first], stop - start)
-        graph = HighLevelGraph.from_collections(name, tasks, [] if in_memory else self.parts)
-        return da.Array(graph, name, (tuple(sizes),), meta=np.empty(0, object))
+        spans = pairwise(accumulate(sizes, initial=0))
+        if isinstance(self.rows, Points):
+            return _array("points", [self.rows[start:stop] for start, stop in spans], [], sizes)
+        bounds, tasks = [0, *accumulate(self.rows.chunks[0])], []
+        for start, stop in spans:
+            first = bisect_right(bounds, start) - 1
+            keys = [(self.rows.name, part) for part in range(first, bisect_left(bounds, stop))]
+            tasks.append((_cut, keys, start - bounds[first], stop - start))
+        return _array("points", tasks, [self.rows], sizes)
+
+
+def _array(step: str, tasks: list[Any], inputs: list[Any], sizes: Sequence[int] = ()) -> da.Array:
+    """Return a 1-D array with a chunk per task, by default of one element."""
+    # One layer for all: with a `delayed` call per task, Dask's culling takes quadratic time.
+    name = _name(step)
+    layer = {(name, i): task for i, task in enumerate(tasks)}
+    graph = HighLevelGraph.from_collections(name, layer, inputs)
+    return da.Array(graph, name, (tuple(sizes or [1] * len(tasks)),), meta=np.empty(0, np.int64))
 
 
 def _aligned(points: Points) -> Points:
