@@ -175,7 +175,9 @@ def test_a_duplicated_row_is_never_its_own_neighbor(run):
         ("matrix bad.csv -d domain.json", '"imputed": true in the domain file'),
         ("check runs.csv -d domain.json --ignore rate", "'rate'"),
         ("infer stray.csv", "line 5 of stray.csv is 'fast'"),
-        ("infer stray.csv", "--ignore 'b'"),
+        ("infer stray.csv", "ignore is --ignore COLUMN"),
+        ("infer stray.csv", "--ordinal COLUMN="),
+        ("infer runs.csv --ordinal model=linear", "'tree', which --ordinal does not list"),
         ("infer runs.csv --categorical dept", "Did you mean 'depth'"),
         ("neighbors runs.csv -k 3", "only 2 neighbours"),
         ("neighbors runs.csv --radius -1", "radius"),
@@ -190,3 +192,25 @@ def test_a_mistake_gets_a_message_and_changes_no_file(run, command, message):
     assert error.startswith("graphdist: error: ")
     assert message in error
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_labels_keep_their_spelling_and_take_the_given_order(run):
+    Path("labels.csv").write_text(
+        "python,unit,load,batch,size\n3.1,M,5%,full,8\n3.10,m,10%,8,2\n3.9,M,5%,64,8\n"
+    )
+    run(
+        "infer labels.csv --categorical python --categorical unit --ordinal load=5%,10%,20% "
+        "--ordinal batch=8,64,full --ordinal size=2,8 -o inferred.json"
+    )
+    assert gd.Domain.load("inferred.json").variables == (
+        gd.Categorical("python", ["3.1", "3.10", "3.9"]),
+        gd.Categorical("unit", ["M", "m"]),
+        gd.Ordinal("load", ["5%", "10%", "20%"]),
+        gd.Ordinal("batch", ["8", "64", "full"]),
+        gd.Ordinal("size", [2, 8]),
+    )
+
+
+def test_a_stray_word_among_dates_is_reported_by_its_line(run):
+    Path("days.csv").write_text("day,n\n2024-01-01,5\n\n2024-01-02,2\nsoon,7\n2024-01-04,2\n")
+    assert "line 5 of days.csv is 'soon'" in run("infer days.csv", status=2)

@@ -220,3 +220,37 @@ def test_importing_the_reader_loads_no_parser():
     parsers = {"pandas", "pyarrow", "clevercsv", "python_calamine"}
     code = f"import sys, graphdist.files; assert not {parsers} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("a;n\nx;1.234\ny;12.500\nz;900\n", r"point in '1.234' \(line 2.*decimal"),
+        ("a;n\nx; 1.234\ny;2.000.000\n", r"point in '1.234' \(line 2.*decimal"),
+        ("name n\nsgd 2\nadam 5\n", "separator=' '"),
+        ("a,b\nx,1\ny,2\n,\nSource: our lab,\n", "line 5 starts with 'Source: our lab'"),
+        ("a,b\nx,1\ny,2\n\nAverage,1.5\n", "line 5 starts with 'Average'"),
+    ],
+)
+def test_what_would_pass_for_other_data_is_refused(read, content, message):
+    with pytest.raises(TableFileError, match=message):
+        read(content)
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "expected"),
+    [
+        ("a;n\nx;1.234\ny;900\n", {"decimal": ","}, [1234, 900]),
+        ("n;b\n1.234;0.125\n2.500;1\n", {}, [1.234, 2.5]),
+        ("name n\nsgd 2\nadam  5\n", {"separator": " "}, [2, 5]),
+        ("n,b\nzero,1\nmedian,2\nmean,3\n", {}, ["zero", "median", "mean"]),
+        (f"n\n{2**64}\n{2**64 + 1}\n", {}, [2**64, 2**64 + 1]),
+        ("n\n" + "12\n" * 1500 + "007\n", {}, ["12"] * 1500 + ["007"]),
+        ("n;b\n" + "1;x\n" * 1500 + "0,5;x\n", {}, [1] * 1500 + [0.5]),
+        ("n;b\n" + "0,5;x\n" * 1500 + "1,250;x\n", {}, [0.5] * 1500 + [1.25]),
+        ("n;b\n" + "0,5;x\n" * 1500 + "1.250,5;x\n", {"decimal": ","}, [0.5] * 1500 + [1250.5]),
+    ],
+    ids=range(9),
+)
+def test_a_column_is_read_by_all_of_its_cells(read, content, options, expected):
+    assert read(content, **options)["n"].tolist() == expected

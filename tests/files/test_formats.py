@@ -139,3 +139,16 @@ def test_a_key_may_first_appear_late(jsonl):
 def test_a_bad_json_line_is_named(jsonl, line):
     with pytest.raises(TableFileError, match=r"line 2, .* is not a JSON object"):
         read_table(jsonl({"a": 0}, line))
+
+
+def test_parquet_keeps_the_order_of_levels_and_a_named_range_index(tmp_path):
+    heat = pd.Categorical(["hot", "cold", "mild"], ["cold", "mild", "hot"], ordered=True)
+    frame = pd.DataFrame({"heat": heat}, index=pd.RangeIndex(2, 8, 2, name="layers"))
+    frame.to_parquet(tmp_path / "runs.parquet")
+    expected = pd.DataFrame({"heat": heat, "layers": [2, 4, 6]})
+    pd.testing.assert_frame_equal(read_table(tmp_path / "runs.parquet"), expected)
+
+
+def test_json_integers_beyond_int64_stay_distinct(tmp_path):
+    (tmp_path / "runs.jsonl").write_text(f'{{"seed": {2**64}}}\n{{"seed": {2**64 + 1}}}\n')
+    assert read_table(tmp_path / "runs.jsonl")["seed"].tolist() == [2**64, 2**64 + 1]

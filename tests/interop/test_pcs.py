@@ -1,5 +1,8 @@
 """PCS files of either syntax import in full, or fail at the line at fault."""
 
+from itertools import product
+from math import fmod
+
 import pytest
 
 from graphdist.domain import Categorical, Domain, DomainError, Integer, Ordinal, Real
@@ -100,12 +103,72 @@ def test_and_binds_tighter_than_or_and_lines_all_hold(load):
         "{a=x, b=1",
         "a=x, b=1",
         "{a=x, c=1}",
-        "{ (b > 1) && (a == x) }",
+        "{ (b > 1) & (a == x) }",
+        "{ b > 1, a == x }",
+        "{ 0 < b < 3 }",
+        "{ a == z }",
+        "{ a > x }",
+        "{ b == x }",
+        "{ a + 1 > 2 }",
+        "{ c > 1 }",
+        "{ sin(b) > 0 }",
+        "{ b }",
+        "{}",
     ],
 )
 def test_a_line_that_is_not_understood_in_full_is_an_error(load, line):
     with pytest.raises(DomainError, match=r"space\.pcs: line 3"):
         load(f"a categorical {{x, y}} [x]\nb integer [0, 5] [1]\n{line}\n")
+
+
+EXPRESSIONS = {
+    "(n > size) && (mode == None)": lambda n, size, heat, mode: n > size and mode == "None",
+    "n<=-2 || n>=2 && mode!=in": lambda n, size, heat, mode: n <= -2 or (n >= 2 and mode != "in"),
+    "n!=1": lambda n, size, heat, mode: n != 1,
+    "size == 2.0": lambda n, size, heat, mode: size == 2,
+    "-n^2 + size*2 > 1e0": lambda n, size, heat, mode: 2 * size - n * n > 1,
+    "abs(n) / 2 >= sqrt(size)": lambda n, size, heat, mode: n * n >= 4 * size,
+    "n % 2 == -1": lambda n, size, heat, mode: fmod(n, 2) == -1,
+    "mild <= heat": lambda n, size, heat, mode: heat != "cold",
+    "heat > hot": lambda n, size, heat, mode: False,
+    "heat == mode || mode == 3": lambda n, size, heat, mode: mode in (heat, "3"),
+}
+
+
+@pytest.mark.parametrize("expression", EXPRESSIONS)
+def test_a_forbidden_expression_forbids_the_points_where_it_holds(load, expression):
+    domain = load(
+        "n integer [-3, 3] [0]\nsize categorical {10, 1, 2} [1]\n"
+        "heat ordinal {cold, mild, hot} [cold]\nmode {None, in, hot, 3} [in]\n"
+        f"{{ {expression} }}\n"
+    )
+    grid = [*product(range(-3, 4), [10, 1, 2], ["cold", "mild", "hot"], ["None", "in", "hot", "3"])]
+    rows = [{"n": n, "size": str(s), "heat": h, "mode": m} for n, s, h, m in grid]
+    expected = [row for row, point in enumerate(grid) if EXPRESSIONS[expression](*point)]
+    assert [violation.row for violation in domain.check(rows)] == expected
+
+
+@pytest.mark.parametrize("expression", ["k > 1", "k != 1", "w != p"])
+def test_an_expression_does_not_hold_for_an_inactive_parameter(load, expression):
+    domain = load(
+        "a {x, y} [x]\nk {1, 2} [1]\nw {p, q} [p]\nk | a == y\nw | a == y\n{" + expression + "}"
+    )
+    rows = [{"a": "x"}, {"a": "y", "k": "1", "w": "p"}, {"a": "y", "k": "2", "w": "q"}]
+    assert [violation.row for violation in domain.check(rows)] == [2]
+
+
+def test_a_level_may_hold_an_equals_sign_and_a_clause_may_end_in_a_comma(load):
+    domain = load("a {k=1, z} [z]\nb [0, 1] [0]i\nb | a == k=1\n{b=1,}\n")
+    assert (domain["b"].when, list(domain.forbidden)) == ("a == 'k=1'", ["b == 1"])
+
+
+def test_only_a_comment_may_be_in_another_encoding(tmp_path):
+    path = tmp_path / "space.pcs"
+    path.write_bytes("a {x, y} [x]  # café".encode("latin-1"))
+    assert from_configspace(path) == Domain([Categorical("a", ["x", "y"])])
+    path.write_bytes("a {x, café} [x]".encode("latin-1"))
+    with pytest.raises(DomainError, match="line 1"):
+        from_configspace(path)
 
 
 def test_an_empty_file_is_an_error(load):

@@ -2,6 +2,14 @@
 
 import argparse
 from collections.abc import Callable
+from typing import NamedTuple
+
+
+class Labels(NamedTuple):
+    """A column to infer as labels, and their order if they have one."""
+
+    name: str
+    order: tuple[str, ...] = ()
 
 
 def at_least(least: int) -> Callable[[str], int]:
@@ -13,6 +21,15 @@ def at_least(least: int) -> Callable[[str], int]:
         return int(text)
 
     return whole_number
+
+
+def ordered_labels(text: str) -> Labels:
+    """Parse COLUMN=FIRST,...,LAST."""
+    name, _, levels = text.partition("=")
+    order = tuple(level.strip() for level in levels.split(","))
+    if not name or not all(order):
+        raise argparse.ArgumentTypeError(f"expected COLUMN=FIRST,...,LAST, not {text!r}")
+    return Labels(name, order)
 
 
 def named_number(text: str) -> tuple[str | None, float]:

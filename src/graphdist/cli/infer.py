@@ -9,7 +9,7 @@ from graphdist.cli import metric, output, tables
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("tables", nargs="+", type=Path, metavar="TABLE", help=tables.TABLE_HELP)
     output.add_option(parser, [".json"], "only print the domain")
-    metric.add_categorical(parser)
+    metric.add_overrides(parser)
     tables.add_options(parser)
 
 

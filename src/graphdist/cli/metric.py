@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import graphdist as gd
 from graphdist._storage import MAX_FILE_BYTES
 from graphdist.cli import tables
-from graphdist.cli.arguments import at_least, named_number
+from graphdist.cli.arguments import Labels, at_least, named_number, ordered_labels
 from graphdist.cli.wording import with_lines
 from graphdist.domain.cells import level_key, plain
 from graphdist.domain.errors import suggestion
@@ -52,33 +52,54 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         help="divide each variable by its diameter (default: yes)",
     )
     group.add_argument("--threads", type=at_least(1), metavar="N", help="default: every core")
-    add_categorical(parser)
+    add_overrides(parser)
 
 
-def add_categorical(parser: argparse.ArgumentParser) -> None:
-    """Add the option that `infer` takes."""
+def add_overrides(parser: argparse.ArgumentParser) -> None:
+    """Add the options that guide inference. They share one list of `Labels`."""
     parser.add_argument(
         "--categorical",
+        type=Labels,
         action="append",
         default=[],
         metavar="COLUMN",
         help="infer a column as unordered labels, even if it holds numbers; may be repeated",
     )
+    parser.add_argument(
+        "--ordinal",
+        type=ordered_labels,
+        action="append",
+        dest="categorical",
+        metavar="COLUMN=FIRST,...,LAST",
+        help="infer a column as labels in this order; may be repeated",
+    )
+
+
+def _override(column: Labels, frames: Sequence[pd.DataFrame]) -> gd.Categorical | gd.Ordinal:
+    name, option = column.name, "--ordinal" if column.order else "--categorical"
+    cells = [frame[name].dropna() for frame in frames if name in frame]
+    if not cells:
+        hint = suggestion(name, frames[0].columns)
+        raise ValueError(f"{option} names {name!r}, which is not a column.{hint}")
+    labels = (plain(cell) for part in cells for cell in part.tolist())
+    seen = list({level_key(label): label for label in labels}.values())
+    if not column.order:
+        return gd.Categorical(name, sorted(seen, key=str))
+    # The table's own value stands for each word, so that the number 8 stays a number.
+    words = gd.Ordinal(name, column.order)
+    levels: list[Any] = list(column.order)
+    for label in seen:
+        if (code := words.index.find(label)) is None:
+            raise ValueError(f"{name!r} holds {label!r}, which --ordinal does not list.")
+        levels[code] = label
+    return gd.Ordinal(name, levels)
 
 
 def infer(
-    paths: Sequence[Path], frames: Sequence[pd.DataFrame], categorical: Sequence[str]
+    paths: Sequence[Path], frames: Sequence[pd.DataFrame], labels: Sequence[Labels]
 ) -> gd.Domain:
     """Return the domain that the tables show."""
-    overrides = []
-    for name in dict.fromkeys(categorical):
-        cells = [frame[name].dropna() for frame in frames if name in frame]
-        if not cells:
-            hint = suggestion(name, frames[0].columns)
-            raise ValueError(f"--categorical names {name!r}, which is not a column.{hint}")
-        labels = (plain(cell) for column in cells for cell in column.tolist())
-        levels = {level_key(label): label for label in labels}.values()
-        overrides.append(gd.Categorical(name, sorted(levels, key=str)))
+    overrides = [_override(column, frames) for column in dict.fromkeys(labels)]
     try:
         return gd.infer_domain(*frames, overrides=overrides)
     except gd.DomainError as error:
@@ -113,7 +134,9 @@ def prepare(
         frames = tables.read(paths, args, None)
         distance = gd.Distance(infer(paths, frames, args.categorical))
     elif args.categorical:
-        raise ValueError("--categorical guides inference, so it cannot go with --domain.")
+        raise ValueError(
+            "--categorical and --ordinal guide inference, so they cannot go with --domain."
+        )
     else:
         distance = load(args.domain)
         frames = tables.read(paths, args, distance.domain)

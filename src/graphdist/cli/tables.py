@@ -41,9 +41,9 @@ def read(
 ) -> list[pd.DataFrame]:
     """Return the tables, indexed by line."""
     separator = "\t" if args.separator == r"\t" else args.separator
-    request = Request(
-        domain, tuple(args.ignore), args.sheet, args.header, separator, args.decimal, args.encoding
-    )
+    options = args.sheet, args.header, separator, args.decimal, args.encoding
+    labels = tuple(column.name for column in getattr(args, "categorical", ()))
+    request = Request(domain, tuple(args.ignore), *options, labels=labels)
     return read_tables(paths, request)
 
 

@@ -1,4 +1,4 @@
-"""Reword the library's messages for someone who has files and options, not rows and arguments."""
+"""Explain the library's messages to someone who has files and options, not rows and arguments."""
 
 from __future__ import annotations
 
@@ -10,32 +10,34 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     import pandas as pd
 
-_OPTIONS = {
-    r"infer_domain\(\.\.\., ignore=\[(.{1,200}?)\]\)": r"--ignore \1",
-    r"ignore=\[(.{1,200}?)\] to infer_domain": r"--ignore \1",
-    r"(?:as [\w ]{,30} )?in (?:infer_domain's )?overrides": "in a domain file or by --categorical",
-    r"Domain\.check": "`graphdist check`",
-    r"Domain\(\.\.\., imputed=True\)": '"imputed": true in the domain file',
-    r"Domain\(\.\.\., strict=False\)": '"strict": false in the domain file',
-    r"with optional=True": 'with "optional": true',
-    r" pandas reads the level .*?keep_default_na=False\.": "",
+# Keyed by public names, which outlast the sentences around them.
+_COUNTERPARTS = {
+    "ignore=": "ignore is --ignore COLUMN",
+    "overrides": "overrides are --categorical COLUMN and --ordinal COLUMN=FIRST,...,LAST",
+    "Domain.check": "Domain.check is `graphdist check`",
+    "imputed=True": 'imputed=True is "imputed": true in the domain file',
+    "strict=False": 'strict=False is "strict": false in the domain file',
+    "optional=True": 'optional=True is "optional": true in the domain file',
 }
 
 
 def with_options(message: object) -> str:
-    """Return the message with each Python argument replaced by what the command takes."""
+    """Return the message, and what the command takes for each Python name in it."""
     text = str(message)
-    for argument, option in _OPTIONS.items():
-        text = re.sub(argument, option, text)
-    return text
+    notes = [
+        note
+        for name, note in _COUNTERPARTS.items()
+        if name in text and f"--{name.rstrip('=')}" not in text
+    ]
+    return f"{text}\nOn the command line, {'; '.join(notes)}." if notes else text
 
 
 def with_lines(message: object, paths: Sequence[Path], tables: Sequence[pd.DataFrame]) -> str:
-    """Return a message of `infer_domain` with each row's position replaced by its file and line."""
+    """Return a message of `infer_domain` with the row's position replaced by its file and line."""
 
     def place(match: re.Match[str]) -> str:
         at = int(match[2] or 1) - 1
         index = tables[at].index
-        return f"holds numbers, but {index.name} {index[int(match[1])]} of {paths[at]}"
+        return f", but {index.name} {index[int(match[1])]} of {paths[at]} is "
 
-    return re.sub(r"holds numbers, but row (\d+)(?: of table (\d+))?", place, str(message))
+    return re.sub(r", but row (\d+)(?: of table (\d+))? is ", place, str(message), count=1)

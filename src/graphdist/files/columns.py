@@ -17,6 +17,7 @@ from graphdist.files.numerals import (
     MISSING,
     Numerals,
     cast_numbers,
+    cast_with_commas,
     decimal_mark,
     is_numeral,
     matches,
@@ -26,6 +27,8 @@ from graphdist.files.request import Request, normal_form
 from graphdist.files.words import map_distinct, read_dates, read_words
 
 _T = TypeVar("_T")
+#: How many cells are tried before a pass over the whole column.
+_FIRST = 1000
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,8 @@ class _Column:
     numbers: Any = None
     #: The cells that may be numbers, once the decimal mark is known.
     numerals: Numerals | None = None
+    #: The numbers, if all have a decimal comma. `numerals` then has only the first, which prove it.
+    with_commas: Any = None
 
 
 def to_frame(table: RawTable, request: Request) -> pd.DataFrame:
@@ -99,6 +104,8 @@ def _emptied(text: Any, words: Iterable[str]) -> Any:
 def _scan(name: str, cells: Any, table: RawTable, request: Request) -> _Column:
     variable = request.variables.get(name)
     if isinstance(cells, pa.ChunkedArray) and pa.types.is_dictionary(cells.type):
+        if cells.type.ordered and variable is None:
+            return _Column(name, cells)  # The order makes it an ordinal.
         cells = cells.cast(cells.type.value_type)
     if not _is_text(cells) or isinstance(variable, Ordinal | Categorical):
         return _Column(name, cells)
@@ -107,17 +114,25 @@ def _scan(name: str, cells: Any, table: RawTable, request: Request) -> _Column:
 
     def plainly(text: Any) -> Any:
         numbers = None if request.decimal == "," else cast_numbers(text)
-        whole = numbers is not None and pa.types.is_integer(numbers.type)
-        return None if whole and variable is None and _has_codes(text) else numbers
+        if numbers is None or variable is not None:
+            return numbers
+        if pa.types.is_integer(numbers.type):
+            return None if _has_codes(text) else numbers
+        return _long_integers(text, numbers)
 
+    if name in request.labels and _has_versions(cells):
+        return _Column(name, cells)
     if (numbers := plainly(cells)) is not None:
         return _Column(name, cells, numbers)
+    first = Numerals.scan(name, cells[:_FIRST])
+    if first.decimal_commas.any() and (numbers := cast_with_commas(cells)) is not None:
+        return _Column(name, cells, numerals=first, with_commas=numbers)
+    if variable is None and not _starts_with_numbers(cells):
+        return _Column(name, cells)
     cells = _emptied(cells, ["EXC"])
     if (numbers := plainly(cells)) is not None:
         return _Column(name, cells, numbers)
     cells = _emptied(pc.utf8_trim_whitespace(cells), ["", "EXC"])
-    if variable is None and not _starts_with_numbers(cells):
-        return _Column(name, cells)
 
     # No level survives in a numeric variable, so there None can only mean a missing number.
     text = _emptied(cells, MISSING if variable is None else (*MISSING, "None"))
@@ -135,12 +150,30 @@ def _scan(name: str, cells: Any, table: RawTable, request: Request) -> _Column:
 
 def _has_codes(text: Any) -> bool:
     """Say whether a cell is like 007, whose zeros a number would lose."""
-    return bool(matches(text[:1000], r"0\d+").any())
+    return bool(matches(text.filter(pc.starts_with(text, "0")), r"0\d+").any())
+
+
+def _has_versions(text: Any) -> bool:
+    """Say whether two cells are like 3.1 and 3.10, which as numbers would be one label."""
+    words = pc.drop_null(text.unique())
+    versions = words.filter(matches(words, r"\d+\.\d*[1-9]\d*")).to_pylist()
+    return len(set(map(float, versions))) < len(versions)
+
+
+def _long_integers(text: Any, floats: Any) -> Any:
+    """Return whole numbers beyond int64 as Python's, which stay distinct; else the floats."""
+    largest = pc.max(pc.abs(floats)).as_py() or 0
+    if largest < 2**53 or matches(text, r"-?\d{1,99}").sum() < len(text) - text.null_count:
+        return floats
+    return np.array([cell and int(cell) for cell in text.to_pylist()], dtype=object)
 
 
 def _starts_with_numbers(text: Any) -> bool:
-    words = pc.drop_null(pc.drop_null(text)[:1000].unique())[:50].to_pylist()
-    return any(map(is_numeral, words)) and not _has_codes(text)
+    for sample in (text[:_FIRST], text):
+        words = [word.strip() for word in pc.drop_null(sample.unique())[:50].to_pylist()]
+        if not {"", "EXC", *MISSING}.issuperset(words):
+            break
+    return any(map(is_numeral, words)) and not _has_codes(pc.utf8_trim_whitespace(text))
 
 
 def _interpret(column: _Column, mark: str | None, table: RawTable, request: Request) -> Any:
@@ -149,6 +182,8 @@ def _interpret(column: _Column, mark: str | None, table: RawTable, request: Requ
     cells = column.cells
     if column.numbers is not None:
         return column.numbers
+    if column.with_commas is not None:
+        return column.with_commas if mark == "," else cells
     if isinstance(cells, np.ndarray):
         read = match or _mixed_reader(cells)
         mixed = (read(cell) if type(cell) is str else cell for cell in cells)
@@ -158,7 +193,8 @@ def _interpret(column: _Column, mark: str | None, table: RawTable, request: Requ
     if match is not None:
         return map_distinct(cells, match)
     if column.numerals is None:
-        return read_words(column.name, cells, table, strict=request.needs(column.name))
+        strict = request.needs(column.name) and column.name not in request.labels
+        return read_words(column.name, cells, table, strict=strict)
 
     text = column.numerals.text
     # Without a mark, a comma in a number is one that nothing has explained.

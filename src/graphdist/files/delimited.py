@@ -22,11 +22,12 @@ from graphdist.files import layout
 from graphdist.files.errors import TableFileError, option, shown
 from graphdist.files.formulas import unescape, unescape_column
 from graphdist.files.layout import Row
+from graphdist.files.numerals import is_numeral
 from graphdist.files.raw import RawTable
 from graphdist.files.request import Request
 from graphdist.files.text import count_lines, load_utf8
 
-SEPARATORS = ",;\t|"
+_SEPARATORS = ",;\t|"
 _CELLS_AT_ONCE = 2**18
 _Body = tuple[list[Any], NDArray[np.int64]]
 
@@ -42,12 +43,12 @@ def read_delimited(path: Path, request: Request) -> RawTable:
     head = list(islice((row for row in rows if row.filled), layout.HEAD))
     header = layout.find_header(head, request, "line")
     if len(header.cells) == 1 and not request.separator:
-        _refuse_unsplit(header, request)
+        _refuse_unsplit(header, head, request)
     columns, lines = _regular_body(data, separator, header) or _any_body(data, separator, header)
     if b"'" in data:
         columns = list(map(unescape_column, columns))
     table = layout.body(header, columns, lines, request, "line")
-    return replace(table, comma_separated=separator == ",")
+    return replace(table, separator=separator)
 
 
 def _lines(data: bytes, first_line: int) -> Iterator[str]:
@@ -63,7 +64,7 @@ def _separator(data: bytes, first_line: int, path: Path) -> str:
             break
         sample += line.rstrip("\r\n")[:100_000] + "\n"
     usual = "\t" if path.suffix.lower() == ".tsv" else ","
-    candidates = [mark for mark in SEPARATORS if mark in sample]
+    candidates = [mark for mark in _SEPARATORS if mark in sample]
     if candidates in ([], [usual]) or (usual == "\t" and usual in candidates):
         return usual  # There is nothing to choose between, and the detector is slow to import.
 
@@ -77,9 +78,12 @@ def _separator(data: bytes, first_line: int, path: Path) -> str:
     return (dialect and dialect.delimiter) or usual
 
 
-def _refuse_unsplit(header: Row, request: Request) -> None:
+def _refuse_unsplit(header: Row, head: list[Row], request: Request) -> None:
     name = header.cells[0]
-    for mark in SEPARATORS:
+    # Names and levels hold spaces too, so those count only above as many words, with a number.
+    below = [row.cells[0].split() for row in head if row.line > header.line]
+    spaced = set(map(len, below)) == {len(name.split())} != {1} and any(map(is_numeral, below[0]))
+    for mark in _SEPARATORS + " " * spaced:
         if mark in name and not layout.count_variables(header, request):
             raise TableFileError(
                 f"line {header.line} reads as one column named {shown(name)}. Say what separates "

@@ -18,6 +18,7 @@ from graphdist.files.request import Request, name_key
 #: How many filled rows are searched for the header.
 HEAD = 100
 _TOTAL = re.compile(r"(grand |sub)?totals?:?", re.IGNORECASE)
+_STATISTIC = re.compile(r"(sum|mean|average|median):?", re.IGNORECASE)
 
 
 class Row(NamedTuple):
@@ -98,7 +99,7 @@ def body(
     table = RawTable(names, columns, lines, unit)
     if len(lines):
         _refuse_repeated_header(table, request)
-        _refuse_totals(table, request)
+        _refuse_footer(table, request)
     table = _without_unnamed(table, header, request)
     _refuse_units(table, request)
     return table
@@ -150,21 +151,23 @@ def _is_level(text: str, name: str, request: Request) -> bool:
     return any(name_key(text) == name_key(str(level)) for level in levels)
 
 
-def _refuse_totals(table: RawTable, request: Request) -> None:
-    names = request.match_names(table.names)
-    for name, column in zip(names, table.columns, strict=True):
-        if not (label := (column[-1].as_py() or "").strip()):
-            continue
-        if (
-            _TOTAL.fullmatch(label)
-            and not _is_level(label, name, request)
-            and pc.sum(pc.equal(column, column[-1])).as_py() == 1
-        ):
-            raise TableFileError(
-                f"{table.place(-1)} starts with {label!r}, so it looks like a row of totals. "
-                "Delete it or, if it is data, give a domain that has this level."
-            )
-        return
+def _refuse_footer(table: RawTable, request: Request) -> None:
+    """Refuse a last row of totals or, below an empty row, of statistics or a note."""
+    last = [(column[-1].as_py() or "").strip() for column in table.columns]
+    at, *others = [i for i, cell in enumerate(last) if cell] or [0]
+    label, column = last[at], table.columns[at]
+    gaps = np.diff(table.lines[-3:])
+    apart = len(gaps) > 0 and gaps[-1] > 1 and (gaps[:-1] == 1).all()
+    is_note = len(last) > 1 and not others and " " in label
+    if (
+        (_TOTAL.fullmatch(label) or (apart and (is_note or _STATISTIC.fullmatch(label))))
+        and not _is_level(label, request.match_names(table.names)[at], request)
+        and pc.sum(pc.equal(column, column[-1])).as_py() == 1
+    ):
+        raise TableFileError(
+            f"{table.place(-1)} starts with {shown(label)}, so it looks like a row of totals or a "
+            "note. Delete it or, if it is data, give a domain that has this level."
+        )
 
 
 def _refuse_units(table: RawTable, request: Request) -> None:

@@ -84,6 +84,11 @@ class Numerals:
     def scan(cls, name: str, text: Any) -> "Numerals":
         return cls(name, text, {mark: matches(text, _GRAMMAR[mark]) for mark in ".,"})
 
+    @property
+    def decimal_commas(self) -> NDArray[np.bool_]:
+        """Which cells have a comma that cannot group thousands."""
+        return _holds(self.text, ",") & self.valid[","] & ~self.valid["."]
+
     def respelt(self, mark: str) -> Any:
         """Return the text with its numbers spelt plainly, and its other cells as they are."""
         plain = self.text
@@ -91,6 +96,20 @@ class Numerals:
             if old != new and _may_hold(plain, old):
                 plain = pc.replace_substring(plain, old, new)
         return pc.if_else(self.valid[mark], plain, self.text)
+
+
+def cast_with_commas(text: Any) -> Any | None:
+    """Return the numbers of a column that is plainly spelt but for decimal commas, or None."""
+    if _may_hold(text, "."):
+        return None
+    chunks = []
+    for chunk in text.chunks:  # As one string, which is far quicker than cell by cell.
+        *layout, data = chunk.buffers()
+        data = data and pa.py_buffer(data.to_pybytes().replace(b",", b"."))
+        chunks.append(
+            pa.Array.from_buffers(text.type, len(chunk), [*layout, data], offset=chunk.offset)
+        )
+    return cast_numbers(pa.chunked_array(chunks, text.type))
 
 
 def _may_hold(text: Any, part: str) -> bool:
@@ -116,10 +135,11 @@ def decimal_mark(
     for column in scanned:
         name, text = column.name, column.text
         comma, point = _holds(text, ","), _holds(text, ".")
-        note("decimal comma", name, text, comma & column.valid[","] & ~column.valid["."])
+        note("decimal comma", name, text, column.decimal_commas)
         note("either", name, text, comma & ~point & column.valid["."])
         note("thousands", name, text, comma & point & column.valid["."])
         note("point", name, text, point & column.valid["."])
+        note("decimal point", name, text, point & column.valid["."] & ~column.valid[","])
 
     fix = f"Pass {option('decimal', ',')} or {option('decimal', '.')} to name the decimal mark."
     if "decimal comma" in found:
@@ -130,7 +150,7 @@ def decimal_mark(
                 f"{found['decimal comma']} has a decimal comma, but {found['point']} has a point, "
                 f"which could mark decimals or thousands. {fix}"
             )
-        if table.comma_separated:
+        if table.separator == ",":
             raise TableFileError(
                 f"{found['decimal comma']} could be a list or have a decimal comma. {fix}"
             )
@@ -139,4 +159,16 @@ def decimal_mark(
         raise TableFileError(
             f"the comma in {found['either']} could mark decimals or thousands. {fix}"
         )
+    if table.separator == ";" and "decimal point" not in found:
+        # Spreadsheets write semicolons where the comma marks decimals, and 1.234 is a thousand.
+        for name, text in plain:
+            if _may_hold(text, "."):
+                point = _holds(text, ".")
+                if (point & ~matches(text, _GRAMMAR[","])).any():
+                    return None
+                note("point", name, text, point)
+        if "point" in found:
+            raise TableFileError(
+                f"the point in {found['point']} could mark decimals or thousands. {fix}"
+            )
     return "." if "thousands" in found else None

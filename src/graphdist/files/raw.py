@@ -18,7 +18,7 @@ class RawTable:
     unit: str = "line"
     #: The format stores types, so that its text is text even where it looks like a number.
     typed: bool = False
-    comma_separated: bool = False
+    separator: str | None = None
 
     def place(self, row: int) -> str:
         return f"{self.unit} {self.lines[row]}"

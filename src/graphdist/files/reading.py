@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from graphdist._extras import needs_extra
+from graphdist.domain.errors import suggestion
 from graphdist.files.errors import TableFileError
 from graphdist.files.request import Request, name_key
 
@@ -16,18 +17,6 @@ if TYPE_CHECKING:
 
     from graphdist.domain import Domain
     from graphdist.files.raw import RawTable
-
-FORMATS = {
-    ".csv": "csv",
-    ".tsv": "tsv",
-    ".txt": "csv",
-    ".xlsx": "xlsx",
-    ".xlsm": "xlsx",
-    ".parquet": "parquet",
-    ".pq": "parquet",
-    ".jsonl": "jsonl",
-    ".ndjson": "jsonl",
-}
 
 
 def read_table(
@@ -102,10 +91,7 @@ def read_tables(paths: Sequence[Path], request: Request) -> list[pd.DataFrame]:
     known = set(map(name_key, names))
     for name in request.ignore:
         if name_key(name) not in known:
-            from difflib import get_close_matches
-
-            closest = get_close_matches(name, names, n=1)
-            hint = f" Did you mean {closest[0]!r}?" if closest else ""
+            hint = suggestion(name, names)
             files = " or ".join(map(str, paths))
             raise TableFileError(f"there is no column {name!r} to ignore in {files}.{hint}")
     return tables
@@ -114,17 +100,15 @@ def read_tables(paths: Sequence[Path], request: Request) -> list[pd.DataFrame]:
 def _read_raw(path: Path, request: Request) -> RawTable:
     from graphdist.files import delimited, records, workbook
 
+    readers = {
+        **dict.fromkeys([".csv", ".tsv", ".txt"], delimited.read_delimited),
+        **dict.fromkeys([".xlsx", ".xlsm"], workbook.read_workbook),
+        **dict.fromkeys([".parquet", ".pq"], records.read_parquet),
+        **dict.fromkeys([".jsonl", ".ndjson"], records.read_json_lines),
+    }
     status = path.stat()
-    kind = FORMATS.get(path.suffix.lower())
-    if kind is None:
-        raise TableFileError(f"the extension must name a table format: {', '.join(FORMATS)}.")
+    if path.suffix.lower() not in readers:
+        raise TableFileError(f"the extension must name a table format: {', '.join(readers)}.")
     if status.st_size == 0 and path.is_file():
         raise TableFileError("the file is empty.")
-    readers = {
-        "csv": delimited.read_delimited,
-        "tsv": delimited.read_delimited,
-        "xlsx": workbook.read_workbook,
-        "parquet": records.read_parquet,
-        "jsonl": records.read_json_lines,
-    }
-    return readers[kind](path, request)
+    return readers[path.suffix.lower()](path, request)

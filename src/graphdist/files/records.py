@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from graphdist.files.errors import TableFileError, shown
 from graphdist.files.raw import RawTable
@@ -26,8 +27,15 @@ def read_parquet(path: Path, request: Request) -> RawTable:
             table = pyarrow.parquet.ParquetFile(file).read()
         except (pa.ArrowException, OSError) as error:
             raise TableFileError(f"this cannot be read as Parquet: {error}") from None
+    stored = (table.schema.pandas_metadata or {}).get("index_columns", ())
     kept = [i for i, name in enumerate(table.column_names) if not name.startswith("__index_level_")]
     table = table.select(kept)
+    for index in stored:
+        # pandas stores an evenly spaced index as its range alone, even if it has a name.
+        if isinstance(index, dict) and index["name"] not in (None, *table.column_names):
+            values = range(index["start"], index["stop"], index["step"])
+            if len(values) == table.num_rows:
+                table = table.append_column(str(index["name"]), pa.array(values, pa.int64()))
     lines = np.arange(1, table.num_rows + 1, dtype=np.int64)
     return RawTable(table.column_names, table.columns, lines, unit="row", typed=True)
 
@@ -66,7 +74,9 @@ def _uniform_records(data: bytes) -> RawTable | None:
         table = pyarrow.json.read_json(pa.BufferReader(data), parse_options=options)
     except pa.ArrowException:
         return None
-    if table.num_rows != count:
+    floats = (column for column in table.columns if pa.types.is_floating(column.type))
+    # Arrow rounds an integer beyond int64 to a float.
+    if table.num_rows != count or any((pc.max(pc.abs(x)).as_py() or 0) >= 2**63 for x in floats):
         return None
     return RawTable(table.column_names, table.columns, np.arange(1, count + 1, dtype=np.int64))
 

@@ -40,6 +40,8 @@ class Request:
     separator: str | None = None
     decimal: str | None = None
     encoding: str | None = None
+    #: Columns that hold labels, whatever those look like, although no domain lists them.
+    labels: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):

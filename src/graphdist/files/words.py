@@ -1,7 +1,7 @@
 """Interpret a column of text that holds no numbers: booleans, dates or levels."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from graphdist.files.raw import RawTable
 from graphdist.files.request import level_spelling, normal_form
 
 #: A column with more different values is free text, which is trimmed and otherwise left alone.
-MAX_LEVELS = 10_000
+_MAX_LEVELS = 10_000
 
 _TIME = r"(?:[T ]\d\d?:\d\d.*)?"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -33,11 +33,7 @@ _AMOUNT = re.compile(r"[-+]?(?:[$€£¥] ?\d[\d.,]*|\d[\d.,]*\s?[%$€£¥])")
 def map_distinct(text: Any, read: Callable[[str], object]) -> Any:
     """Return a pandas-ready column of `read(cell)`, called once for each different cell."""
     distinct = pc.drop_null(text.unique())
-    return spread([read(cell) for cell in distinct.to_pylist()], pc.index_in(text, distinct))
-
-
-def spread(values: Sequence[object], codes: Any) -> Any:
-    """Return `values[codes]`, in Arrow where the values share a type. A null code gives None."""
+    values, codes = [read(cell) for cell in distinct.to_pylist()], pc.index_in(text, distinct)
     if len(types := set(map(type, values)) - {type(None)}) <= 1 and types <= {str, bool, float}:
         return pa.chunked_array([pa.array(values)]).take(codes)
     objects = np.fromiter([*values, None], dtype=object, count=len(values) + 1)
@@ -45,11 +41,16 @@ def spread(values: Sequence[object], codes: Any) -> Any:
 
 
 def read_words(name: str, text: Any, table: RawTable, *, strict: bool) -> Any:
-    """Return a trimmed column as booleans, dates or text. `strict` refuses doubtful columns."""
+    """Return a column as booleans, dates or trimmed text. `strict` refuses doubtful columns."""
     distinct = pc.drop_null(text.unique())
+    tidy = pc.utf8_trim_whitespace(distinct)
+    tidy = pc.if_else(pc.is_in(tidy, pa.array(["", "EXC"], tidy.type)), None, tidy)
+    if not tidy.equals(distinct):
+        text = pa.chunked_array([tidy]).take(pc.index_in(text, distinct))
+        distinct = pc.drop_null(tidy.unique())
     if (dates := read_dates(text, distinct)) is not None:
         return dates
-    words = distinct[:MAX_LEVELS].to_pylist()
+    words = distinct[:_MAX_LEVELS].to_pylist()
     present = [word for word in words if word not in MISSING]
 
     def cite(word: str) -> str:
@@ -57,11 +58,10 @@ def read_words(name: str, text: Any, table: RawTable, *, strict: bool) -> Any:
 
     if strict and present:
         _refuse_disguised(name, present, cite)
-    if len(distinct) > MAX_LEVELS:
+    if len(distinct) > _MAX_LEVELS:
         return text
-    codes = pc.index_in(text, distinct)
     if present and all(word.lower() in ("true", "false") for word in present):
-        return spread([None if w in MISSING else w.lower() == "true" for w in words], codes)
+        return map_distinct(text, lambda word: None if word in MISSING else word.lower() == "true")
 
     levels = [normal_form(word) for word in words]
     if strict:
@@ -74,7 +74,7 @@ def read_words(name: str, text: Any, table: RawTable, *, strict: bool) -> Any:
                     f"them alike, give a domain, or leave the column out with "
                     f"{option('ignore', name)}."
                 )
-    return spread(levels, codes)
+    return text if levels == words else map_distinct(text, normal_form)
 
 
 def _refuse_disguised(name: str, present: list[str], cite: Callable[[str], str]) -> None:

@@ -10,8 +10,9 @@ from typing import Any
 
 from graphdist.domain import DomainError
 
-_WORD = r"[^\s,{}\[\]|]+"
-_NAME = r"[^\s,{}\[\]|=]+"
+# U+FFFD stands for a byte that is not UTF-8, which only a comment may hold.
+_WORD = r"[^\s,{}\[\]|\ufffd]+"
+_NAME = r"[^\s,{}\[\]|=\ufffd]+"
 _NUMBER = r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
 _SET = rf"\{{\s*(?P<values>{_WORD}(?:\s*,\s*{_WORD})*)\s*\}}"
 
@@ -27,9 +28,9 @@ _CONDITION = re.compile(rf"(?P<child>{_NAME})\s*\|(?P<rule>.*)")
 _MEMBERSHIP = re.compile(rf"(?P<parent>{_NAME})\s+in\s*{_SET}")
 # A name may hold < or >, but then a space must part it from the sign.
 _COMPARISON = re.compile(
-    rf"(?P<parent>{_NAME}(?=\s)|[^\s<>=]+?)\s*(?P<sign>==|!=|<|>)\s*(?P<value>{_NAME})"
+    rf"(?P<parent>{_NAME}(?=\s)|[^\s<>=]+?)\s*(?P<sign>==|!=|<|>)\s*(?P<value>(?!=){_WORD})"
 )
-_ASSIGNMENT = re.compile(rf"(?P<name>{_NAME})\s*=\s*(?P<value>{_NAME})")
+_ASSIGNMENT = re.compile(rf"(?P<name>{_NAME})(?<![<>!])\s*=\s*(?P<value>{_NAME})")
 
 _COMPARISONS = {"==": "EQ", "!=": "NEQ", "<": "LT", ">": "GT"}
 _HEADINGS = {"conditionals:", "forbidden:"}  # ParamILS files have them; they carry no meaning.
@@ -94,11 +95,12 @@ def _test(text: str) -> dict[str, Any]:
 
 
 def _forbidden(line: str) -> dict[str, Any]:
-    matches = [_ASSIGNMENT.fullmatch(part.strip()) for part in line[1:-1].split(",")]
-    if not line.endswith("}") or not all(matches):
-        raise DomainError(
-            "expected a forbidden clause such as '{x=a, y=b}'. Expressions in braces are not read."
-        )
+    if not line.endswith("}"):
+        raise DomainError("expected a forbidden clause such as '{x=a, y=b}'.")
+    body = line[1:-1].strip()
+    matches = [_ASSIGNMENT.fullmatch(part.strip()) for part in body.removesuffix(",").split(",")]
+    if not all(matches):
+        return {"expression": body}
     clauses = [{"type": "EQUALS", **match.groupdict()} for match in matches if match]
     return {"type": "AND", "clauses": clauses}
 

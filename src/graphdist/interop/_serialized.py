@@ -16,8 +16,10 @@ from typing import Any
 import numpy as np
 
 from graphdist.domain import Categorical, Domain, DomainError, Integer, Ordinal, Real, Variable
+from graphdist.domain.errors import brief
 from graphdist.domain.formulas import reference
 from graphdist.interop._columns import as_level
+from graphdist.interop._expressions import expression_formula
 
 _Item = Mapping[str, Any]
 
@@ -70,7 +72,8 @@ class _Hyperparameter:
             return _source(_number(value))
         level = as_level(value)
         if level not in self._by_equality:
-            raise DomainError(f"{level!r} is not among {self.name!r}'s values {list(self.levels)}.")
+            values = brief(list(self.levels))
+            raise DomainError(f"{level!r} is not among the values of {self.name!r}, {values}.")
         return _source(self._by_equality[level])
 
 
@@ -102,7 +105,10 @@ def space_to_domain(space: Any, *, imputed: bool, strict: bool) -> Domain:
     forbidden = []
     for item in _section(space, "forbiddens"):
         with _blame(item, "forbidden clause"):
-            forbidden.append(_rule(item, known))
+            if "expression" in item:
+                forbidden.append(expression_formula(item["expression"], variables))
+            else:
+                forbidden.append(_rule(item, known))
 
     for name, conditions in rules.items():
         # A PCS file may give a child several condition lines, which must all hold.

@@ -103,4 +103,4 @@ def _read(path: Path) -> Any:
         return json.loads(path.read_bytes())
     if suffix in (".yaml", ".yml"):
         raise DomainError("YAML is not read; pass ConfigurationSpace.from_yaml(path) instead.")
-    return parse_pcs(path.read_text(encoding="utf-8-sig"))
+    return parse_pcs(path.read_text(encoding="utf-8-sig", errors="replace"))
