@@ -10,6 +10,7 @@ from typing import IO, Any
 VERSION = 1
 MAX_FILE_BYTES = 64 * 2**20
 MAX_JSON_DEPTH = 32
+MAX_JSON_BRACKETS = 2_000_000  # An empty list takes 25 times more memory than text.
 
 FilePath = str | os.PathLike[str]
 
@@ -51,8 +52,7 @@ def save_json(path: FilePath, kind: str, body: dict[str, Any]) -> None:
     """Save `body` under a header that gives its format and version."""
     text = _laid_out({"format": f"graphdist.{kind}", "version": VERSION, **body}) + "\n"
     content = text.encode("utf-8", "backslashreplace")
-    if len(content) > MAX_FILE_BYTES:
-        raise ValueError(f"{path}: the file would pass the limit of {MAX_FILE_BYTES >> 20} MiB.")
+    _check_size(path, content)
     with atomic_write(path, "wb") as file:
         file.write(content)
 
@@ -61,8 +61,7 @@ def load_json(path: FilePath, kind: str) -> dict[str, Any]:
     """Return the body of a file that `save_json`, or a person, wrote."""
     with open(path, "rb") as file:
         content = file.read(MAX_FILE_BYTES + 1)
-    if len(content) > MAX_FILE_BYTES:
-        raise ValueError(f"{path}: the file is larger than the limit, {MAX_FILE_BYTES >> 20} MiB.")
+    _check_size(path, content)
     try:
         body = json.loads(content, object_pairs_hook=_without_duplicates)
         too_deep = _is_too_deep(body)
@@ -89,6 +88,13 @@ def load_json(path: FilePath, kind: str) -> dict[str, Any]:
             "that this graphdist reads. Upgrade graphdist."
         )
     return dict(body)
+
+
+def _check_size(path: FilePath, content: bytes) -> None:
+    if len(content) > MAX_FILE_BYTES:
+        raise ValueError(f"{path}: the file is larger than the limit, {MAX_FILE_BYTES >> 20} MiB.")
+    if content.count(b"[") + content.count(b"{") > MAX_JSON_BRACKETS:
+        raise ValueError(f"{path}: the file has more brackets than the limit, {MAX_JSON_BRACKETS}.")
 
 
 def _without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

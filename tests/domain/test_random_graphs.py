@@ -121,3 +121,21 @@ def test_sampling_rejects_forbidden_points():
         domain.replace(forbidden=["a >= 0"]).sample(1)
     with pytest.raises(DomainError, match="unbounded"):
         Domain([Real("x", 0, np.inf)]).sample(1)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_one_point_gets_the_verdict_that_it_gets_in_a_table(seed):
+    domain = random_domain(seed, strict=seed % 3 > 0, imputed=seed % 4 == 0)
+    random = np.random.default_rng(seed)
+    columns = domain.decode(domain.sample(60, seed=seed))
+    for name, cells in columns.items():  # A cell of another row breaks a rule now and then.
+        swapped = np.where(random.random(60) < 0.1, random.permutation(cells), cells)
+        columns[name] = (
+            swapped if cells.dtype == object else swapped + (random.random(60) < 0.03) / 2
+        )
+    rows = [{name: cells[row] for name, cells in columns.items()} for row in range(60)]
+    bad = {violation.row for violation in domain.check(rows)}
+    assert {at for at, row in enumerate(rows) if domain.check(row)} == bad
+    good = [row for at, row in enumerate(rows) if at not in bad]
+    alone = [domain.encode(row).coordinates[0] for row in good]
+    np.testing.assert_array_equal(alone, domain.encode(good).coordinates)

@@ -269,3 +269,43 @@ def test_float32_cells_match_their_levels():
 def test_a_range_too_narrow_for_logarithms_is_refused():
     with pytest.raises(gd.DomainError, match="log=False"):
         gd.Integer("n", 10**15, 10**15 + 10, log=True)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        pd.cut([0.5, 1.5, 4.5], range(6)),
+        pd.PeriodIndex(["2024-01-01", "2024-01-02", "2024-01-05"], freq="D"),
+        [dt.time(8), dt.time(9), dt.time(12)],
+    ],
+)
+def test_bins_periods_and_times_of_day_keep_their_order(cells):
+    assert gd.pdist(pd.DataFrame({"a": cells})) == pytest.approx([0.25, 1, 0.75])
+
+
+def test_cells_with_no_agreed_order_are_refused():
+    domain = Domain([Real("a", 0, 9), Real("b", 0, 9)])
+    with pytest.raises(TypeError, match="got set"):
+        domain.encode({1, 2})
+    with pytest.raises(gd.InvalidPointError, match="different indexes"):
+        domain.encode({"a": pd.Series([1, 2]), "b": pd.Series([1, 2], index=[1, 0])})
+
+
+def test_formula_bounds_near_the_float_limit_keep_a_finite_diameter():
+    domain = Domain([gd.Integer("n", 1, 2), Real("a", "-n * 8e307", "n * 8e307")])
+    assert gd.pdist({"n": [1, 1], "a": [0, 1e307]}, domain) == pytest.approx([0.5])
+
+
+def test_a_row_of_a_messy_frame_is_the_same_point_in_every_form():
+    frame = pd.DataFrame(
+        {
+            "day": pd.to_datetime(["2024-01-01", None, "2024-01-05"]),
+            "on": [True, None, False],
+            "n": pd.array([1, 2, None], "Int64"),
+            "tag": pd.array(["a", "a", None], "string"),
+        }
+    )
+    distance = gd.Distance(gd.infer_domain(frame), p=1)
+    x, y = frame.iloc[0], frame.iloc[1]
+    for form in (pd.Series, dict, tuple, pd.Series.to_numpy):
+        assert distance(form(x), form(y)) == 3

@@ -52,6 +52,10 @@ def as_time(cell: Any) -> Any:
     """Return a date, time stamp or duration as a NumPy scalar in UTC, and other cells as None."""
     if isinstance(cell, np.datetime64 | np.timedelta64):
         return cell
+    if type(cell).__name__ == "Period":
+        return cell.start_time.to_numpy()
+    if isinstance(cell, datetime.time) and cell.tzinfo is None:
+        return np.timedelta64(datetime.datetime.combine(_EPOCH, cell, datetime.UTC) - _EPOCH)
     if not isinstance(cell, datetime.date | datetime.timedelta):
         return None
     if hasattr(cell, "to_numpy"):  # pandas keeps nanoseconds.
@@ -78,6 +82,8 @@ def plain(cell: Any) -> Any:
         return None if np.isnat(time) else float(seconds(np.asarray(time)))
     if isinstance(cell, numbers.Integral):
         return int(cell)
+    if kind.__name__ == "Interval":  # A bin of pandas.cut.
+        return str(cell)
     if kind.__name__ == "NAType" or cell is np.ma.masked:
         return None
     if isinstance(cell, numbers.Real) or kind.__name__ == "Decimal":

@@ -20,6 +20,7 @@ from graphdist.domain.points import Points
 from graphdist.domain.reports import Report
 from graphdist.domain.restricted import restricted_set
 from graphdist.domain.sampling import sample_values
+from graphdist.domain.shortcut import Shortcut
 from graphdist.domain.universal import UniversalSets
 from graphdist.domain.validation import Validator
 from graphdist.domain.variables import Variable
@@ -103,6 +104,10 @@ class Domain:
             if not self.strict and self._universal_sets[column].high < math.inf
         ]
         return Validator(self._graph, imputed=self.imputed, strict=self.strict, any_sign=any_sign)
+
+    @cached_property
+    def _shortcut(self) -> Shortcut:
+        return Shortcut(self._validator)
 
     @cached_property
     def _universal_sets(self) -> list[Any]:
@@ -252,6 +257,8 @@ class Domain:
         return reading
 
     def _report(self, reading: encoding.Reading) -> Report | None:
+        if reading.values.shape[1] == 1 and self._shortcut.passes(reading.values[:, 0]):
+            return None
         faults = self._validator.faults(reading.values)
         return None if faults is None else Report(self._graph, reading.values, faults, reading.cell)
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -61,8 +62,11 @@ def read_table(domain: Domain, graph: RoleGraph, table: Any) -> Reading:
             _convert(variable, column, new_labels, out)
         return Reading(values, unseen, lambda column, row: columns[column].cell(row))
     values = _read_records(graph, source, new_labels)
-    named = (str(key) in graph.positions for record in source for key in record)
-    if not domain.strict and any(source) and not any(named):
+    if (
+        not domain.strict
+        and any(source)
+        and graph.positions.keys().isdisjoint(map(str, chain.from_iterable(source)))
+    ):
         keys = next(list(record) for record in source if record)
         raise InvalidPointError(
             f"None of the keys {brief(keys)} is among the variables {brief(list(domain.names))}."
@@ -76,7 +80,8 @@ def read_table(domain: Domain, graph: RoleGraph, table: Any) -> Reading:
 
 def _read_records(graph: RoleGraph, records: Records, unseen: dict[float, Level] | None) -> Floats:
     variables, positions = graph.variables, graph.positions
-    values = np.full((len(variables), len(records)), np.nan)
+    values = np.empty((len(variables), len(records)))
+    values.fill(np.nan)
     if len(records) <= _FEW_RECORDS:
         for row, record in enumerate(records):
             for key, cell in record.items():
@@ -191,7 +196,7 @@ def _undo_log(variable: Real | Integer, logs: Floats, strict: bool) -> Any:
 
 def to_columns(graph: RoleGraph, points: Points) -> dict[str, NDArray[Any]]:
     """Return the values of points as a dict of new arrays."""
-    raw_logs = dict(zip(graph.log_columns, points._raw_logs.T, strict=True))
+    raw_logs = dict(zip(graph.log_columns.tolist(), points._raw_logs.T, strict=True))
     columns = {}
     for at, variable in enumerate(graph.variables):
         cells = raw_logs.get(at, points.coordinates[:, at])

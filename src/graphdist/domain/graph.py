@@ -75,11 +75,9 @@ class RoleGraph:
             names = [brief(variables[column].name) for column in error.args[1]]
             path = " -> ".join(names if len(names) <= 20 else [*names[:10], "...", *names[-3:]])
             raise DomainError(f"The variables depend on each other in a cycle: {path}.") from None
-        self.log_columns = [
-            column
-            for column, variable in enumerate(variables)
-            if isinstance(variable, Real | Integer) and variable.log
-        ]
+        self.log_columns = np.flatnonzero(
+            [isinstance(variable, Real | Integer) and variable.log for variable in variables]
+        )
 
     def position(self, name: str) -> int:
         """Return a variable's column."""

@@ -33,9 +33,9 @@ class Points:
     def __init__(
         self, domain: Domain, coordinates: Floats, raw_logs: Floats, unseen: Mapping[float, Level]
     ) -> None:
-        coordinates.flags.writeable = False
+        coordinates.setflags(write=False)
         if isinstance(coordinates.base, np.ndarray):
-            coordinates.base.flags.writeable = False
+            coordinates.base.setflags(write=False)
         self._domain = domain
         self._coordinates = coordinates
         self._raw_logs = raw_logs  # exp(log(x)) is not always x.

@@ -46,7 +46,7 @@ def _checked_parents(validator: Validator, column: int, reading: Reading) -> Flo
     faults = validator.faults(values)
     if faults is None:
         return values
-    ancestors, parents = graph.ancestors(column), graph.parents[column]
+    ancestors, parents = graph.ancestors(column), set(graph.parents[column])
     relevant = np.zeros_like(faults)
     if any(faults[a, 0] == Fault.MISSING for a in ancestors if a not in parents):
         # The parents came without their own parents, so take them at their word.

@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from graphdist.domain.cells import Indices
+from graphdist.domain.cells import Excluded, Indices
 from graphdist.domain.columns import Column, read_column, spread
 from graphdist.domain.errors import InvalidPointError, brief, suggestion
 from graphdist.domain.points import Points
 
 Records = list[Mapping[Any, Any]]
 
-_SCALARS = frozenset({str, int, float, bool, type(None)})
+_SCALARS = frozenset({str, int, float, bool, type(None), Excluded, np.float64, np.int64, np.str_})
 
 
 def read_columns(table: Any, names: Sequence[str] | None = None) -> dict[str, Column]:
@@ -80,7 +80,7 @@ def open_table(table: Any, names: Sequence[str] | None) -> Records | dict[str, C
     if arrow and isinstance(table, arrow.Table | arrow.RecordBatch):
         positions = _by_name(table.column_names, names)
         return _read({name: table.column(at) for name, at in positions.items()})
-    if not isinstance(table, str | bytes | PathLike):
+    if not isinstance(table, str | bytes | PathLike | set | frozenset):
         import narwhals
 
         frame = narwhals.from_native(table, pass_through=True)
@@ -127,7 +127,7 @@ def gather(records: Records, keys: Collection[str]) -> dict[str, tuple[Indices |
 
 
 def _is_column(value: Any) -> bool:
-    if type(value) in _SCALARS or isinstance(value, str | bytes | Mapping):
+    if type(value) in _SCALARS or isinstance(value, str | bytes | Mapping | set | frozenset):
         return False
     return hasattr(value, "__len__") and getattr(value, "ndim", 1) != 0
 
@@ -177,16 +177,28 @@ def _from_mapping(
             f"column and {brief(scalars[0])} is a single value."
         )
     keys = list(table)
-    return _read({name: table[keys[at]] for name, at in _by_name(keys, names).items()})
+    sources = {name: table[keys[at]] for name, at in _by_name(keys, names).items()}
+    columns = _read(sources)
+    if pandas := sys.modules.get("pandas"):
+        indexes = [s.index for s in sources.values() if isinstance(s, pandas.Series)]
+        if not all(index.equals(indexes[0]) for index in indexes):
+            raise InvalidPointError(
+                "The Series have different indexes. Pass pandas.DataFrame(columns) to match their "
+                "rows by index, or arrays to match them by position."
+            )
+    return columns
+
+
+def _has_names(series: Any, names: Sequence[str] | None) -> bool:
+    keys = series.index.tolist()
+    return str in map(type, keys) or not set(names or ()).isdisjoint(map(str, keys))
 
 
 def _from_series(series: Any, names: Sequence[str] | None) -> Records | dict[str, Column]:
     """Read a pandas Series as a row if its index holds names, and otherwise by position."""
-    keys = series.index.tolist()
-    wanted = set(names or ())
-    if str in map(type, keys) or any(str(key) in wanted for key in keys):
+    if _has_names(series, names):
         cells = series.tolist()
-        return [{name: cells[at] for name, at in _by_name(keys, None).items()}]
+        return [{name: cells[at] for name, at in _by_name(series.index.tolist(), None).items()}]
     if names is None:
         return _read({"x0" if series.name is None else str(series.name): series})
     if len(names) > 1:
@@ -228,7 +240,11 @@ def _from_rows(rows: Sequence[Any], names: Sequence[str] | None) -> Records | di
         return list(rows)
     if types == {Points}:
         return open_table(Points.concatenate(rows), names)
-    if (pandas := sys.modules.get("pandas")) and types == {pandas.Series}:
+    if (
+        (pandas := sys.modules.get("pandas"))
+        and types == {pandas.Series}
+        and _has_names(rows[0], names)
+    ):
         return [row.to_dict() for row in rows]
     if hasattr(rows, "_fields"):
         return _from_rows([rows], names)

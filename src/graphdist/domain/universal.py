@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphdist.domain.cells import Floats, Mask
+from graphdist.domain.cells import MAX_MAGNITUDE, Floats, Mask
 from graphdist.domain.evaluation import whole_bounds
 from graphdist.domain.graph import RoleGraph
 from graphdist.domain.intervals import Span, Verdict, only, span_of, verdict_of
@@ -21,6 +21,7 @@ from graphdist.domain.variables import Integer, Real
 # The most cases for one variable, and the cases and ancestors that all of its kind share. Where
 # only inclusion depends on the parents, there is less to lose: at worst, a needless EXC.
 _BUDGETS = {"values": (2**16, 2**20, 2**12), "inclusion": (2**12, 2**17, 2**11)}
+_MAX_CELLS = 2**22  # Cases times ancestors, since each ancestor has an array of all cases.
 _ALWAYS = Verdict(np.True_, np.False_)
 
 
@@ -63,6 +64,12 @@ class UniversalSets:
             fixed = [bound for bound in (variable.low, variable.high) if not isinstance(bound, str)]
             ends = fixed if len(fixed) == 2 else [*filter(math.isfinite, fixed), 1][:1] * 2
             return numeric_set(variable, [ends], excludable)
+        # No value passes the limit, and a finite range must keep a finite diameter.
+        if self.kinds[column] == "values":
+            low, high = (
+                np.where(np.isinf(side), side, side.clip(-MAX_MAGNITUDE, MAX_MAGNITUDE))
+                for side in (low, high)
+            )
         return numeric_set(variable, zip(low, high, strict=True), excludable)
 
     def _kind(self, column: int) -> str:
@@ -95,9 +102,9 @@ class UniversalSets:
         parents = self.graph.parents[column]
         cases, all_cases, all_ancestors = _BUDGETS[self.kinds[column]]
         sharing = self.sharing[self.kinds[column]] or 1
-        self.max_cases = max(512, min(cases, all_cases // sharing))
         # One parent's own set says all there is to know; several may depend on each other.
         scope = self.graph.ancestors(column, all_ancestors // sharing if len(parents) > 1 else 0)
+        self.max_cases = min(max(512, all_cases // sharing), cases, _MAX_CELLS // (len(scope) + 1))
         scope.sort(key=self.rank.__getitem__)
         reach, complete = self._walk(column, scope, set(scope))
         if complete or len(scope) == 1:
@@ -128,7 +135,8 @@ class UniversalSets:
                 complete &= not discrete
             else:
                 rows, own = split
-                spans = {c: Span(*(part[rows] for part in span)) for c, span in spans.items()}
+                if len(rows) != cases or (rows != np.arange(cases)).any():
+                    spans = _taken(spans, rows)
             spans[column] = own
             if finished and len(own.low) > 64 and column != scope[-1]:
                 spans = _distinct(spans)
@@ -219,6 +227,18 @@ def _merged(low: Floats, high: Floats, gap: int) -> tuple[Floats, Floats]:
 
 def _distinct(spans: dict[int, Span]) -> dict[int, Span]:
     """Drop the cases that differed only in ancestors that no longer matter."""
-    table = np.column_stack([part for span in spans.values() for part in span])
-    _, rows = np.unique(table.view(f"V{table.shape[1] * 8}").ravel(), return_index=True)
-    return {column: Span(*(part[rows] for part in span)) for column, span in spans.items()}
+    parts = [part.view(f"u{part.itemsize}") for span in spans.values() for part in span]
+    table = np.array(parts, dtype=np.uint64)
+    # Sorting by a hash brings equal cases together, far faster than sorting whole rows.
+    factors = np.cumprod(np.full(len(table), 0x9E3779B97F4A7C15, dtype=np.uint64))
+    order = np.argsort(factors @ (table ^ table >> np.uint64(32)))
+    table = table.take(order, axis=1)
+    new = np.append(True, (table[:, 1:] != table[:, :-1]).any(axis=0))
+    return spans if new.all() else _taken(spans, order[new])
+
+
+def _taken(spans: dict[int, Span], rows: Any) -> dict[int, Span]:
+    return {
+        column: Span(low.take(rows), high.take(rows), empty.take(rows))
+        for column, (low, high, empty) in spans.items()
+    }

@@ -19,6 +19,7 @@ from graphdist.domain.cells import (
     is_none_text,
     level_key,
     parse_number,
+    plain,
 )
 from graphdist.domain.errors import brief
 from graphdist.inference.contents import Contents
@@ -68,7 +69,7 @@ def infer_variable(name: str, parts: Sequence[Contents], dtype: Any = None) -> V
         return Verdict(_numeric(name, given, times > 0), notice)
 
     if dtype is not None and dtype.ordered:
-        levels = dtype.categories.tolist()
+        levels = [*map(plain, dtype.categories.tolist())]
         if levels and all(map(is_level, levels)):
             return Verdict(Ordinal(name, [level for level in levels if not is_empty(level)]))
     notice = None
@@ -170,6 +171,7 @@ def _stray(name: str, parts: Sequence[Contents], remedy: str) -> DomainError:
         f"holds {'dates' if any(part.times for part in parts) else 'numbers'}, but row {row}"
         f"{f' of table {at + 1}' if parts[1:] else ''} is {brief(cell)}"
         + (", too large to be held exactly" if type(cell) is int else "")
+        + (f", beyond {MAX_MAGNITUDE}" if type(cell) is float and math.isfinite(cell) else "")
         + (f" (and {others} more)" if others else ""),
         f"{remedy}, declare the column as Ordinal or Categorical in overrides",
     )
