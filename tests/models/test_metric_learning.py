@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 from example_domains import paper_domain
 from sklearn import neighbors as peers
-from sklearn.model_selection import LeaveOneOut, cross_val_predict
 from threadpoolctl import threadpool_limits
 
 import graphdist as gd
@@ -115,6 +114,13 @@ def test_units_and_loose_bounds_do_not_matter(model, high, normalize):
     assert tuned.score(queries, truth) > 0.95
 
 
+@pytest.mark.parametrize("model", REGRESSORS)
+def test_one_wild_value_does_not_hide_a_variable(model):
+    X, y = problem(200)
+    X["signal"] = np.append(X["signal"][:-1], -1e9)
+    assert model().fit(X, y).score(*problem(300, seed=1)) > 0.95
+
+
 @pytest.mark.parametrize("factor", [1e-200, 1e200])
 def test_the_unit_of_the_target_does_not_matter(factor):
     X, y = problem(100)
@@ -129,30 +135,36 @@ def test_repeating_every_run_does_not_hide_what_matters():
     assert model.score(*problem(300, seed=1)) > 0.95
 
 
-def test_k_has_the_least_leave_one_out_error():
+def nearest_good(errors, usual):
+    """Apply the one-standard-error rule to a dict of each candidate's errors by row."""
+    best = min(errors.values(), key=np.mean)
+    good = [c for c, e in errors.items() if np.mean(e - best) <= np.std(e - best) / len(e) ** 0.5]
+    return min(good, key=lambda candidate: abs(math.log(candidate / usual)))
+
+
+@pytest.mark.parametrize("noise", [0, 2])
+def test_k_follows_the_leave_one_out_errors(noise):
     rng = np.random.default_rng(0)
-    X = rng.random((30, 1))
-    y = np.sin(6 * X[:, 0]) + rng.normal(0, 0.7, 30)
+    X = rng.random((400, 1))
+    y = np.sin((6 if noise else 90) * X[:, 0]) + rng.normal(0, noise, 400)
     labels = np.digitize(y, [-0.5, 0.5])
     others = peers.NearestNeighbors().fit(X).kneighbors(n_neighbors=24)[1]
-    errors = [np.sum((y[others[:, :k]].mean(axis=1) - y) ** 2) for k in range(1, 25)]
-    hot = np.eye(3)[labels]
-    briers = [np.sum((hot[others[:, :k]].mean(axis=1) - hot) ** 2) for k in range(1, 25)]
-    assert KNeighborsRegressor().fit(X, y).n_neighbors_ == np.argmin(errors) + 1 > 1
-    assert KNeighborsClassifier().fit(X, labels).n_neighbors_ == np.argmin(briers) + 1 > 1
+    for model, target, columns in (
+        (KNeighborsRegressor(), y, y[:, None]),
+        (KNeighborsClassifier(), labels, np.eye(3)[labels]),
+    ):
+        misses = {k: columns[others[:, :k]].mean(axis=1) - columns for k in range(1, 25)}
+        errors = {k: np.square(miss).sum(axis=1) for k, miss in misses.items()}
+        assert model.fit(X, target).n_neighbors_ == nearest_good(errors, 5)
+        assert model.n_neighbors_ > 5 if noise else model.n_neighbors_ < 5
 
 
-def test_the_power_has_the_least_leave_one_out_error():
-    X, y = problem(25)
-    X = DOMAIN.encode(X)
-    errors = [
-        np.sum(
-            (cross_val_predict(IDWRegressor(power=power, tune=False), X, y, cv=LeaveOneOut()) - y)
-            ** 2
-        )
-        for power in POWERS
-    ]
-    assert IDWRegressor(tune=False).fit(X, y).power_ == POWERS[np.argmin(errors)]
+def test_the_power_follows_the_leave_one_out_errors():
+    rng = np.random.default_rng(0)
+    X, y = rng.random((100, 1)), rng.normal(size=100)
+    gaps = np.abs(X - X.T) + np.diag(np.full(100, np.inf))
+    errors = {q: (gaps**-q @ y / (gaps**-q).sum(axis=1) - y) ** 2 for q in POWERS}
+    assert IDWRegressor().fit(X, y).power_ == nearest_good(errors, 4) < 4
 
 
 @pytest.mark.parametrize("model", REGRESSORS)

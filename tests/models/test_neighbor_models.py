@@ -162,6 +162,7 @@ def test_every_table_form_gives_the_same_model(runs):
     records = [runs.domain.reduce(row) for row in frame.to_dict("records")]
     forms = [frame, frame.iloc[:, ::-1], pl.from_pandas(frame), records, frame.to_numpy()]
     expected = IDWRegressor(runs.domain).fit(points[:40], y[:40]).predict(points)
+    assert IDWRegressor().fit(points[:40], y[:40]).predict(frame.iloc[50]) == expected[50]
     for X in forms:
         assert np.array_equal(IDWRegressor(runs.domain).fit(X[:40], y[:40]).predict(X), expected)
 

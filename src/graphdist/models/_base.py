@@ -116,7 +116,9 @@ def _has_names(X: Any) -> bool:
         return X.dtype.names is not None
     if isinstance(X, list | tuple):
         return bool(X) and isinstance(X[0], Mapping | Points)
-    return isinstance(X, Mapping | Points) or hasattr(X, "columns")
+    if hasattr(X, "keys") and not hasattr(X, "columns"):  # A dict, or a pandas row.
+        return any(isinstance(key, str) for key in X.keys()) or isinstance(X, Mapping)  # noqa: SIM118
+    return isinstance(X, Points) or hasattr(X, "columns")
 
 
 def _checked(X: Any, estimator: Any, *, two_dimensional: bool) -> Any:

@@ -37,7 +37,7 @@ class _NeighborModel(MetricEstimator):
     metric: Metric
     tune: bool | Tuner
     _parameter: ClassVar[str]
-    _recipe: Recipe
+    _recipe = Recipe()
 
     def _check_parameter(self, value: Any) -> Any:
         raise NotImplementedError
@@ -64,7 +64,6 @@ class _NeighborModel(MetricEstimator):
 
 class _KNeighbors(_NeighborModel):
     _parameter = "n_neighbors"
-    _recipe = Recipe()
 
     def __init__(
         self, metric: Metric = None, *, n_neighbors: int | None = None, tune: bool | Tuner = True
@@ -162,6 +161,8 @@ class KNeighborsClassifier(ClassifierMixin, _KNeighbors):  # type: ignore[misc]
     ['good']
     """
 
+    _recipe = Recipe(knee=math.inf, weight_prior=10.0)
+
     def fit(self, X: Any, y: Any) -> Self:
         """Fit to a table in any form, and a label per row."""
         distance, points = self._read_training(X, self.metric)
@@ -223,7 +224,6 @@ class IDWRegressor(RegressorMixin, _NeighborModel):  # type: ignore[misc]
     """
 
     _parameter = "power"
-    _recipe = Recipe()
 
     def __init__(
         self, metric: Metric = None, *, power: float | None = None, tune: bool | Tuner = True

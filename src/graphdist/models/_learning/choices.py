@@ -11,23 +11,24 @@ from graphdist.models._learning.sampling import sample_rows, standardized
 from graphdist.neighbors import NeighborIndex
 
 POWERS = (1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 16, 24)
-_POWER_WITHOUT_EVIDENCE = 4.0
+_USUAL_POWER = 4
+_USUAL_NEIGHBORS = 5
 _QUERY_ROWS = 2000
+_ROUNDING = 1e-20
 
 
 def choose_power(distance: Distance, coordinates: Floats, targets: Floats) -> float:
-    """Return the power that best predicts each row from those that differ from it."""
+    """Return a power that predicts each row well from those that differ from it."""
     rows = sample_rows(len(targets), _QUERY_ROWS)
     targets = standardized(targets)
     means = inverse_distance_means(
         distance._engine, coordinates[rows], coordinates, targets, POWERS, leave_out=True
     )
-    errors = np.square(means - targets[rows, None]).mean(axis=0)
-    return float(POWERS[errors.argmin()]) if np.ptp(errors) > 1e-12 else _POWER_WITHOUT_EVIDENCE
+    return float(_choose(np.array(POWERS), np.square(means - targets[rows, None]), _USUAL_POWER))
 
 
 def choose_neighbors(index: NeighborIndex, targets: Floats, *, labels: bool) -> int:
-    """Return the number of neighbours with the least squared error, or Brier score for labels."""
+    """Return a number of neighbours with a low squared error, or Brier score for labels."""
     most = min(len(index) - 1, max(24, math.isqrt(len(index))))
     if most <= 1:
         return 1
@@ -42,7 +43,18 @@ def choose_neighbors(index: NeighborIndex, targets: Floats, *, labels: bool) -> 
     else:
         targets = standardized(targets)
         errors = np.square(np.cumsum(targets[neighbors], axis=1) / counts - targets[rows, None])
-    return int(errors.mean(axis=0).argmin()) + 1
+    return _choose(counts, errors, _USUAL_NEIGHBORS)
+
+
+def _choose(candidates: Indices, errors: Floats, usual: int) -> int:
+    """Return the candidate nearest to the usual one, of those within a standard error of the best.
+
+    `errors` is rows by candidates. The best alone follows the few rows with the largest errors.
+    """
+    excess = errors - errors[:, [errors.mean(axis=0).argmin()]]
+    margin = excess.std(axis=0) / math.sqrt(len(excess)) + _ROUNDING
+    good = candidates[excess.mean(axis=0) <= margin]
+    return int(good[np.abs(np.log(good / usual)).argmin()])
 
 
 def _nearest_others(index: NeighborIndex, k: int) -> tuple[Indices, Indices]:

@@ -124,7 +124,8 @@ cdef int losses_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
     cdef double* matches = weights + n
     cdef const double* values = <const double*>matches if job.labels else job.targets
     cdef double* row
-    cdef double nearest, total, mean, own, error, damping, factor, softness = job.softness, p = job.p
+    cdef double nearest, total, mean, own, error, damping, factor
+    cdef double softness = job.softness, p = job.p
     for i in range(task * TASK_ROWS, min((task + 1) * TASK_ROWS, job.rows)):
         row, own = job.distances + i * n, job.own_targets[i]
         if job.labels:

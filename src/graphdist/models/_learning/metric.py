@@ -22,6 +22,8 @@ _LOG_REACH = math.log(1e4)
 _LOSS_FLOOR = 1e-6
 # Variables whose spreads differ by more than this may be better off starting level.
 _UNEVEN = 4.0
+# A range this many times that of the middle 90% of the values is the work of outliers.
+_STRETCHED = 20.0
 _QUERY_ROWS = 2000
 _REFERENCE_ROWS = 8000
 
@@ -93,7 +95,7 @@ class Objective:
 
         # Each variable's longest term between included values, and its penalty, at the start.
         excluded = np.isnan(coordinates)
-        ranges = np.fmax.reduce(coordinates) - np.fmin.reduce(coordinates)
+        ranges = _ranges(coordinates)
         self.spreads, penalties = np.zeros((2, len(self.axes)))
         for column, axis, scale, penalty, cap in distance._terms:
             if ranges[column] > 0:
@@ -114,7 +116,7 @@ class Objective:
     def choose_start(self) -> None:
         """Start from the given weights, or from level ones if those are far off and do better.
 
-        Raw units and loose or infinite bounds give weights that say nothing of what matters.
+        Raw units, outliers and loose bounds give weights that say nothing of what matters.
         """
         spreads = self.spreads[self.varying]
         given = self.weights / spreads.max()
@@ -168,3 +170,12 @@ class Objective:
         pull[count:] *= self.recipe.theta_prior
         # Halved, so that the value stays near 1 in size and the tolerance means what it says.
         return (math.log(loss) + float(pull @ deviations)) / 2, gradient / (2 * loss) + pull
+
+
+def _ranges(coordinates: Floats) -> Floats:
+    """Return the range of each column's included values, less far outliers; NaN if it has none."""
+    ordered, columns = np.sort(coordinates, axis=0), np.arange(coordinates.shape[1])
+    last = np.maximum(np.count_nonzero(~np.isnan(ordered), axis=0) - 1, 0)
+    whole = ordered[last, columns] - ordered[0]
+    middle = ordered[last - last // 20, columns] - ordered[last // 20, columns]
+    return np.where((middle > 0) & (middle < whole / _STRETCHED), middle, whole)
