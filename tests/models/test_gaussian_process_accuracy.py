@@ -46,8 +46,9 @@ def test_turbofan_errors_are_at_most_half_those_of_extra_trees(data):
     assert ours <= trees / 2
 
 
+@pytest.mark.filterwarnings("ignore::optuna.exceptions.ExperimentalWarning")
 def test_the_example_beats_random_search():
     example = runpy.run_path(str(Path(__file__).parents[2] / "examples/bayesian_optimisation.py"))
     usual = np.median([example["random_search"](seed) for seed in range(10)])
-    assert example["gaussian_process"](0) < usual
+    assert example["gaussian_process"](0) < usual / 2
     assert 0 < example["grouped_tpe"](0) < 1
