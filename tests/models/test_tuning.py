@@ -3,7 +3,6 @@
 import math
 import pickle
 import signal
-import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -192,24 +191,17 @@ def test_an_error_in_an_evaluation_ends_the_fit(error, after, monkeypatch):
     assert tuned_weights(0) == expected
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="os.kill cannot send Ctrl-C there")
-def test_ctrl_c_works_during_a_search_and_after_it():
-    script = f"""
-import os, signal, time
-from graphdist.models.tuning import _minimize
-signal.signal(signal.SIGINT, signal.default_int_handler)
-def interrupt(*_):
-    os.kill(os.getpid(), {int(signal.SIGINT)})
-    time.sleep(5)
-    return 0.0
-for action in (lambda: _minimize(interrupt, [(-1.0, 1.0)], 2, 1, False), interrupt):
+def test_ctrl_c_works_during_a_search_and_after_it(monkeypatch, capfd):
+    monkeypatch.setattr(tuning._Problem, "__call__", lambda *_: signal.raise_signal(signal.SIGINT))
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
-        action()
-    except KeyboardInterrupt:
-        print("interrupted")
-"""
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert (done.stdout, done.stderr) == ("interrupted\n" * 2, "")
+        with pytest.raises(KeyboardInterrupt):
+            IDWRegressor(DOMAIN, tune=MADS()).fit(*TRAIN)
+        with pytest.raises(KeyboardInterrupt):
+            signal.raise_signal(signal.SIGINT)
+    finally:
+        signal.signal(signal.SIGINT, before)
+    assert capfd.readouterr() == ("", "")
 
 
 @pytest.mark.parametrize(

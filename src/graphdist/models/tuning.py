@@ -29,6 +29,7 @@ from graphdist.neighbors import NeighborIndex
 # How far each kind of parameter may move from its start, in powers of ten.
 _WEIGHT_REACH, _THETA_REACH, _GAP_REACH, _POWER_REACH = 4.0, 3.0, 1.5, 0.7
 _FIRST_POWER = 4.0
+_FRUITLESS_RESTARTS = 3
 # Each pair of levels is a parameter, and 12 levels already make 66.
 _MOST_LEVELS = 12
 # NOMAD keeps its cache, its generator and its stop flags in globals.
@@ -59,7 +60,7 @@ class MADS:
     ----------
     budget : int
         The most evaluations of the validation error in one fit. `PerSubproblem` makes one fit per
-        subproblem.
+        subproblem. The search ends sooner if three restarts in a row find nothing better.
     validation : (X, y) or float
         Rows that serve for tuning only. Where the training rows are of one subproblem, only the
         validation rows of that one count, and if it has none, a third of its rows is held out.
@@ -147,16 +148,22 @@ class MADS:
     ) -> "_Problem | None":
         """Return the problem after the search, or None if there are too few rows to split."""
         rng = np.random.default_rng(self.seed)
-        nomad_seed = int(rng.integers(1, 2**16))  # NOMAD takes a step of its generator per unit.
         training, held = self._split(estimator, points, y, rng)
         if not len(held[0]):
             return None
         problem = _Problem(estimator, distance, training, held, categories)
         bounds = problem.space.bounds
-        if bounds and self.budget > 1 and len(training[0]) > 1:
-            _minimize(problem, bounds, self.budget, nomad_seed, self.quadratic_models)
-        else:
+        if not bounds or len(training[0]) == 1:
             problem(np.zeros(len(bounds)))
+            return problem
+        # KNN's error is a step function, on whose flats the mesh collapses early. What is left
+        # of the budget goes to new starts, which poll in other directions.
+        fruitless = 0
+        while (left := self.budget - problem.evaluations) and fruitless < _FRUITLESS_RESTARTS:
+            before = problem.least
+            seed = int(rng.integers(1, 2**16))  # NOMAD's seeding takes time in proportion.
+            _minimize(problem, bounds, left, seed, self.quadratic_models)
+            fruitless = 0 if problem.least < before else fruitless + 1
         return problem
 
     def _split(
