@@ -214,3 +214,8 @@ def test_labels_keep_their_spelling_and_take_the_given_order(run):
 def test_a_stray_word_among_dates_is_reported_by_its_line(run):
     Path("days.csv").write_text("day,n\n2024-01-01,5\n\n2024-01-02,2\nsoon,7\n2024-01-04,2\n")
     assert "line 5 of days.csv is 'soon'" in run("infer days.csv", status=2)
+
+
+def test_a_pcs_file_may_be_named_as_text(run):
+    Path("params.txt").write_text("mode {fast} [fast]\n")
+    assert run("sample params.txt -n 1") == "mode\nfast\n"

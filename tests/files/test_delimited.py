@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from graphdist.domain import Domain, Real
 from graphdist.files import TableFileError, read_table
 
 CLEAN = """optimizer,layers,u2,rate,penalty,nesterov
@@ -227,6 +228,7 @@ def test_importing_the_reader_loads_no_parser():
     [
         ("a;n\nx;1.234\ny;12.500\nz;900\n", r"point in '1.234' \(line 2.*decimal"),
         ("a;n\nx; 1.234\ny;2.000.000\n", r"point in '1.234' \(line 2.*decimal"),
+        ("rate\n1\n0,5\n0,25\n", "line 3, '0,5'.*separator=';'"),
         ("name n\nsgd 2\nadam 5\n", "separator=' '"),
         ("a,b\nx,1\ny,2\n,\nSource: our lab,\n", "line 5 starts with 'Source: our lab'"),
         ("a,b\nx,1\ny,2\n\nAverage,1.5\n", "line 5 starts with 'Average'"),
@@ -242,6 +244,8 @@ def test_what_would_pass_for_other_data_is_refused(read, content, message):
     [
         ("a;n\nx;1.234\ny;900\n", {"decimal": ","}, [1234, 900]),
         ("n;b\n1.234;0.125\n2.500;1\n", {}, [1.234, 2.5]),
+        ("n\n1\n0,5\n", {"separator": ";"}, [1, 0.5]),
+        ("n;b\n1.234;0.5\n", {"domain": Domain([Real("n", 0, 2)])}, [1.234]),
         ("name n\nsgd 2\nadam  5\n", {"separator": " "}, [2, 5]),
         ("n,b\nzero,1\nmedian,2\nmean,3\n", {}, ["zero", "median", "mean"]),
         (f"n\n{2**64}\n{2**64 + 1}\n", {}, [2**64, 2**64 + 1]),
@@ -250,7 +254,7 @@ def test_what_would_pass_for_other_data_is_refused(read, content, message):
         ("n;b\n" + "0,5;x\n" * 1500 + "1,250;x\n", {}, [0.5] * 1500 + [1.25]),
         ("n;b\n" + "0,5;x\n" * 1500 + "1.250,5;x\n", {"decimal": ","}, [0.5] * 1500 + [1250.5]),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_a_column_is_read_by_all_of_its_cells(read, content, options, expected):
     assert read(content, **options)["n"].tolist() == expected

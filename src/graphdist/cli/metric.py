@@ -108,7 +108,7 @@ def infer(
 
 def load(path: Path) -> gd.Distance:
     """Return the distance in a file, or the default distance on the domain in it."""
-    if path.suffix.lower() == ".pcs":
+    if path.suffix.lower() in (".pcs", ".txt"):
         return gd.Distance(gd.from_configspace(path))
     if path.stat().st_size > MAX_FILE_BYTES:
         raise ValueError(

@@ -62,11 +62,12 @@ def to_frame(table: RawTable, request: Request) -> pd.DataFrame:
         raw[name], spelt[name] = table.columns[i], (i, original)
 
     columns = _map(lambda name: _scan(name, raw[name], table, request), raw, table)
-    mark = request.decimal or _mark([c for c in columns if request.needs(c.name)], table)
+    needed = [column for column in columns if request.needs(column.name)]
+    mark = request.decimal or _mark(needed, columns, table)
     other_mark = mark
     if mark is None and request.domain is not None:
         try:
-            other_mark = _mark(columns, table)
+            other_mark = _mark(columns, columns, table)
         except TableFileError:
             other_mark = None  # The doubtful column is no variable, and stays text.
 
@@ -86,10 +87,11 @@ def _map(work: Callable[[Any], _T], items: Iterable[Any], table: RawTable) -> li
         return list(pool.map(work, items))
 
 
-def _mark(columns: list[_Column], table: RawTable) -> str | None:
+def _mark(columns: list[_Column], every: list[_Column], table: RawTable) -> str | None:
     scanned = [column.numerals for column in columns if column.numerals is not None]
     plain = [(column.name, column.cells) for column in columns if column.numbers is not None]
-    return decimal_mark(scanned, plain, table)
+    witnesses = [column.cells for column in every if column.numbers is not None]
+    return decimal_mark(scanned, plain, witnesses, table)
 
 
 def _is_text(cells: Any) -> bool:

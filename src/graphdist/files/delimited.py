@@ -41,6 +41,8 @@ def read_delimited(path: Path, request: Request) -> RawTable:
         Row(line, [*map(unescape, cells)]) for line, cells in _rows(data, separator, first_line)
     )
     head = list(islice((row for row in rows if row.filled), layout.HEAD))
+    if separator == "," and not request.separator and not request.header:
+        _refuse_split_numbers(head)
     header = layout.find_header(head, request, "line")
     if len(header.cells) == 1 and not request.separator:
         _refuse_unsplit(header, head, request)
@@ -76,6 +78,16 @@ def _separator(data: bytes, first_line: int, path: Path) -> str:
     except clevercsv.Error:
         return usual  # The parser names the line at fault.
     return (dialect and dialect.delimiter) or usual
+
+
+def _refuse_split_numbers(head: list[Row]) -> None:
+    """Refuse one column of numbers with decimal commas, which looks like two without names."""
+    split = [row for row in head if len(row.cells) > 1]
+    if split and all(is_numeral(",".join(row.cells)) for row in head[1:]) and split[0] != head[0]:
+        raise TableFileError(
+            f"line {split[0].line}, {shown(','.join(split[0].cells))}, has more fields than line "
+            f"{head[0].line} has names. If it is one number, pass {option('separator', ';')}."
+        )
 
 
 def _refuse_unsplit(header: Row, head: list[Row], request: Request) -> None:

@@ -118,12 +118,22 @@ def _may_hold(text: Any, part: str) -> bool:
     return any(buffer is not None and part.encode() in buffer.to_pybytes() for buffer in buffers)
 
 
+def _proves_point(columns: Iterable[Any]) -> bool:
+    """Say whether a plainly spelt number has a point that cannot group thousands."""
+    pointed = (text for text in columns if _may_hold(text, "."))
+    return any((_holds(text, ".") & ~matches(text, _GRAMMAR[","])).any() for text in pointed)
+
+
 def decimal_mark(
-    scanned: Iterable[Numerals], plain: Iterable[tuple[str, Any]], table: RawTable
+    scanned: Iterable[Numerals],
+    plain: Iterable[tuple[str, Any]],
+    witnesses: Iterable[Any],
+    table: RawTable,
 ) -> str | None:
     """Return the mark that the cells prove, or None if no number holds a comma.
 
     `plain` has the columns that read as numbers with a decimal point as they stand.
+    `witnesses` has the text of all such columns, including those whose doubts do not matter.
     """
     found: dict[str, str] = {}
 
@@ -159,14 +169,10 @@ def decimal_mark(
         raise TableFileError(
             f"the comma in {found['either']} could mark decimals or thousands. {fix}"
         )
-    if table.separator == ";" and "decimal point" not in found:
-        # Spreadsheets write semicolons where the comma marks decimals, and 1.234 is a thousand.
+    # Spreadsheets write semicolons where the comma marks decimals, and 1.234 is a thousand.
+    if table.separator == ";" and "decimal point" not in found and not _proves_point(witnesses):
         for name, text in plain:
-            if _may_hold(text, "."):
-                point = _holds(text, ".")
-                if (point & ~matches(text, _GRAMMAR[","])).any():
-                    return None
-                note("point", name, text, point)
+            note("point", name, text, _holds(text, "."))
         if "point" in found:
             raise TableFileError(
                 f"the point in {found['point']} could mark decimals or thousands. {fix}"
