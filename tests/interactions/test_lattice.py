@@ -84,5 +84,5 @@ def test_tolerant_deviance_is_the_better_of_two_likelihoods():
     light, heavy = rng.normal(size=200), rng.standard_t(2, size=200)
     normal = -2 * stats.norm.logpdf(light, scale=np.sqrt(np.mean(light**2))).sum()
     student = -2 * stats.t.logpdf(heavy, *stats.t.fit(heavy, fdf=3)).sum()
-    assert tolerant_deviance(light) == pytest.approx(normal)
-    assert tolerant_deviance(heavy) == pytest.approx(student + log(200), abs=0.05)
+    assert tolerant_deviance(light, 0) == pytest.approx(normal)
+    assert tolerant_deviance(heavy, 0) == pytest.approx(student + log(200), abs=0.05)

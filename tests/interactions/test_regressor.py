@@ -120,6 +120,15 @@ def test_an_outlier_is_no_interaction():
     assert regressor().fit(X, y).heights_ is None
 
 
+# Each of these draws can be fitted exactly by a dozen terms, or nearly so by two.
+@pytest.mark.parametrize("seed", [9, 15, 17, 35, 79, 82])
+def test_sparse_counts_do_not_explain_a_few_random_cases(seed):
+    rng = np.random.default_rng(seed)
+    views = rng.poisson(0.05, (40, 30)), rng.poisson(0.05, (40, 30))
+    model = InteractionRegressor(*map(Hierarchy.from_data, views))
+    assert model.fit(views, rng.random(40) < 0.15).heights_ is None
+
+
 def test_the_number_of_terms_can_be_fixed_by_heights():
     model = regressor(max_terms={(1, 1): 3, (2, 2): 5}, keep="last").fit(X, Y)
     assert [len(model.visits_[at].terms) for at in [(1, 1), (2, 2)]] == [3, 5]

@@ -59,12 +59,15 @@ class Criterion:
         return bool(p_value == 0 or math.log(p_value) + log_tests < math.log(LEVEL))
 
 
-def tolerant_deviance(residual: Floats) -> float:
+def tolerant_deviance(residual: Floats, least_spread: float) -> float:
     """Return -2 log likelihood under normal or Student noise, whichever suits the residual.
 
     Products of variables are heavy-tailed, so among many of them one will match a few outliers of
     y, and a normal likelihood takes that for strong evidence. Under Student's law the outliers
     need no explaining. That law pays log N, as one more parameter would.
+
+    Tied residuals, as from counts that are mostly zero, would shrink Student's squared scale to
+    nothing. ``least_spread`` stops it, and must be the same for the models that are compared.
     """
     n, nu = len(residual), TAIL_DEGREES
     variance = float(residual @ residual) / n
@@ -77,8 +80,7 @@ def tolerant_deviance(residual: Floats) -> float:
         weights = 1 / (nu + squares / spread)
         total = float(weights.sum())
         centre = float(weights @ residual) / total
-        # Tied residuals would shrink the scale to nothing, and win any comparison.
-        before, spread = spread, max(float(weights @ squares) / total, 0.01 * variance)
+        before, spread = spread, max(float(weights @ squares) / total, least_spread)
         if abs(spread - before) < 0.01 * before:
             break
     constant = math.log(nu * math.pi) + 2 * (math.lgamma(nu / 2) - math.lgamma((nu + 1) / 2))

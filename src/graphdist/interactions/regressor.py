@@ -79,6 +79,7 @@ class InteractionRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         and when the noise may be heavy-tailed.
     max_terms : int, or mapping from (k, l) to int, optional
         Stop the solver at this many terms; by default a third of the samples, and at most 40.
+        Samples that share the commonest response count as one.
     target_mse : float
         Stop the solver once the mean squared residual is this small.
     tol : float

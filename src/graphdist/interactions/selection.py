@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from itertools import groupby
 
 import numpy as np
@@ -87,9 +87,15 @@ class Selection:
     def _features(self, heights: Heights) -> tuple[Floats, Floats]:
         return self.views[0].features(heights[0]), self.views[1].features(heights[1])
 
+    @cached_property
+    def _n_to_fit(self) -> int:
+        return len(self.y) - int(np.unique(self.y, return_counts=True)[1].max()) + 1
+
     def _usual_max_terms(self, fixed: Floats) -> int:
-        # Nearer saturation, some subset of many candidates fits any noise.
-        return min((len(self.y) - fixed.shape[1] + 1) // 3, MAX_TERMS)
+        # Nearer saturation, some subset of many candidates fits any noise. The intercept fits all
+        # the samples that share the commonest response, so they count as one: otherwise sparse
+        # counts would fit a few cases among many controls exactly.
+        return min((self._n_to_fit - fixed.shape[1] + 1) // 3, MAX_TERMS)
 
     def _choose(self, path: list[Step], criterion: Criterion, fixed: Floats) -> Step:
         if self.robust:
@@ -111,12 +117,14 @@ class Selection:
 
     def _explore(self, mains: list[Node]) -> Exploration:
         fixed = self.columns(mains, None)
-        baseline = tolerant_deviance(least_squares(fixed, self.y)[1])
-        state = Exploration(self.lattice, partial(self._fit, fixed, baseline), self.rule)
+        residual = least_squares(fixed, self.y)[1]
+        least_spread = 0.01 * float(residual @ residual) / len(residual)
+        fit = partial(self._fit, fixed, tolerant_deviance(residual, least_spread), least_spread)
+        state = Exploration(self.lattice, fit, self.rule)
         SEARCHES[self.search](state)
         return state
 
-    def _fit(self, fixed: Floats, baseline: float, heights: Heights) -> Visit:
+    def _fit(self, fixed: Floats, baseline: float, least_spread: float, heights: Heights) -> Visit:
         design = ProductDesign(*self._features(heights))
         limit = (
             self.max_terms.get(heights) if isinstance(self.max_terms, Mapping) else self.max_terms
@@ -127,7 +135,7 @@ class Selection:
         step = self._choose(path, criterion, fixed) if self.keep == "best" else path[-1]
         if self.robust and self.keep == "best" and step.terms:
             fitted = step.coef @ np.array([design.column(term) for term in step.terms])
-            deviance = tolerant_deviance(least_squares(fixed, self.y - fitted)[1])
+            deviance = tolerant_deviance(least_squares(fixed, self.y - fitted)[1], least_spread)
             if deviance + criterion.penalty(len(step.terms)) >= baseline:
                 step = path[0]
         sizes_g, sizes_m = self.views[0].sizes[heights[0]], self.views[1].sizes[heights[1]]
