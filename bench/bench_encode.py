@@ -67,6 +67,19 @@ def test_encode(race, contender, form, rows):
 
 
 @pytest.mark.parametrize("contender", ["graphdist", "DictVectorizer"])
+def test_encode_dicts_one_by_one(race, contender):
+    """Each point is new to the domain, which would otherwise remember its formulas' results."""
+    records = [DOMAIN.reduce(point) for point in DOMAIN.sample(1000, seed=0)]
+    peer = DictVectorizer(sparse=False).fit(records)
+
+    def one_by_one():
+        encode = DOMAIN.replace().encode if contender == "graphdist" else peer.transform
+        return [encode(record) for record in records]
+
+    assert len(race("encode 1,000 dicts x 15, one by one", contender, one_by_one)) == 1000
+
+
+@pytest.mark.parametrize("contender", ["graphdist", "DictVectorizer"])
 def test_encode_sparse_dicts(race, contender):
     domain = Domain(
         [

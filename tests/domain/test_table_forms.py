@@ -309,3 +309,16 @@ def test_a_row_of_a_messy_frame_is_the_same_point_in_every_form():
     x, y = frame.iloc[0], frame.iloc[1]
     for form in (pd.Series, dict, tuple, pd.Series.to_numpy):
         assert distance(form(x), form(y)) == 3
+
+
+@pytest.mark.parametrize("dtype", [object, "string[pyarrow]"])
+def test_long_columns_of_text_give_exact_numbers(dtype):
+    numbers = np.random.default_rng(0).standard_normal(200).tolist()
+    domain = Domain([Real("x", -9, 1e17, optional=True)])
+    texts = [*map(repr, numbers), "EXC", "", "None", None]
+    for extra, value in (("1e1", 10), (" 3 ", 3), ("1970-01-02", 86400)):
+        decoded = domain.decode({"x": pd.Series([*texts, extra], dtype=dtype)})["x"]
+        np.testing.assert_array_equal(decoded, [*numbers, *[np.nan] * 4, value])
+    for bad in ("1_0", "0x10", "1,5", "inf", str(2**53 + 1)):
+        (violation,) = domain.check({"x": pd.Series([*texts, bad], dtype=dtype)})
+        assert violation.row == len(texts)

@@ -144,23 +144,6 @@ def read_number(cell: Any) -> float:
     return float(cell) if isinstance(cell, int | float) else UNREADABLE
 
 
-def read_numbers(labels: list[Any]) -> Floats:
-    """Return `read_number` of each of a column's distinct labels."""
-    try:
-        # Numbers beside "EXC" arrive as text, one label per row; float() alone reads them quickly.
-        if "_" not in "".join(labels):
-            texts = labels.copy()
-            for blank in ("", "EXC", "None"):
-                if blank in texts:
-                    texts[texts.index(blank)] = "nan"
-            values = np.fromiter(map(float, texts), np.float64, len(labels))
-            if not (np.abs(values) >= MAX_INTEGER).any():
-                return values
-    except (TypeError, ValueError):
-        pass
-    return np.fromiter(map(read_number, labels), np.float64, len(labels))
-
-
 def level_key(level: Any) -> Hashable:
     """Return a dictionary key under which 1 and 1.0 are one level, and True is another."""
     return (level,) if type(level) is bool else level

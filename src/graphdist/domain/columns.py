@@ -4,6 +4,7 @@ import sys
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Any, Literal
 
 import numpy as np
@@ -18,6 +19,7 @@ from graphdist.domain.cells import (
     is_level,
     level_key,
     plain,
+    read_number,
     seconds,
 )
 from graphdist.domain.errors import InvalidPointError
@@ -37,10 +39,13 @@ class LabelColumn:
         Distinct Python objects, in no set order; 1, "1" and True are three. Text is not
         interpreted, so "3.5", "EXC" and "" are labels; an absent key is the label `EXC`.
         `cells.is_empty` and `cells.parse_number` read them. A label may have no row.
+    arrow_labels : pyarrow array, optional
+        The labels again, where Arrow held them as text.
     """
 
     codes: NDArray[np.signedinteger[Any]]
     labels: list[Any]
+    arrow_labels: Any = None
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -48,6 +53,18 @@ class LabelColumn:
     def cell(self, row: int) -> Any:
         """Return the cell of one row, as a Python object."""
         return None if self.codes[row] < 0 else self.labels[self.codes[row]]
+
+    def label_numbers(self) -> Floats:
+        """Return `read_number` of each label, in a new array."""
+        # Numbers beside "EXC" arrive as text, one label per row, so parse them in bulk.
+        with suppress(TypeError, ValueError):
+            if self.arrow_labels is not None:
+                numbers = _parse_arrow(self.arrow_labels)
+            else:
+                numbers = _parse_texts(self.labels)
+            if not (np.abs(numbers) >= MAX_INTEGER).any():
+                return numbers
+        return np.fromiter(map(read_number, self.labels), np.float64, len(self.labels))
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,6 +114,7 @@ class NumberColumn:
 Column = NumberColumn | LabelColumn
 
 _FEW_ROWS = 64  # Up to here, plain Python beats setting up a native pass.
+_BLANKS = ("", "EXC", "None")
 _OBJECT_DTYPES = ("object", "str", "string")
 _KINDS: dict[str, NumberKind] = {
     "f": "real",
@@ -140,6 +158,22 @@ def spread(column: Column, rows: Indices, length: int) -> Column:
     codes = np.full(length, absent, dtype=np.int32)
     codes[rows] = column.codes
     return LabelColumn(codes, labels)
+
+
+def _parse_texts(labels: list[Any]) -> Floats:
+    if "_" in "".join(labels):
+        raise ValueError("float() would take 1_0 for a number.")
+    texts = labels.copy()
+    for blank in _BLANKS:
+        with suppress(ValueError):
+            texts[texts.index(blank)] = "nan"
+    return np.fromiter(map(float, texts), np.float64, len(texts))
+
+
+def _parse_arrow(labels: Any) -> Floats:
+    arrow, compute = sys.modules["pyarrow"], import_module("pyarrow.compute")
+    blank = compute.is_in(labels, arrow.array(_BLANKS, labels.type))
+    return np.asarray(compute.if_else(blank, "nan", labels).cast(arrow.float64())).copy()
 
 
 def _from_array(array: NDArray[Any]) -> Column:
@@ -266,7 +300,7 @@ def _from_pandas(series: Any) -> Column:
             return _from_objects(np.asarray(array))
         if isinstance(dtype, pandas.StringDtype):
             codes, distinct = array.factorize()
-            return LabelColumn(codes, distinct.tolist())
+            return LabelColumn(codes, np.asarray(distinct).tolist(), distinct.__arrow_array__())
     return _from_cells(array.tolist())
 
 

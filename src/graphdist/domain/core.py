@@ -100,7 +100,7 @@ class Domain:
         # Only a finite diameter caps the difference to a value that has no logarithm.
         any_sign = [
             column
-            for column in self._graph.log_columns
+            for column in self._graph.log_columns.tolist()
             if not self.strict and self._universal_sets[column].high < math.inf
         ]
         return Validator(self._graph, imputed=self.imputed, strict=self.strict, any_sign=any_sign)

@@ -23,7 +23,6 @@ from graphdist.domain.cells import (
     Indices,
     Level,
     read_number,
-    read_numbers,
 )
 from graphdist.domain.columns import Column, NumberColumn
 from graphdist.domain.errors import InvalidPointError, brief
@@ -109,7 +108,7 @@ def _convert(
         if isinstance(column, NumberColumn):
             out[:] = column.values
             return out
-        table = np.append(read_numbers(column.labels), math.nan)
+        table = np.append(column.label_numbers(), math.nan)
     else:
         if isinstance(column, NumberColumn):
             column = column.factorize()

@@ -29,7 +29,8 @@ class Shortcut:
         self.remembered: dict[tuple[Any, ...], Any] = {}
         self.room = _MOST_REMEMBERED
 
-        bounds, allowed = defaultdict(list), defaultdict(dict[float, Rule])
+        bounds = defaultdict(list)
+        allowed: dict[int, dict[float, Rule]] = defaultdict(dict)
         for column, rule, upper in validator.formula_bounds:
             closed = not open_ends(graph.variables[column])[upper]
             bounds[column].append((rule, 1 if upper else -1, closed))

@@ -15,7 +15,6 @@ from graphdist.domain.cells import (
     is_empty,
     is_none_text,
     parse_time,
-    read_numbers,
 )
 from graphdist.domain.columns import Column, LabelColumn, NumberColumn
 
@@ -58,7 +57,7 @@ class Contents:
     @cached_property
     def _label_numbers(self) -> Floats:
         labels = self._factors.labels
-        numbers = read_numbers(labels)
+        numbers = self._factors.label_numbers()
         for code in np.flatnonzero(np.isnan(numbers) | (numbers == 0) | (numbers == 1)).tolist():
             label = labels[code]
             if type(label) is bool or (is_none_text(label) and not self.none_is_empty):
