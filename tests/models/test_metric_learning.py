@@ -4,8 +4,9 @@ import math
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
-from example_domains import paper_domain
+from example_domains import instance_domain, paper_domain
 from sklearn import neighbors as peers
 from threadpoolctl import threadpool_limits
 
@@ -186,3 +187,14 @@ def test_threads_change_nothing_and_the_metric_saves(tmp_path):
     with threadpool_limits(2, "openmp"):
         learned = IDWRegressor().fit(runs.points, runs.accuracy).metric_
     assert gd.Distance.load(tmp_path / "metric.json") == learned
+
+
+@pytest.mark.parametrize(("model", "paper"), [(IDWRegressor, 17.55), (KNeighborsRegressor, 13.63)])
+def test_defaults_beat_the_geometric_mean_of_table_2(data, model, paper):
+    errors = []
+    for n in range(1, 6):
+        table = pd.read_csv(data / f"mlp/instance{n}.csv")
+        known, test = table[table.split != "test"], table[table.split == "test"]
+        found = model(instance_domain(data, n)).fit(known, known.accuracy).predict(test)
+        errors.append(np.sqrt(np.mean((found - test.accuracy) ** 2)))
+    assert np.exp(np.log(errors).mean()) < paper

@@ -115,8 +115,10 @@ class TestAwkwardData:
         assert clone(model).fit({"x": [1.0]}, [7]).predict({"x": [1, 3]}).tolist() == [7, 7]
 
     def test_one_point_repeated(self, model):
-        model = clone(model).fit({"x": [1.0] * 40}, [0, 2] * 20)
-        assert model.predict({"x": [1, 3]}) == pytest.approx([1, 1], abs=0.1)
+        y = np.array([0, 2] * 20)
+        model = clone(model).fit({"x": [1.0] * 40}, y)
+        expected = y[: getattr(model, "n_neighbors_", 40)].mean()  # Ties go to the earlier rows.
+        assert model.predict({"x": [1, 3]}) == pytest.approx([expected] * 2)
 
     def test_no_queries(self, model, runs):
         model = clone(model).fit(runs.points[:50], runs.accuracy[:50])

@@ -178,4 +178,4 @@ def _ranges(coordinates: Floats) -> Floats:
     last = np.maximum(np.count_nonzero(~np.isnan(ordered), axis=0) - 1, 0)
     whole = ordered[last, columns] - ordered[0]
     middle = ordered[last - last // 20, columns] - ordered[last // 20, columns]
-    return np.where((middle > 0) & (middle < whole / _STRETCHED), middle, whole)
+    return np.asarray(np.where((middle > 0) & (middle < whole / _STRETCHED), middle, whole))
