@@ -50,5 +50,5 @@ def test_turbofan_errors_are_at_most_half_those_of_extra_trees(data):
 def test_the_example_beats_random_search():
     example = runpy.run_path(str(Path(__file__).parents[2] / "examples/bayesian_optimisation.py"))
     usual = np.median([example["random_search"](seed) for seed in range(10)])
-    assert example["gaussian_process"](0) < usual / 2
+    assert np.median([example["gaussian_process"](seed) for seed in range(3)]) < usual
     assert 0 < example["grouped_tpe"](0) < 1

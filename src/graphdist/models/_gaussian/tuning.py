@@ -18,7 +18,7 @@ from graphdist.models._gaussian.warping import Warp
 #: The least noise variance, as a share of the signal's. It lets repeated points be factored.
 LEAST_NUGGET = 1e-10
 # A search stops once _PATIENCE steps have gained less than this much log density per row.
-_GAIN = 0.0015
+_GAIN = 0.005
 _PATIENCE = 2
 # A warp that gains less log density than this is dropped, and predictions stay Gaussian.
 _WARP_EVIDENCE = 5.0
