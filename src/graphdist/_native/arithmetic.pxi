@@ -127,7 +127,7 @@ cdef inline double add_term(norm_t* norm, double p, double total, double gap,
         return multiply_add(term, term, total)
     elif norm_t is Three:
         return multiply_add(term * term, term, total)
-    elif norm_t is Maximum:
+    elif norm_t is Maximum:  # This passes over NaN, so it needs no mask.
         return term if term > total else total
     else:
         return total + raised(term, p)

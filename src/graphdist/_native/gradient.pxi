@@ -17,7 +17,8 @@ cdef inline void add_pair_terms(norm_t* norm, const Plan* plan, const Variable* 
         one[lane] += 0.0 if values[lane] == values[lane] else weights[lane]
     if variable.kind == MATRIX:
         for lane in range(NARROW):
-            both[lane] += weights[lane] * matrix_entry(plan.matrix_powers, variable, u, values[lane])
+            power = matrix_entry(plan.matrix_powers, variable, u, values[lane])
+            both[lane] = multiply_add(weights[lane], power, both[lane])
     else:
         # A label is a number whose gaps are capped at 1.
         for lane in range(NARROW):

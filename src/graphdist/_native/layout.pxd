@@ -61,16 +61,13 @@ ctypedef struct Plan:
     # Byte offsets of a tile's sections, and sizes that keep arrays of tiles and programs aligned.
     Py_ssize_t numbers_at, matrices_at, owns_at, codes_at, tile_size, program_size
 
-# How much care a number needs. A tile and a program each have one, and the greater applies.
-cdef enum Care:
-    PLAIN, MASKED, CAPPED
-
-# Followed by a Care per number, then by rows of LANES entries: one per number, some per matrix,
+# Followed by a flag per number, then by rows of LANES entries: one per number, some per matrix,
 # one per band and one per feature. Spare lanes repeat the last point.
 ctypedef struct Tile:
     Rows rows
     bint has_rare_code
-    uint8_t care[1]
+    bint outside  # some value is beyond its bounds, so caps may bind
+    uint8_t has_excluded[1]
 
 ctypedef union Operand:
     double real
@@ -79,7 +76,6 @@ ctypedef union Operand:
 ctypedef struct Step:
     int32_t offset  # of its row in a tile
     int32_t index  # a number: its variable. A band: how many features follow
-    int32_t care
     Operand value
     Operand factor
 
@@ -88,7 +84,8 @@ ctypedef struct Program:
     Point x
     bint guarded
     bint has_rare_code
-    Py_ssize_t numbers, matrices
+    bint outside
+    Py_ssize_t discrete, numbers, matrices  # how many steps of each kind
     Step steps[1]
 
 ctypedef struct Output:

@@ -152,7 +152,8 @@ def tree_order(Engine engine, coordinates, const int64_t[::1] columns, const dou
     starts, stops = np.array([[0], [job.rows.count]], np.int64)
     while job.rows.count and len(starts):
         cuts = np.zeros_like(starts)
-        job.starts, job.stops = <int64_t*>cnp.PyArray_DATA(starts), <int64_t*>cnp.PyArray_DATA(stops)
+        job.starts = <int64_t*>cnp.PyArray_DATA(starts)
+        job.stops = <int64_t*>cnp.PyArray_DATA(stops)
         job.cuts = <int64_t*>cnp.PyArray_DATA(cuts)
         run_tasks(range_task, &job, len(starts), team)
         was_split = cuts > 0

@@ -1,8 +1,8 @@
 # From rows of coordinates to tiles (for Y) and to programs (for x).
 
 from graphdist._native.layout cimport (
-    CAPPED, LANES, MASKED, PLAIN, RARE_CODE, TABLED_LEVELS, Feature, Program, Rows, Step, Tile,
-    matrix_rows, pieces, point_at, row_range,
+    LANES, RARE_CODE, TABLED_LEVELS, Feature, Program, Rows, Step, Tile, matrix_rows, pieces,
+    point_at, row_range,
 )
 
 ctypedef fused count_t:
@@ -38,7 +38,8 @@ cdef inline void pack_number(const Variable* variable, Py_ssize_t index, Tile* t
     for lane in range(LANES):
         excluded |= -<int64_t>(row[lane] != row[lane])
         outside |= -<int64_t>(row[lane] < low) | -<int64_t>(row[lane] > high)
-    (&tile.care[0])[index] = CAPPED if outside else MASKED if excluded else PLAIN
+    (&tile.has_excluded[0])[index] = excluded != 0
+    tile.outside |= outside != 0
 
 
 cdef inline void pack_matrix(const Plan* plan, const Variable* variable, Tile* tile,
@@ -99,7 +100,7 @@ cdef void pack(const Plan* plan, Rows rows, char* tiles) noexcept nogil:
     for t in range(pieces(rows.count, LANES)):
         tile = <Tile*>tiles
         tile.rows = row_range(rows, t * LANES, LANES)
-        tile.has_rare_code = False
+        tile.has_rare_code = tile.outside = False
         row = <double*>(tiles + plan.numbers_at)
         for v in range(plan.numbers):
             pack_number(&plan.variables[v], v, tile, row)
@@ -152,21 +153,22 @@ cdef void compile_point(const Plan* plan, Point x, Program* program) noexcept no
     cdef Step* step = first
     cdef const Variable* variable
     cdef Py_ssize_t v, level, offset = plan.numbers_at
-    cdef bint guarded = plan.guarded
+    cdef bint guarded = plan.guarded, outside = False
     cdef double value
     for v in range(plan.numbers):
         variable = &plan.variables[v]
         value = x.data[variable.column * x.step]
         guarded |= fabs(value) < variable.least
+        outside |= (value < variable.low) | (value > variable.high)
         step.offset = <int32_t>offset
         step.index = <int32_t>v
-        step.care = CAPPED * ((value < variable.low) | (value > variable.high))
         step.value.real = value
         step.factor.real = variable.scale
         step += value == value
         offset += LANES * 8
     program.x = x
-    program.guarded = guarded
+    program.guarded, program.outside = guarded, outside
+    program.discrete = first - &program.steps[0]
     program.numbers = step - first
     for v in range(plan.numbers, plan.numbers + plan.matrices):
         variable = &plan.variables[v]

@@ -16,65 +16,97 @@ ctypedef fused real_t:
     double
 
 
-cdef inline const Step* add_band(norm_t* norm, const count_t* tile, const Step* band,
-                                 double* sums, bint first) noexcept nogil:
-    """Add one band of the discrete part to the sums, and return the step after it."""
-    cdef count_t counts[LANES]
-    cdef const count_t* row = <const count_t*>(<const char*>tile + band.offset)
+cdef inline void count_band(const Tile* tile, const Step* band, Py_ssize_t start, Py_ssize_t lanes,
+                            count_t* counts) noexcept nogil:
+    """own(x) + own(y) - shared, for one band of the discrete part and some lanes."""
+    cdef const count_t* row = <const count_t*>(<const char*>tile + band.offset) + start
     cdef count_t code = <count_t>band.value.count, shared
-    cdef double unit = band.factor.real, count
     cdef const Step* step = band + 1
-    cdef const Step* stop = step + band.index
     cdef Py_ssize_t lane
-    for lane in range(LANES):
+    for lane in range(lanes):
         counts[lane] = row[lane] + code
-    while step < stop:
-        row = <const count_t*>(<const char*>tile + step.offset)
+    while step <= band + band.index:
+        row = <const count_t*>(<const char*>tile + step.offset) + start
         code, shared = <count_t>step.value.count, <count_t>step.factor.count
-        for lane in range(LANES):
+        for lane in range(lanes):
             counts[lane] -= shared & -<count_t>(row[lane] == code)
         step += 1
+
+
+cdef inline void add_narrow_band(norm_t* norm, const Tile* tile, const Step* band, bint first,
+                                 double* sums) noexcept nogil:
+    cdef uint16_t counts[LANES]
+    cdef double unit = band.factor.real
+    cdef Py_ssize_t lane
+    count_band[uint16_t](tile, band, 0, LANES, counts)
     for lane in range(LANES):
-        if count_t is uint16_t:
-            count = <int32_t>counts[lane]
+        sums[lane] = add_count(norm, 0.0 if first else sums[lane], <int32_t>counts[lane], unit)
+
+
+cdef inline void add_wide_band(norm_t* norm, const Tile* tile, const Step* band, Py_ssize_t start,
+                               double* sums) noexcept nogil:
+    cdef uint64_t counts[STRIP]
+    cdef double unit = band.factor.real
+    cdef Py_ssize_t lane
+    count_band[uint64_t](tile, band, start, STRIP, counts)
+    for lane in range(STRIP):
+        sums[start + lane] = add_count(norm, sums[start + lane], wide_to_double(counts[lane]), unit)
+
+
+cdef void add_bands(norm_t* norm, const Plan* plan, const Program* program, const Tile* tile,
+                    double* sums) noexcept nogil:
+    cdef const Step* band = &program.steps[0]
+    cdef Py_ssize_t b, lane, strip
+    for lane in range(LANES):
+        sums[lane] = 0
+    for b in range(plan.band_count):
+        if plan.wide:
+            for strip in range(LANES // STRIP):
+                add_wide_band(norm, tile, band, strip * STRIP, sums)
         else:
-            count = wide_to_double(counts[lane])
-        sums[lane] = add_count(norm, 0.0 if first else sums[lane], count, unit)
-    return stop
+            add_narrow_band(norm, tile, band, False, sums)
+        band += 1 + band.index
 
 
-cdef inline void add_continuous(norm_t* norm, const Plan* plan, const Program* program,
-                                const Step* step, const Tile* tile, Py_ssize_t start,
-                                double* sums) noexcept nogil:
+cdef inline void add_numbers(norm_t* norm, const Plan* plan, const Program* program,
+                             const Tile* tile, Py_ssize_t start, bint outside,
+                             double* sums) noexcept nogil:
     cdef double totals[STRIP]
+    cdef const Step* step = &program.steps[0] + program.discrete
+    cdef const Step* stop = step + program.numbers
     cdef const double* row
-    cdef const int32_t* indices
     cdef double p = plan.p, x, scale, cap
-    cdef Py_ssize_t i, lane
-    cdef int care
+    cdef Py_ssize_t lane
     for lane in range(STRIP):
         totals[lane] = sums[start + lane]
-    for i in range(program.numbers):
+    while step < stop:
         row = <const double*>(<const char*>tile + step.offset) + start
         x, scale = step.value.real, step.factor.real
-        care = step.care | (&tile.care[0])[step.index]
-        if care == PLAIN:
-            for lane in range(STRIP):
-                totals[lane] = add_term(norm, p, totals[lane], x - row[lane], scale)
-        elif care == MASKED:
-            for lane in range(STRIP):
-                totals[lane] = add_term(norm, p, totals[lane], masked(x - row[lane]), scale)
-        else:
+        if outside:
             cap = plan.variables[step.index].cap
             for lane in range(STRIP):
                 totals[lane] = add_term(norm, p, totals[lane], capped(x - row[lane], cap), scale)
+        elif norm_t is not Maximum and (&tile.has_excluded[0])[step.index]:
+            for lane in range(STRIP):
+                totals[lane] = add_term(norm, p, totals[lane], masked(x - row[lane]), scale)
+        else:
+            for lane in range(STRIP):
+                totals[lane] = add_term(norm, p, totals[lane], x - row[lane], scale)
         step += 1
     for lane in range(STRIP):
         sums[start + lane] = totals[lane]
 
 
-cdef inline void add_matrices(norm_t* norm, const Plan* plan, const Program* program,
-                              const Step* step, const Tile* tile, double* sums) noexcept nogil:
+cdef void add_capped_numbers(norm_t* norm, const Plan* plan, const Program* program,
+                             const Tile* tile, double* sums) noexcept nogil:
+    cdef Py_ssize_t strip
+    for strip in range(LANES // STRIP):
+        add_numbers(norm, plan, program, tile, strip * STRIP, True, sums)
+
+
+cdef void add_matrices(norm_t* norm, const Plan* plan, const Program* program, const Tile* tile,
+                       double* sums) noexcept nogil:
+    cdef const Step* step = &program.steps[0] + program.discrete + program.numbers
     cdef const double* row
     cdef const int32_t* indices
     cdef Py_ssize_t i, lane
@@ -90,47 +122,57 @@ cdef inline void add_matrices(norm_t* norm, const Plan* plan, const Program* pro
                 sums[lane] = add_power(norm, sums[lane], row[indices[lane]])
 
 
-cdef inline void tile_sums(norm_t* norm, const Plan* plan, const Program* program,
-                           const Tile* tile, double* sums) noexcept nogil:
-    """The sum of powers from x to each point of a tile."""
-    cdef const Step* step = &program.steps[0]
-    cdef Py_ssize_t b, lane, strip
-    if program.has_rare_code & tile.has_rare_code:
-        for lane in range(LANES):
-            sums[lane] = pair_sum(norm, plan, program.x,
-                                  point_at(tile.rows, min(lane, tile.rows.count - 1)))
-        return
-    if plan.band_count == 1 and not plan.wide:
-        step = add_band(norm, <const uint16_t*>tile, step, sums, True)
-    else:
-        for lane in range(LANES):
-            sums[lane] = 0
-        for b in range(plan.band_count):
-            if plan.wide:
-                step = add_band(norm, <const uint64_t*>tile, step, sums, False)
-            else:
-                step = add_band(norm, <const uint16_t*>tile, step, sums, False)
-    for strip in range(LANES // STRIP):
-        add_continuous(norm, plan, program, step, tile, strip * STRIP, sums)
-    add_matrices(norm, plan, program, step + program.numbers, tile, sums)
-
-
-cdef int mend_unsafe(const Plan* plan, const Program* program, const Tile* tile,
-                     const double* sums, double* distances, bint single) noexcept nogil:
-    """Redo the distances whose sums left the safe range, and see that all fit the output."""
-    cdef double low = FLT_MIN if single else 0, high = FLT_MAX if single else DBL_MAX, distance
-    cdef int64_t doubtful = 0
+cdef void sums_by_pairs(norm_t* norm, const Plan* plan, Point x, Rows rows,
+                        double* sums) noexcept nogil:
     cdef Py_ssize_t lane
     for lane in range(LANES):
-        doubtful |= -<int64_t>(
-            (is_safe(sums[lane]) == 0) | (distances[lane] < low) | (distances[lane] > high))
-    for lane in range(tile.rows.count if doubtful else 0):
+        sums[lane] = pair_sum(norm, plan, x, point_at(rows, min(lane, rows.count - 1)))
+
+
+cdef inline void tile_sums(norm_t* norm, const Plan* plan, const Program* program,
+                           const Tile* tile, double* sums) noexcept nogil:
+    """The sum of powers from x to each point of a tile.
+
+    The less common work is in functions of its own, where it takes no registers from the rest.
+    """
+    cdef Py_ssize_t strip
+    if program.has_rare_code & tile.has_rare_code:
+        sums_by_pairs(norm, plan, program.x, tile.rows, sums)
+        return
+    if plan.band_count == 1 and not plan.wide:
+        add_narrow_band(norm, tile, &program.steps[0], True, sums)
+    else:
+        add_bands(norm, plan, program, tile, sums)
+    if program.outside | tile.outside:
+        add_capped_numbers(norm, plan, program, tile, sums)
+    elif program.numbers:
+        for strip in range(LANES // STRIP):
+            add_numbers(norm, plan, program, tile, strip * STRIP, False, sums)
+    if program.matrices:
+        add_matrices(norm, plan, program, tile, sums)
+
+
+cdef inline bint all_between(const double* sums, double low, double high) noexcept nogil:
+    # Sums are not negative, so their bits are in the same order, and a sign shows one outside.
+    cdef uint64_t low_bits = bits_of(low), high_bits = bits_of(high), outside = 0
+    cdef Py_ssize_t lane
+    for lane in range(LANES):
+        outside |= (bits_of(sums[lane]) - low_bits) | (high_bits - bits_of(sums[lane]))
+    return outside >> 63 == 0
+
+
+cdef int mend_unsafe(const Plan* plan, Point x, Rows rows, const double* sums, double* distances,
+                     bint single) noexcept nogil:
+    """Redo the distances whose sums left the safe range, and see that all fit the output."""
+    cdef double low = FLT_MIN if single else 0, high = FLT_MAX if single else DBL_MAX
+    cdef Py_ssize_t lane
+    cdef int status = OK
+    for lane in range(rows.count):
         if not is_safe(sums[lane]):
-            distances[lane] = careful_distance(plan, program.x, point_at(tile.rows, lane))
-        distance = distances[lane]
-        if not (low <= distance <= high or distance == 0 or distance == INFINITY):
-            doubtful = 1
-    return OUT_OF_RANGE if doubtful == 1 else OK
+            distances[lane] = careful_distance(plan, x, point_at(rows, lane))
+        if not (low <= distances[lane] <= high or distances[lane] in (0, INFINITY)):
+            status = OUT_OF_RANGE
+    return status
 
 
 cdef inline int write_tile(norm_t* norm, const Plan* plan, const Program* program,
@@ -140,14 +182,18 @@ cdef inline int write_tile(norm_t* norm, const Plan* plan, const Program* progra
     cdef double inverse_p = 1 / plan.p
     cdef Py_ssize_t lane
     cdef int status = OK
-    if step == 1 and first_lane == 0 and tile.rows.count == LANES and not program.guarded:
+    # No root is farther from 1 than its sum, so a sum that fits float32 has a root that does.
+    cdef bint safe = not program.guarded or (
+        all_between(sums, FLT_MIN, FLT_MAX) if real_t is float
+        else all_between(sums, SAFE_LOW, SAFE_HIGH))
+    if safe and step == 1 and first_lane == 0 and tile.rows.count == LANES:
         for lane in range(LANES):
             out[at + lane] = <real_t>root(norm, inverse_p, sums[lane])
         return OK
-    for lane in range(LANES if program.guarded else (tile.rows.count + 7) & ~7):
+    for lane in range((tile.rows.count + 3) & ~3):
         distances[lane] = root(norm, inverse_p, sums[lane])
-    if program.guarded:
-        status = mend_unsafe(plan, program, tile, sums, distances, real_t is float)
+    if not safe:
+        status = mend_unsafe(plan, program.x, tile.rows, sums, distances, real_t is float)
     for lane in range(first_lane, tile.rows.count):
         out[at + lane * step] = <real_t>distances[lane]
     return status
