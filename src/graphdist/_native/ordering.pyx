@@ -4,7 +4,7 @@ import numpy as np
 
 cimport numpy as cnp
 from libc.math cimport INFINITY, fabs
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uint64_t
 
 from .layout cimport LANES, OK, Rows
 from .parallel cimport run_tasks, threads_for
@@ -14,7 +14,8 @@ from graphdist._kernels cimport Engine
 cnp.import_array()
 
 cdef enum:
-    SAMPLES = 16
+    SAMPLES = 16  # rows that choose the variable of a split
+    MOST_PIVOTS = 31
     TASK_ROWS = 16384  # a range up to this size is finished by one task
 
 ctypedef struct Entry:
@@ -73,19 +74,30 @@ cdef inline Py_ssize_t partition(Entry* entries, Py_ssize_t start, Py_ssize_t st
     return start
 
 
+cdef double pivot_near(const Entry* entries, Py_ssize_t count, Py_ssize_t rank,
+                       uint64_t* state) noexcept nogil:
+    """A sampled key a little to the middle of a rank, so that few keys stay on the rank's side."""
+    cdef double keys[MOST_PIVOTS]
+    cdef Py_ssize_t samples = MOST_PIVOTS if count > 4096 else 7 if count > 48 else 1, i, j
+    cdef double key, smaller
+    for i in range(samples):
+        state[0] = state[0] * 6364136223846793005ULL + 1442695040888963407ULL
+        key = entries[((state[0] >> 40) * count) >> 24].key
+        for j in range(i):
+            smaller = min(keys[j], key)
+            key, keys[j] = max(keys[j], key), smaller
+        keys[i] = key
+    return keys[(samples // 7) + rank * (samples - 2 * (samples // 7)) // count]
+
+
 cdef Py_ssize_t split_near(Entry* entries, Py_ssize_t start, Py_ssize_t stop,
                            Py_ssize_t cut) noexcept nogil:
     """Put smaller keys before the cut. A long run of equal keys there moves it to the run's end."""
     cdef Py_ssize_t low = start, high = stop, below, through
-    cdef size_t state = cut
-    cdef double keys[3]
+    cdef uint64_t state = cut
     cdef double pivot
-    cdef int i
     while True:
-        for i in range(3):
-            state = state * 1664525 + 1013904223
-            keys[i] = entries[low + (state >> 8) % <size_t>(high - low)].key
-        pivot = max(min(keys[0], keys[1]), min(max(keys[0], keys[1]), keys[2]))
+        pivot = pivot_near(entries + low, high - low, cut - low, &state)
         below = partition(entries, low, high, pivot, False)
         if cut < below:
             high = below
