@@ -1,7 +1,7 @@
 """Turn the discrete part of the distance into integer counts, which add and subtract exactly."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -30,10 +30,7 @@ def sort_into_bands(amounts: Sequence[float], *, maximum: bool) -> tuple[list[Ba
     With `maximum` the amounts are compared and not added, so each band holds equal ones.
     """
     if maximum:
-        equal: dict[float, dict[int, int]] = {}
-        for position, amount in enumerate(amounts):
-            equal.setdefault(min(amount, _OVERWHELMING), {})[position] = 1
-        return [Band(*band) for band in equal.items()], False
+        return _bands_of_equals(enumerate(amounts)), False
 
     ascending = sorted(
         (amount, position)
@@ -43,11 +40,17 @@ def sort_into_bands(amounts: Sequence[float], *, maximum: bool) -> tuple[list[Ba
     wide = _wide_bands(ascending)
     # A band costs about as much as six features save by being narrow.
     narrow = _narrow_bands(ascending, most=len(wide) + min(len(ascending), 40) // 6)
-    bands = wide if narrow is None else narrow
-    overwhelming = {i: 1 for i, amount in enumerate(amounts) if amount >= _OVERWHELMING}
-    if overwhelming:
-        bands.append(Band(_OVERWHELMING, overwhelming))
-    return bands, narrow is None
+    overwhelming = _bands_of_equals(pair for pair in enumerate(amounts) if pair[1] >= _OVERWHELMING)
+    return (wide if narrow is None else narrow) + overwhelming, narrow is None
+
+
+def _bands_of_equals(amounts: Iterable[tuple[int, float]]) -> list[Band]:
+    bands: dict[tuple[float, int], Band] = {}
+    for position, amount in amounts:
+        unit = min(amount, _OVERWHELMING)
+        # The second part of the key keeps a band's count from wrapping around.
+        bands.setdefault((unit, position // _NARROW_TOTAL), Band(unit, {})).counts[position] = 1
+    return list(bands.values())
 
 
 def _wide_bands(ascending: list[tuple[float, int]]) -> list[Band]:

@@ -4,7 +4,6 @@ import ctypes
 from ctypes import CFUNCTYPE, c_double, c_int, c_int64, c_size_t, c_uint32, c_void_p
 from pathlib import Path
 
-from graphdist._kernels import Engine
 from graphdist._native.export import Export
 
 
@@ -48,8 +47,7 @@ class CtypesApi(ctypes.Structure):
         return ctypes.pointer(self)
 
 
-def as_ctypes(engine: Engine) -> CtypesApi:
-    export = Export(engine)
+def as_ctypes(export: Export) -> CtypesApi:
     api = CtypesApi.from_address(export.address)
     api._owner = export
     return api

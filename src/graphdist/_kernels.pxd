@@ -8,3 +8,4 @@ cdef class Engine:
 
     cdef Rows rows_of(self, object coordinates) except *
     cdef double work_per_pair(self) noexcept
+    cdef Py_ssize_t pairs_per_task(self) noexcept

@@ -22,6 +22,7 @@ class Engine:
     def paired(
         self, x: NDArray[np.float64], y: NDArray[np.float64], threads: int | None = None
     ) -> NDArray[np.float64]: ...
+    def terms(self, x: NDArray[np.float64], y: NDArray[np.float64]) -> NDArray[np.float64]: ...
     def term_sums(
         self,
         x: NDArray[np.float64],

@@ -8,13 +8,14 @@ import numpy as np
 cimport cython
 cimport numpy as cnp
 from cpython.pycapsule cimport PyCapsule_GetPointer
+from libc.math cimport INFINITY
 from libc.stdint cimport int32_t
 
 from ._native.layout cimport (
-    LANES, MATRIX, NUMBER, OK, OUT_OF_RANGE, Band, Feature, KernelsForNorm, Output, Program, Step,
-    Tile, Variable, matrix_rows, pieces, point_at, row_range,
+    LANES, MATRIX, NUMBER, OK, OUT_OF_RANGE, Band, Feature, KernelsForNorm, Output, Point, Program,
+    Step, Tile, Variable, matrix_rows, pieces, point_at, row_range,
 )
-from ._native.parallel cimport Scratch, run_tasks, threads_for
+from ._native.parallel cimport Scratch, raise_for, run_tasks, threads_for
 
 cnp.import_array()
 
@@ -206,6 +207,15 @@ cdef class Engine:
     cdef double work_per_pair(self) noexcept:
         return 4 + self.plan.numbers + self.plan.matrices + self.plan.feature_count / 4.0
 
+    cdef Py_ssize_t pairs_per_task(self) noexcept:
+        """How many pairs take at worst a tenth of a second, after which Ctrl-C is looked for."""
+        cdef double work = self.work_per_pair()
+        if self.plan.guarded or self.plan.p > 8:
+            work += 100 * self.plan.variable_count  # Any pair may need the careful path.
+        elif self.plan.p not in (1, 2, INFINITY):
+            work += 12 * self.plan.numbers
+        return <Py_ssize_t>(2.0**28 / work)
+
     def fill(self, x, y, cnp.ndarray out, threads=None):
         """Write the distances from x to y into out, or x's own, condensed, if y is None."""
         cdef MatrixJob job
@@ -227,8 +237,9 @@ cdef class Engine:
             job.x, job.y, job.out.row_step, job.out.column_step = job.y, job.x, 1, m
             n, m = m, n
         # With few x, a short chunk is still in cache when it is used.
-        cdef Py_ssize_t tiles = min(pieces(m, LANES), 8 + n // 4,
-                                    max(1, PACKED_BYTES // self.plan.tile_size))
+        cdef Py_ssize_t tiles = max(1, min(pieces(m, LANES), 8 + n // 4,
+                                           PACKED_BYTES // self.plan.tile_size,
+                                           self.pairs_per_task() // (X_BLOCK * LANES)))
         cdef Py_ssize_t chunks = pieces(m, tiles * LANES), blocks = pieces(n, X_BLOCK)
         tiles = pieces(pieces(m, LANES), chunks)
         job.chunk = tiles * LANES
@@ -256,6 +267,18 @@ cdef class Engine:
         run_tasks(paired_task, &job, pieces(count, PAIRED_BLOCK),
                   threads_for(threads, 10 * count * self.work_per_pair()))
         return out
+
+    def terms(self, x, y):
+        """Return each column's term between the first rows of x and y."""
+        cdef Point u = point_at(self.rows_of(x), 0), v = point_at(self.rows_of(y), 0)
+        cdef double[::1] terms = np.zeros(self.plan.columns)
+        cdef const Variable* variable
+        for i in range(self.plan.variable_count):
+            variable = &self.plan.variables[i]
+            terms[variable.column] = self.kernels.term(&self.plan, variable, u, v)
+            if terms[variable.column] != terms[variable.column]:
+                raise_for(OUT_OF_RANGE)
+        return terms.base
 
     def term_sums(self, x, y, const double[:, ::1] weights, threads=None):
         """Return two sums per column, over all pairs (i, j).

@@ -33,6 +33,15 @@ def memory_limit() -> int:
     return min(limits, default=sys.maxsize)
 
 
+def was_forked() -> bool:
+    """Return whether this process is a fork that has not run a new program. Linux only."""
+    try:
+        flags = Path("/proc/self/stat").read_bytes().rpartition(b")")[2].split()[6]
+    except OSError:
+        return False
+    return bool(int(flags) & 0x40)  # PF_FORKNOEXEC
+
+
 def require_memory(size: int, what: str, advice: str) -> None:
     """Refuse a result of `size` bytes that cannot fit."""
     if size > memory_limit():

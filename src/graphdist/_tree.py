@@ -33,15 +33,15 @@ class SearchTree:
 
     coordinates: NDArray[np.float64]
     order: NDArray[np.int64]
-    columns: NDArray[np.int64]
-    slopes: NDArray[np.float64]
+    boxed: Boxed
     boxes: NDArray[np.float64]
     first_rows: NDArray[np.int64]
+    uniform: NDArray[np.bool_]
     level_starts: NDArray[np.int64]
     level_children: NDArray[np.int64]
 
 
-def choose_boxed(terms: Sequence[Term], coordinates: NDArray[np.float64]) -> Boxed:
+def _choose_boxed(terms: Sequence[Term], coordinates: NDArray[np.float64]) -> Boxed:
     """Return the variables whose terms are largest between a sample of the points."""
     records = []
     for column, axis, scale, penalty, cap in terms:
@@ -63,9 +63,10 @@ def choose_boxed(terms: Sequence[Term], coordinates: NDArray[np.float64]) -> Box
 
 
 def build_tree(
-    engine: Engine, boxed: Boxed, coordinates: NDArray[np.float64], threads: int | None
+    engine: Engine, terms: Sequence[Term], coordinates: NDArray[np.float64], threads: int | None
 ) -> SearchTree:
     """Return the tree: each node has NODE_CHILDREN consecutive nodes, or tiles, below it."""
+    boxed = _choose_boxed(terms, coordinates)
     order = tree_order(engine, coordinates, *boxed, threads)
     stored = np.empty(coordinates.shape, order="F")
     for source, target in zip(coordinates.T, stored.T, strict=True):
@@ -79,7 +80,9 @@ def build_tree(
         np.minimum.reduceat(stored[:, column], starts, out=any_low[i])
     has_excluded, first = np.isnan(any_low), np.minimum.reduceat(order, starts)
 
-    boxes, first_rows = [], []
+    first_copy, last_copy = _copy_numbers(stored, terms, starts)
+
+    boxes, first_rows, uniform = [], [], []
     children: list[int] = []
     while not children or children[-1] > NODE_CHILDREN:
         children.append(len(first))
@@ -91,14 +94,30 @@ def build_tree(
         low, high, has_excluded = low[:, padded], high[:, padded], has_excluded[:, padded]
         boxes.append(_boxes(boxed, low, high, has_excluded))
         first_rows.append(first[padded])
+        uniform.append(first_copy[padded] == last_copy[padded])
+        first_copy, last_copy = first_copy[padded[:, 0]], last_copy[padded[:, -1]]
         low, high = np.fmin.reduce(low, axis=2), np.fmax.reduce(high, axis=2)
         has_excluded, first = np.logical_or.reduce(has_excluded, axis=2), first_rows[-1].min(axis=1)
 
     level_starts = np.cumsum([0, *map(len, boxes[:-1])], dtype=np.int64)
     return SearchTree(
-        stored, order, boxed.columns, boxed.slopes, np.ascontiguousarray(np.concatenate(boxes)),
-        np.concatenate(first_rows), level_starts, np.array(children, np.int64),
+        stored, order, boxed, np.ascontiguousarray(np.concatenate(boxes)),
+        np.concatenate(first_rows), np.concatenate(uniform), level_starts, np.array(children, np.int64),
     )  # fmt: skip
+
+
+def _copy_numbers(
+    stored: NDArray[np.float64], terms: Sequence[Term], starts: NDArray[np.intp]
+) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Number the runs of equal rows, and return the numbers of each tile's first and last row."""
+    bits = stored.view(np.int64)  # As bits, NaN equals NaN.
+    differs = np.zeros(len(stored), bool)
+    for term in terms:
+        differs[1:] |= bits[1:, term.column] != bits[:-1, term.column]
+        if differs[1:].all():
+            break
+    numbers = np.cumsum(differs)
+    return numbers[starts], numbers[np.minimum(starts + TILE_ROWS, len(stored)) - 1]
 
 
 def _boxes(

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
-from graphdist import reference
 from graphdist._axes import axes_of
 from graphdist._kernels import Engine
 from graphdist._parameters import (
     PerVariable,
     abbreviate,
+    as_number,
     check_p,
     check_theta,
     check_weight,
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from numpy.typing import DTypeLike, NDArray
 
     from graphdist._embedding import CtypesApi
+    from graphdist._native.export import Export
 
 _OPTIONS = ("p", "weights", "theta", "normalize")
 
@@ -113,7 +114,7 @@ class Distance:
 
     def explain(self, x: Any, y: Any) -> dict[str, float]:
         """Return each variable's term, by name. The distance is their p-norm."""
-        terms = reference.terms(self, self._one(x), self._one(y))[0]
+        terms = self._engine.terms(self._one(x).coordinates, self._one(y).coordinates)
         return dict(zip(self.domain.names, terms.tolist(), strict=True))
 
     def pdist(
@@ -191,7 +192,8 @@ class Distance:
         x = self.domain.encode(X)
         y = x if Y is None else self.domain.encode(Y)
         row_size = max(len(y), 1) * result_type(dtype).itemsize
-        if not memory >= row_size:
+        self.cdist(x[:0], y, threads=threads)  # Checks `threads`.
+        if not as_number(memory, "memory, in bytes,") >= row_size:
             raise ValueError(f"memory is {memory:,} bytes, but one row takes {row_size:,}.")
         rows = int(min(memory, row_size * max(len(x), 1)) // row_size)
 
@@ -207,19 +209,25 @@ class Distance:
 
         return generate()
 
-    @cached_property
+    @property
     def capsule(self) -> object:
         """The C interface as a PyCapsule named "graphdist.api". It keeps the plan alive."""
-        from graphdist._native.export import Export
+        return self._export().capsule()
 
-        return Export(self._engine).capsule()
-
-    @cached_property
+    @property
     def ctypes(self) -> CtypesApi:
         """The C interface as a ctypes structure, for C and numba. It keeps the plan alive."""
         from graphdist._embedding import as_ctypes
 
-        return as_ctypes(self._engine)
+        return as_ctypes(self._export())
+
+    def _export(self) -> Export:
+        from graphdist._native.export import Export
+
+        # Its address is handed out, so of two threads that make one at once, the first must win.
+        kept = vars(self)
+        export: Export = kept.get("_kept") or kept.setdefault("_kept", Export(self._engine))
+        return export
 
     def _one(self, point: Any) -> Points:
         points = self.domain.encode(point)

@@ -13,7 +13,7 @@ from graphdist._machine import require_memory
 from graphdist._native.ordering import tree_order
 from graphdist._native.search import TILE_ROWS, Searcher
 from graphdist._parameters import as_number
-from graphdist._tree import build_tree, choose_boxed
+from graphdist._tree import build_tree
 from graphdist.distance import Distance
 from graphdist.domain import Points
 
@@ -57,8 +57,7 @@ class NeighborIndex:
         self._distance = distance
         self._points = distance.domain.encode(X)
         coordinates = self._points.coordinates
-        self._boxed = choose_boxed(distance._terms, coordinates)
-        self._tree = build_tree(distance._engine, self._boxed, coordinates, threads)
+        self._tree = build_tree(distance._engine, distance._terms, coordinates, threads)
         self._searcher = Searcher(distance._engine, self._tree, threads)
 
     @property
@@ -120,7 +119,7 @@ class NeighborIndex:
 
         if k is not None and radius is None:
             distances, indices = self.query(Q, k, threads=threads)
-            counts = np.full(len(indices), k)
+            counts = np.full(len(indices), indices.shape[1])
         elif radius is not None and k is None:
             distances, indices, counts = self._within(Q, radius, threads)
         else:
@@ -147,25 +146,28 @@ class NeighborIndex:
         else:
             queries = self._distance.domain.encode(Q).coordinates
             rows = slots = np.arange(len(queries), dtype=np.int64)
-        found_per_query, prune = float(k), True
+        found_per_query, prune = float(k or len(self)), True
         if len(queries) > 4 * _TRIAL_QUERIES:
             # Only the statistics are used, so a point may as well be its own neighbour.
             trial = np.linspace(0, len(queries) - 1, _TRIAL_QUERIES).astype(np.int64)
             trial_slots = np.arange(_TRIAL_QUERIES, dtype=np.int64)
             (found, *_), visited = self._searcher.search(
-                queries, trial, trial_slots, k, radius, False, True, threads
+                queries, trial, trial_slots, k, radius, found_per_query, False, True, threads
             )
             found_per_query = found.size / _TRIAL_QUERIES
             prune = visited * TILE_ROWS < _PRUNING_PAYS_BELOW * _TRIAL_QUERIES * len(self)
             if prune and Q is not None:
                 # Similar queries in a row find the same tiles in cache.
-                rows = slots = tree_order(self._distance._engine, queries, *self._boxed, threads)
+                engine = self._distance._engine
+                rows = slots = tree_order(engine, queries, *self._tree.boxed, threads)
         require_memory(
             int(found_per_query * len(queries) * (16 if k else 32)),
             f"About {found_per_query:,.0f} neighbours for each of {len(queries):,} queries",
             "Ask for fewer neighbours, or pass the queries in parts.",
         )
-        return self._searcher.search(queries, rows, slots, k, radius, Q is None, prune, threads)[0]
+        return self._searcher.search(
+            queries, rows, slots, k, radius, found_per_query, Q is None, prune, threads
+        )[0]
 
     def __len__(self) -> int:
         return len(self._points)

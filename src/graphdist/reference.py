@@ -57,24 +57,12 @@ def pdist(distance: Distance, X: Any) -> Distances:
     return out
 
 
-def terms(distance: Distance, X: Any, Y: Any) -> Floats:
-    """Return each variable's term between row i of X and row i of Y, as rows by variables."""
-    x, y = distance.domain.encode(X).coordinates, distance.domain.encode(Y).coordinates
-    if len(x) != len(y):
-        raise ValueError(f"X has {len(x)} rows and Y has {len(y)}, so they cannot be paired.")
-    result = np.zeros(x.shape)
-    with np.errstate(over="ignore", under="ignore"):
-        for column, term in _weighted_terms(distance, x, y):
-            result[:, column] = term
-    return result
-
-
 def _norms(distance: Distance, x: Floats, y: Floats) -> Floats:
     """Return the distances between points that broadcast, with variables on the last axis."""
     p = distance.p
     total = np.zeros(np.broadcast_shapes(x.shape, y.shape)[:-1])
     with np.errstate(over="ignore", under="ignore"):
-        for _, term in _weighted_terms(distance, x, y):
+        for term in _weighted_terms(distance, x, y):
             if p == math.inf:
                 np.maximum(total, term, out=total)
             else:
@@ -91,15 +79,23 @@ def _norms(distance: Distance, x: Floats, y: Floats) -> Floats:
 
 def _scaled_norms(distance: Distance, x: Floats, y: Floats) -> Floats:
     """Divide by the largest term first, for pairs whose powers underflow or overflow."""
-    stacked = np.array([np.zeros(len(x)), *(term for _, term in _weighted_terms(distance, x, y))])
+    stacked = np.array([np.zeros(len(x)), *_weighted_terms(distance, x, y)])
     norms: Floats = stacked.max(axis=0)
     scalable = (norms > 0) & (norms < math.inf)
     ratios = stacked[:, scalable] / norms[scalable]
-    norms[scalable] *= (ratios**distance.p).sum(axis=0) ** (1 / distance.p)
+    with _refusing_overflow():
+        norms[scalable] *= (ratios**distance.p).sum(axis=0) ** (1 / distance.p)
     return norms
 
 
-def _weighted_terms(distance: Distance, x: Floats, y: Floats) -> Iterator[tuple[int, Floats]]:
+def _refusing_overflow() -> np.errstate:
+    def refuse(*_: object) -> None:
+        raise OverflowError("A distance is too large for float64. Rescale the weights.")
+
+    return np.errstate(over="call", call=refuse)
+
+
+def _weighted_terms(distance: Distance, x: Floats, y: Floats) -> Iterator[Floats]:
     for column, axis in enumerate(axes_of(distance.domain)):
         weight, theta = distance.weights[axis.name], distance.theta[axis.name]
         if weight == 0:
@@ -110,11 +106,12 @@ def _weighted_terms(distance: Distance, x: Floats, y: Floats) -> Iterator[tuple[
         term = _difference(axis, u, v)
         if not distance.domain.strict:
             np.minimum(term, axis.diameter * (1 if axis.has_levels else 2 * theta), out=term)
-        term *= weight
+        with _refusing_overflow():
+            term *= weight
         if axis.group is not None:
             np.fmax(term, 0, out=term)  # Turns the NaN of an excluded side into 0.
             np.putmask(term, np.isnan(u) != np.isnan(v), weight * axis.diameter * theta)
-        yield column, term
+        yield term
 
 
 def _difference(axis: Axis, u: Floats, v: Floats) -> Floats:

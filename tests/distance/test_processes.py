@@ -60,6 +60,12 @@ def test_child_processes_work_after_the_parent_has_used_threads(method):
         assert_array_equal(pool.apply_async(index.query, [None, 3]).get(60), index.query(None, 3))
 
 
+@linux_only
+def test_a_fork_that_imports_graphdist_afterwards_is_serial_too():
+    code = "import os\nif os.fork(): os.wait()\nelse: import graphdist; graphdist.show_config()"
+    assert "threads: 1\n" in subprocess.check_output([sys.executable, "-c", code], text=True)
+
+
 def test_joblib_workers_take_memory_mapped_points():
     index = gd.NeighborIndex(DISTANCE, POINTS)
     jobs = [joblib.delayed(DISTANCE.cdist)(POINTS), joblib.delayed(index.query)(POINTS, 3)]

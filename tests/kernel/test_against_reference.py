@@ -92,7 +92,11 @@ def test_term_sums_equal_the_sums_of_the_reference_terms(p, strict):
     points = awkward_points(distance.domain, 70, seed=0)
     left, right = (points[rows.ravel()] for rows in np.indices((70, 70)))
     u, v = np.isnan(left.coordinates), np.isnan(right.coordinates)
-    powers = np.where(u | v, 0, gd.reference.terms(distance, left, right) ** p)
+    powers = np.zeros(u.shape)
+    for column, (name, weight) in enumerate(distance.weights.items()):
+        alone = distance.replace(weights=dict.fromkeys(distance.weights, 0) | {name: weight})
+        powers[:, column] = gd.reference.cdist(alone, points).ravel() ** p
+    powers[u | v] = 0
     weights = np.random.default_rng(0).random((70, 70))
     weights += weights.T
     expected = [weights.ravel() @ powers, weights.ravel() @ (u != v)]

@@ -80,6 +80,7 @@ def test_packed_points_of_another_table_are_refused_and_empty_tables_are_not():
         status, out = block(api, table, other, pack(api, table))
         assert status == -1
         assert (out == -1).all()
+    assert block(distance.replace(p=1).ctypes, table, table, pack(api, table))[0] == -1
     assert block(api, table[:0], table)[0] == block(api, table, table[:0])[0] == 0
 
 

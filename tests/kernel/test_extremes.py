@@ -8,6 +8,9 @@ from numpy.testing import assert_allclose
 from random_distances import NORMS
 
 import graphdist as gd
+from graphdist._axes import Axis, Kind
+from graphdist._kernels import Engine
+from graphdist._plan import Term, compile_plan
 
 PLANE = gd.Domain([gd.Real(name, -math.inf, math.inf) for name in "xy"])
 
@@ -71,10 +74,22 @@ def test_what_float64_cannot_hold_is_refused():
     distance, table = gd.Distance(PLANE, weights=1e300), [[0, 0], [1e300, 0]]
     for call in (
         lambda: distance.pdist(table),
+        lambda: distance.explain(table[:1], table[1:]),
+        lambda: gd.reference.pdist(distance, table),
         lambda: distance.paired(table, table[::-1]),
         lambda: gd.NeighborIndex(distance, table).query(k=1),
     ):
-        with pytest.raises(OverflowError, match="rescale"):
+        with pytest.raises(OverflowError, match="Rescale"):
             call()
     with pytest.raises(ValueError, match="beyond the range"):
         gd.Distance(gd.Domain([gd.Real("x", 0, 1e-300)]), weights=1e300)
+
+
+@pytest.mark.parametrize("p", [2, math.inf])
+def test_more_labels_than_a_narrow_count_holds(p):
+    count = 2**16
+    label = Axis("label", Kind.LABEL)
+    engine = Engine(compile_plan([Term(i, label, 1, 1, 1) for i in range(count)], count, p))
+    out = np.empty((1, 1))
+    engine.fill(np.zeros((1, count)), np.ones((1, count)), out)
+    assert out[0, 0] == count ** (1 / p)

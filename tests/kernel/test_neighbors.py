@@ -65,11 +65,13 @@ def test_a_tree_of_three_levels(seed, threads):
 
 
 def test_copies_of_one_point_are_found_in_index_order_without_visiting_them_all():
-    distance = gd.Distance(gd.Domain([gd.Integer("n", 0, 1)]))
+    distance = gd.Distance(gd.Domain([gd.Integer("n", 0, 9)]))
     index = gd.NeighborIndex(distance, {"n": np.arange(50_000) % 2})
     assert index.query(k=3)[1][[0, 1, -1]].tolist() == [[2, 4, 6], [3, 5, 7], [1, 3, 5]]
     first = np.zeros(1, np.int64)
-    assert index._searcher.search(np.ones((1, 1)), first, first, 3, 0, False, True, 1)[1] < 10
+    for query in (0, 1, 5):
+        at = np.full((1, 1), float(query))
+        assert index._searcher.search(at, first, first, 3, 0, 3, False, True, 1)[1] < 10
 
 
 def test_all_weights_zero_makes_every_row_a_tie():

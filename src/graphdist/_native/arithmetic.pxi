@@ -181,8 +181,7 @@ cdef inline double matrix_entry(const double* matrices, const Variable* variable
     return 0.0 if u == v else matrices[variable.matrix_start + entry]
 
 
-cdef inline double term_of(const Plan* plan, const Variable* variable, Point x,
-                           Point y) noexcept nogil:
+cdef double term_of(const Plan* plan, const Variable* variable, Point x, Point y) noexcept nogil:
     """One variable's term, or NaN if it is finite but beyond a double."""
     cdef double u = x.data[variable.column * x.step], v = y.data[variable.column * y.step], term
     if u == v or (u != u and v != v):

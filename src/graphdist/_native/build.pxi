@@ -15,6 +15,7 @@ cdef Kernels kernels_of(norm_t* norm) noexcept nogil:
     cdef Kernels kernels
     kernels.pack = pack
     kernels.compile = compile_point
+    kernels.term = term_of
     # To C these casts change nothing; Cython needs them because it tells the tags apart.
     (<void**>&kernels.pair)[0] = <void*>pair[norm_t]
     (<void**>&kernels.block)[0] = <void*>block[norm_t]

@@ -24,6 +24,15 @@ cdef enum:
 ctypedef struct Bound:
     Plan plan
     Kernels kernels
+    int64_t serial  # unlike its address, never that of another plan
+
+# Kept in front of packed tiles, to catch a later call with another plan or other points.
+ctypedef struct Origin:
+    int64_t serial
+    const double* Y
+    int64_t ny
+
+cdef int64_t plans_made = 0
 
 
 cdef inline Rows table(const Bound* bound, const double* data, int64_t count) noexcept nogil:
@@ -42,9 +51,8 @@ cdef size_t packed_size(const graphdist_plan* plan, int64_t ny) noexcept nogil:
 cdef void pack(const graphdist_plan* plan, const double* Y, int64_t ny,
                void* packed) noexcept nogil:
     cdef const Bound* bound = <const Bound*>plan
-    cdef char* tiles = on_cache_line(<char*>packed + sizeof(Rows))
-    # Kept in front of the tiles, to catch a later call with other points.
-    (<Rows*>tiles - 1)[0] = table(bound, Y, ny)
+    cdef char* tiles = on_cache_line(<char*>packed + sizeof(Origin))
+    (<Origin*>tiles - 1)[0] = Origin(bound.serial, Y, ny)
     bound.kernels.pack(&bound.plan, table(bound, Y, ny), tiles)
 
 
@@ -56,12 +64,14 @@ cdef int block(const graphdist_plan* plan, const double* X, int64_t nx, const do
     cdef char* tiles = programs + X_BLOCK * bound.plan.program_size
     cdef Py_ssize_t chunk = Y_BLOCK, x_block, y_block, x_start, y_start, i
     cdef Rows x, y
+    cdef const Origin* origin
     cdef int status = GRAPHDIST_OK
     if ny <= 0:
         return status
     if packed != NULL:
-        tiles, chunk = on_cache_line(<char*>packed + sizeof(Rows)), ny
-        if (<Rows*>tiles - 1).data != Y or (<Rows*>tiles - 1).count != ny:
+        tiles, chunk = on_cache_line(<char*>packed + sizeof(Origin)), ny
+        origin = <Origin*>tiles - 1
+        if origin.serial != bound.serial or origin.Y != Y or origin.ny != ny:
             return GRAPHDIST_WRONG_PACKED
     for x_block in range(pieces(nx, X_BLOCK)):
         x_start = x_block * X_BLOCK
@@ -95,8 +105,10 @@ cdef class Export:
     cdef graphdist_api api
 
     def __cinit__(self, Engine engine):
+        global plans_made
+        plans_made += 1
         self.engine = engine
-        self.bound = Bound(engine.plan, engine.kernels)
+        self.bound = Bound(engine.plan, engine.kernels, plans_made)
         cdef const graphdist_plan* plan = <const graphdist_plan*>&self.bound
         self.api = graphdist_api(
             GRAPHDIST_ABI_VERSION, sizeof(graphdist_api), plan, engine.plan.columns,

@@ -1,29 +1,75 @@
 # Weighted sums of each variable's term over pairs: the gradient of any loss in weights and thetas.
 
 cdef enum:
-    NARROW = 16  # lanes of running sums; they stay in registers across the rows of X
+    NARROW = 32  # lanes of running sums; they stay in registers across the rows of X
+
+# The rows of X that include a variable, and the rest.
+ctypedef struct Split:
+    Py_ssize_t included, count
+    Py_ssize_t rows[LANES]  # the included ones first
+    double values[LANES]
 
 
-cdef inline void add_pair_terms(norm_t* norm, const Plan* plan, const Variable* variable, double u,
-                                const double* values, const double* weights, double* both,
-                                double* one) noexcept nogil:
-    cdef double p = plan.p, scale = variable.scale, cap = variable.cap, power
-    cdef Py_ssize_t lane
-    if u != u:
-        for lane in range(NARROW):
-            one[lane] += weights[lane] if values[lane] == values[lane] else 0.0
-        return
+cdef inline void split_rows(Rows x, Py_ssize_t column, Split* split) noexcept nogil:
+    cdef Py_ssize_t first = 0, last = x.count - 1, i
+    cdef double value
+    for i in range(x.count):
+        value = x.data[i * x.row_step + column * x.column_step]
+        split.rows[first] = split.rows[last] = i
+        split.values[first] = value
+        first += value == value
+        last -= value != value
+    split.included, split.count = first, x.count
+
+
+cdef inline void add_weights(const Split* x, Py_ssize_t start, Py_ssize_t stop,
+                             const double* weights, const double* y, bint y_included,
+                             double* sums) noexcept nogil:
+    """Add the weights of some rows, in the lanes where y is included, or where it is not."""
+    cdef double totals[NARROW]
+    cdef const double* row
+    cdef Py_ssize_t i, lane
     for lane in range(NARROW):
-        one[lane] += 0.0 if values[lane] == values[lane] else weights[lane]
-    if variable.kind == MATRIX:
+        totals[lane] = 0
+    for i in range(start, stop):
+        row = weights + x.rows[i] * LANES
         for lane in range(NARROW):
-            power = matrix_entry(plan.matrix_powers, variable, u, values[lane])
-            both[lane] = multiply_add(weights[lane], power, both[lane])
-    else:
-        # A label is a number whose gaps are capped at 1.
+            totals[lane] += row[lane]
+    for lane in range(NARROW):
+        if y_included:
+            sums[lane] += totals[lane] if y[lane] == y[lane] else 0.0
+        else:
+            sums[lane] += 0.0 if y[lane] == y[lane] else totals[lane]
+
+
+cdef inline void add_powers(norm_t* norm, const Plan* plan, const Variable* variable,
+                            const Split* x, const double* weights, const double* y,
+                            double* sums) noexcept nogil:
+    """Add weight * term ** p over the rows that include a variable, in the lanes that do."""
+    cdef double totals[NARROW]
+    cdef const double* row
+    cdef double p = plan.p, scale = variable.scale, cap = variable.cap, u, gap
+    cdef Py_ssize_t i, lane
+    for lane in range(NARROW):
+        totals[lane] = 0
+    for i in range(x.included):
+        u, row = x.values[i], weights + x.rows[i] * LANES
+        # A label is a number whose gaps are capped at 1. Excluded lanes are dropped below.
         for lane in range(NARROW):
-            power = add_term(norm, p, 0.0, capped(u - values[lane], cap), scale)
-            both[lane] = multiply_add(weights[lane], power, both[lane])
+            gap = fabs(u - y[lane])
+            gap = add_term(norm, p, 0.0, gap if gap < cap else cap, scale)
+            totals[lane] = multiply_add(row[lane], gap, totals[lane])
+    for lane in range(NARROW):
+        sums[lane] += totals[lane] if y[lane] == y[lane] else 0.0
+
+
+cdef void add_matrix_powers(const Plan* plan, const Variable* variable, const Split* x,
+                            const double* weights, const double* y, double* sums) noexcept nogil:
+    cdef Py_ssize_t i, lane
+    for i in range(x.included):
+        for lane in range(NARROW):
+            sums[lane] += weights[x.rows[i] * LANES + lane] * matrix_entry(
+                plan.matrix_powers, variable, x.values[i], y[lane])
 
 
 cdef void term_sums(norm_t* norm, const Plan* plan, Rows x, Rows y, const double* weights,
@@ -32,30 +78,48 @@ cdef void term_sums(norm_t* norm, const Plan* plan, Rows x, Rows y, const double
 
     X has at most LANES rows.
     """
-    cdef double local_weights[LANES][LANES]
-    cdef double x_values[LANES]
+    cdef double local[LANES * LANES]
     cdef double values[LANES]
     cdef double both[NARROW]
     cdef double one[NARROW]
     cdef const Variable* variable
-    cdef Py_ssize_t t, v, i, lane, strip
+    cdef Py_ssize_t t, v, i, lane, strip, at
+    cdef int64_t excluded
+    cdef Split split
     cdef Rows tile
     for t in range(pieces(y.count, LANES)):
         tile = row_range(y, t * LANES, LANES)
         for i in range(x.count):
-            memcpy(local_weights[i], weights + i * weight_step + t * LANES, tile.count * 8)
+            memcpy(local + i * LANES, weights + i * weight_step + t * LANES, tile.count * 8)
             for lane in range(tile.count, LANES):
-                local_weights[i][lane] = 0
+                local[i * LANES + lane] = 0
         for v in range(plan.variable_count):
             variable = &plan.variables[v]
-            load_lanes(x, variable.column, x_values)
+            split_rows(x, variable.column, &split)
             load_lanes(tile, variable.column, values)
+            excluded = 0
+            for lane in range(LANES):
+                excluded |= -<int64_t>(values[lane] != values[lane])
             for lane in range(NARROW):
                 both[lane] = one[lane] = 0
             for strip in range(pieces(tile.count, NARROW)):
-                for i in range(x.count):
-                    add_pair_terms(norm, plan, variable, x_values[i], values + strip * NARROW,
-                                   local_weights[i] + strip * NARROW, both, one)
-            for lane in range(NARROW):
-                both_sums[variable.column] += both[lane]
-                one_sums[variable.column] += one[lane]
+                at = strip * NARROW
+                if variable.kind == MATRIX:
+                    add_matrix_powers(plan, variable, &split, local + at, values + at, both)
+                else:
+                    add_powers(norm, plan, variable, &split, local + at, values + at, both)
+                if excluded:
+                    add_weights(&split, 0, split.included, local + at, values + at, False, one)
+                add_weights(&split, split.included, split.count, local + at, values + at, True, one)
+            both_sums[variable.column] += total_of(both)
+            one_sums[variable.column] += total_of(one)
+
+
+cdef inline double total_of(double* lanes) noexcept nogil:
+    cdef double quarters[4]
+    cdef Py_ssize_t i, j
+    for i in range(4):
+        quarters[i] = 0
+        for j in range(NARROW // 4):
+            quarters[i] += lanes[4 * j + i]
+    return (quarters[0] + quarters[1]) + (quarters[2] + quarters[3])

@@ -124,6 +124,7 @@ ctypedef struct Tree:
     Py_ssize_t boxed
     const Box* boxes  # node by variable
     const int64_t* first_rows  # node by child: the lowest index below it
+    const uint8_t* uniform  # node by child: all points below it are copies of one
     const int64_t* level_starts  # the first node of each level, from the one above the tiles
     const int64_t* level_children  # how many children each level has in all
     Py_ssize_t depth
@@ -137,6 +138,7 @@ cdef enum Status:
 ctypedef struct Kernels:
     void (*pack)(const Plan*, Rows, char*) noexcept nogil
     void (*compile)(const Plan*, Point, Program*) noexcept nogil
+    double (*term)(const Plan*, const Variable*, Point, Point) noexcept nogil
     double (*pair)(void*, const Plan*, Point, Point) noexcept nogil
     int (*block)(void*, const Plan*, const char*, Py_ssize_t, Py_ssize_t, const char*, Py_ssize_t,
                  Py_ssize_t, Output) noexcept nogil

@@ -8,7 +8,7 @@ from libc.stdlib cimport free, malloc
 
 from .layout cimport NO_MEMORY, OUT_OF_RANGE, on_cache_line
 
-from graphdist._machine import cpu_quota
+from graphdist._machine import cpu_quota, was_forked
 
 cdef extern from *:
     """
@@ -35,7 +35,7 @@ cdef enum:
 HAS_OPENMP = GRAPHDIST_OPENMP
 
 # libgomp hangs in a forked child if the parent, through any library, has used its threads.
-cdef bint serial_only = not GRAPHDIST_OPENMP
+cdef bint serial_only = not GRAPHDIST_OPENMP or was_forked()
 
 
 def _after_fork():
@@ -83,7 +83,7 @@ cdef inline void run_task(Task task, void* context, Py_ssize_t number, int threa
     if failure[0]:
         return
     cdef int status = task(context, number, thread)
-    if thread == 0 and number and not status:  # Thread 0 is the caller's own.
+    if thread == 0 and last_check[0] and not status:  # Thread 0 is the caller's own.
         status = check_signals(last_check)
     if status:
         failure[0] = status
@@ -91,7 +91,7 @@ cdef inline void run_task(Task task, void* context, Py_ssize_t number, int threa
 
 cdef int run_tasks(Task task, void* context, Py_ssize_t count, int threads) except -1:
     cdef int failure = 0
-    cdef double last_check = omp_get_wtime() if count > 1 else 0
+    cdef double last_check = omp_get_wtime() + 1e-9 if count > 1 else 0  # 0: never check.
     cdef Py_ssize_t number
     with nogil:
         if threads == 1 or count == 1:
@@ -102,12 +102,16 @@ cdef int run_tasks(Task task, void* context, Py_ssize_t count, int threads) exce
                 run_task(task, context, number, threadid(), &failure, &last_check)
     if PyErr_Occurred():
         return -1
+    return raise_for(failure)
+
+
+cdef int raise_for(int failure) except -1:
     if failure & NO_MEMORY:
         raise MemoryError("There is not enough memory for the result.")
     if failure & OUT_OF_RANGE:
         raise OverflowError(
             "A distance is too large or too small for the result's type. "
-            "Use float64, or rescale the weights."
+            "Rescale the weights, or use float64 in place of float32."
         )
     return 0
 

@@ -19,6 +19,7 @@ class Searcher:
         slots: NDArray[np.int64],
         k: int,
         radius: float,
+        expected: float,
         skip_self: bool,
         prune: bool,
         threads: int | None,

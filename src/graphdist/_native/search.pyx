@@ -5,7 +5,7 @@ import numpy as np
 cimport cython
 cimport numpy as cnp
 from libc.math cimport INFINITY
-from libc.stdint cimport INT64_MAX, int64_t
+from libc.stdint cimport INT64_MAX, int64_t, uint8_t
 from libc.stdlib cimport free
 from libc.string cimport memset
 
@@ -26,7 +26,7 @@ NODE_CHILDREN = FAN
 cdef enum:
     PACK_ROWS = 16 * LANES
     MOST_QUERIES = 32  # in a task
-    TASK_WORK = 1 << 29  # terms that a task may cost at worst, so that Ctrl-C is seen soon
+    NEIGHBORS_PER_TASK = 100_000  # to select and sort before Ctrl-C is looked for
     SCAN_TILES = 8  # stay in cache while each query of a task passes over them
 
 ctypedef struct PackJob:
@@ -141,14 +141,17 @@ cdef class Searcher:
         run_tasks(pack_task, &job, pieces(self.size, PACK_ROWS),
                   threads_for(threads, 8 * self.size * engine.work_per_pair()))
         self.tree = Tree(
-            job.tiles, integers(tree.order), integers(tree.columns),
-            <double*>cnp.PyArray_DATA(tree.slopes), len(tree.columns),
+            job.tiles, integers(tree.order), integers(tree.boxed.columns),
+            <double*>cnp.PyArray_DATA(tree.boxed.slopes), len(tree.boxed.columns),
             <Box*>cnp.PyArray_DATA(tree.boxes), integers(tree.first_rows),
-            integers(tree.level_starts), integers(tree.level_children), len(tree.level_starts))
+            <uint8_t*>cnp.PyArray_DATA(tree.uniform), integers(tree.level_starts),
+            integers(tree.level_children), len(tree.level_starts))
 
     def search(self, queries, const int64_t[::1] rows, const int64_t[::1] slots, Py_ssize_t k,
-               double radius, bint skip_self, bint prune, threads):
+               double radius, double expected, bint skip_self, bint prune, threads):
         """Search for queries[rows[i]] and put the result at slots[i], a permutation.
+
+        `expected` is about how many neighbours a query will have.
 
         Return the result and the number of tiles visited. The result is (distances, indices) for
         the k nearest; for k = 0 it is flat (distances, indices, counts) within the radius.
@@ -160,9 +163,10 @@ cdef class Searcher:
         job.count, job.k, job.radius = rows.shape[0], k, INFINITY if k else radius
         job.skip_self, job.prune = skip_self, prune
         cdef int team = threads_for(
-            threads, job.count * ((min(scan_work, 50_000.0) if prune else scan_work) + 500 * k))
+            threads, job.count * ((min(scan_work, 50_000.0) if prune else scan_work) + 50 * expected))
         job.per_task = max(1, min(<Py_ssize_t>MOST_QUERIES, job.count // team,
-                                  <Py_ssize_t>(TASK_WORK / (scan_work + 5000.0 * k))))
+                                  self.engine.pairs_per_task() // (self.size + 1),
+                                  <Py_ssize_t>(NEIGHBORS_PER_TASK / (expected + 1))))
         job.scratch_size = 64 * pieces(
             job.per_task * (job.plan.program_size + k * sizeof(Neighbor)), 64)
         cdef Scratch scratch = Scratch(team * job.scratch_size)

@@ -102,6 +102,13 @@ cdef inline void lower_bounds(norm_t* norm, const Plan* plan, const Tree* tree, 
         bounds[child] = totals[child]
 
 
+cdef inline Point first_point(const Plan* plan, const Tree* tree, Py_ssize_t level,
+                              Py_ssize_t child) noexcept nogil:
+    for _ in range(level):
+        child *= FAN
+    return point_at((<const Tile*>(tree.tiles + child * plan.tile_size)).rows, 0)
+
+
 cdef void descend(norm_t* norm, const Plan* plan, const Tree* tree, const Program* program,
                   Py_ssize_t level, Py_ssize_t position, Collector* collector) noexcept nogil:
     """Offer the points below a node, nearest child first, but for those that cannot be wanted."""
@@ -109,6 +116,7 @@ cdef void descend(norm_t* norm, const Plan* plan, const Tree* tree, const Progra
     cdef int32_t queue[FAN + 1]
     cdef Py_ssize_t node = tree.level_starts[level] + position, first = position * FAN
     cdef Py_ssize_t waiting = 0, child, i, best
+    cdef Neighbor at_best
     lower_bounds(norm, plan, tree, program.x, tree.boxes + node * tree.boxed, bounds)
     set_limit(norm, plan, collector)
     for child in range(min(<Py_ssize_t>FAN, tree.level_children[level] - first)):
@@ -125,7 +133,12 @@ cdef void descend(norm_t* norm, const Plan* plan, const Tree* tree, const Progra
         for i in range(best, waiting):
             queue[i] = queue[i + 1]
         # Among many copies of one point only the first few can win, or else time is quadratic.
-        if not sorts_before(Neighbor(0, tree.first_rows[node * FAN + child]), collector.worst):
+        # A bound is too rough to tell a tie, but the copies' own distance is not.
+        at_best = Neighbor(0, tree.first_rows[node * FAN + child])
+        if tree.uniform[node * FAN + child]:
+            at_best.distance = pair(norm, plan, program.x,
+                                    first_point(plan, tree, level, first + child))
+        if sorts_before(collector.worst, at_best):
             continue
         if level:
             descend(norm, plan, tree, program, level - 1, first + child, collector)

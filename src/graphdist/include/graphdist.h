@@ -30,7 +30,7 @@ extern "C" {
 enum {
     GRAPHDIST_OK = 0,
     GRAPHDIST_OUT_OF_RANGE = 1, /* a finite distance was beyond a double; NAN stands in its place */
-    GRAPHDIST_WRONG_PACKED = -1 /* `packed` was made from another Y or ny; nothing was written */
+    GRAPHDIST_WRONG_PACKED = -1 /* `packed` is of another plan, Y or ny; nothing was written */
 };
 
 typedef struct graphdist_plan graphdist_plan;
