@@ -17,8 +17,13 @@ X86_BUILDS = sysconfig.get_platform().endswith("x86_64") and "arm" not in os.get
 
 # Never -ffast-math: excluded values are NaN. The two -fno flags let selects and roots vectorise.
 FLAGS = ["-O3", "-g0", "-fno-math-errno", "-fno-trapping-math", "-ffp-contract=off", "-fno-wrapv"]
-# Two of gcc's loop rewrites spill the running sums from their registers. Clang has neither flag.
-GCC_FLAGS = ["-fno-tree-loop-distribute-patterns", "-fno-loop-unroll-and-jam"]
+# Three of gcc's loop rewrites would spill the running sums, or unroll short loops before they are
+# vectorised. Clang has none of these flags.
+GCC_FLAGS = [
+    "-fno-tree-loop-distribute-patterns",
+    "-fno-loop-unroll-and-jam",
+    "--param=max-completely-peel-times=15",
+]
 OPENMP_FLAGS = [(["-fopenmp"], ["-fopenmp"]), (["-Xpreprocessor", "-fopenmp"], ["-lomp"])]
 OPENMP_PROGRAM = "#include <omp.h>\nint main(void) { return !omp_get_max_threads(); }"
 GCC_PROGRAM = "#if __GNUC__ >= 8 && !defined(__clang__)\nint main(void) { return 0; }\n#endif"
@@ -38,7 +43,6 @@ def extension(source):
             ("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION"),
             ("GRAPHDIST_X86_BUILDS", str(int(X86_BUILDS))),
             ("GRAPHDIST_STRIP", str(strip)),
-            ("GRAPHDIST_PANEL", "4"),
         ],
         extra_compile_args=list(flags),
     )

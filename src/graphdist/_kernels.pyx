@@ -237,7 +237,7 @@ cdef class Engine:
             job.x, job.y, job.out.row_step, job.out.column_step = job.y, job.x, 1, m
             n, m = m, n
         # With few x, a short chunk is still in cache when it is used.
-        cdef Py_ssize_t tiles = max(1, min(pieces(m, LANES), 8 + n // 4,
+        cdef Py_ssize_t tiles = max(1, min(pieces(m, LANES), 32 + n // 4,
                                            PACKED_BYTES // self.plan.tile_size,
                                            self.pairs_per_task() // (X_BLOCK * LANES)))
         cdef Py_ssize_t chunks = pieces(m, tiles * LANES), blocks = pieces(n, X_BLOCK)

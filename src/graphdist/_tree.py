@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from graphdist._axes import Kind
 from graphdist._kernels import Engine
-from graphdist._native.ordering import tree_order
+from graphdist._native.ordering import gather, tree_order
 from graphdist._native.search import NODE_CHILDREN, TILE_ROWS
 from graphdist._plan import Term
 
@@ -68,18 +68,10 @@ def build_tree(
     """Return the tree: each node has NODE_CHILDREN consecutive nodes, or tiles, below it."""
     boxed = _choose_boxed(terms, coordinates)
     order = tree_order(engine, coordinates, *boxed, threads)
-    stored = np.empty(coordinates.shape, order="F")
-    for source, target in zip(coordinates.T, stored.T, strict=True):
-        source.take(order, out=target, mode="clip")  # The default mode copies through a buffer.
-
+    stored, ranges = gather(engine, coordinates, order, threads)
+    low, high, excluded = ranges[boxed.columns].swapaxes(0, 1)
     starts = np.arange(0, len(order), TILE_ROWS)
-    low, high, any_low = np.empty((3, len(boxed.columns), len(starts)))
-    for i, column in enumerate(boxed.columns):
-        np.fmin.reduceat(stored[:, column], starts, out=low[i])
-        np.fmax.reduceat(stored[:, column], starts, out=high[i])
-        np.minimum.reduceat(stored[:, column], starts, out=any_low[i])
-    has_excluded, first = np.isnan(any_low), np.minimum.reduceat(order, starts)
-
+    has_excluded, first = excluded > 0, np.minimum.reduceat(order, starts)
     first_copy, last_copy = _copy_numbers(stored, terms, starts)
 
     boxes, first_rows, uniform = [], [], []
@@ -96,7 +88,7 @@ def build_tree(
         first_rows.append(first[padded])
         uniform.append(first_copy[padded] == last_copy[padded])
         first_copy, last_copy = first_copy[padded[:, 0]], last_copy[padded[:, -1]]
-        low, high = np.fmin.reduce(low, axis=2), np.fmax.reduce(high, axis=2)
+        low, high = low.min(axis=2), high.max(axis=2)
         has_excluded, first = np.logical_or.reduce(has_excluded, axis=2), first_rows[-1].min(axis=1)
 
     level_starts = np.cumsum([0, *map(len, boxes[:-1])], dtype=np.int64)
@@ -128,11 +120,10 @@ def _boxes(
 ) -> NDArray[np.float64]:
     """Return one level's `Box` structs, from arrays of variable by node by child."""
     cap, penalty = boxed.caps[:, None, None], boxed.penalties[:, None, None]
-    none_included = np.isnan(low)
     fields = (
-        np.where(none_included, np.inf, low),
-        np.where(none_included, -np.inf, high),
-        np.minimum(np.where(none_included, np.inf, cap), np.where(has_excluded, penalty, np.inf)),
+        low,
+        high,
+        np.minimum(np.where(low > high, np.inf, cap), np.where(has_excluded, penalty, np.inf)),
         np.where(has_excluded, 0.0, penalty),
     )
     return np.stack(fields, axis=2).swapaxes(0, 1)

@@ -9,9 +9,9 @@ and the program runs over tile after tile. A distance to the power p has two par
   instead. That subtraction would lose digits in floating point, so it is done in integers: the plan
   sorts the amounts into *bands* of similar size, each with its own unit. With plain weights there
   is one band of 16-bit counts, and a vector holds four times as many points.
-- The continuous part: (x - y) * scale for the numbers that both include, in plan order, then the
-  category matrices. Nothing is scaled or expanded before the subtraction, so near-duplicates keep
-  their digits.
+- The continuous part: the category matrices, then (x - y) * scale for the numbers that both
+  include, in plan order. Nothing is scaled or expanded before the subtraction, so near-duplicates
+  keep their digits.
 
 Integers add in any order, and a skipped variable would add exactly 0. So one pair, a tile and a
 neighbour search give the same bits, whichever side is x and however the work is split.

@@ -98,7 +98,7 @@ cdef inline double exp2_near_zero(double value) noexcept nogil:
 
 
 cdef inline double raised(double base, double exponent) noexcept nogil:
-    """base ** exponent for base >= 0. The C library's pow does not vectorise."""
+    """base ** exponent for base >= 0, and 0 for NaN. C's pow does not vectorise."""
     cdef uint64_t bits = bits_of(base)
     # The offset moves the point where the binade changes from 2 to sqrt(2).
     cdef uint64_t binade = (bits + 0x00095F619980C433ULL) >> 52
@@ -157,14 +157,17 @@ cdef inline double root(norm_t* norm, double inverse_p, double total) noexcept n
         return raised(total, inverse_p)
 
 
-cdef inline double masked(double gap) noexcept nogil:
-    """0 where a side is excluded: the discrete part pays for that."""
-    return gap if gap == gap else 0.0
-
-
 cdef inline double capped(double gap, double cap) noexcept nogil:
-    gap = fabs(masked(gap))
-    return gap if gap < cap else cap
+    """The size of a gap, up to its cap. NaN stays NaN."""
+    gap = fabs(gap)
+    return cap if cap < gap else gap
+
+
+cdef inline double add_if_included(norm_t* norm, double p, double total, double gap,
+                                   double scale) noexcept nogil:
+    """Add nothing for the NaN of an excluded side, which the discrete part pays for."""
+    cdef double more = add_term(norm, p, total, gap, scale)
+    return more if more > total else total  # One instruction, where a mask takes two.
 
 
 cdef inline int32_t matrix_index(double code, int64_t levels) noexcept nogil:
@@ -229,7 +232,7 @@ cdef inline double pair_sum(norm_t* norm, const Plan* plan, Point x, Point y) no
     cdef double total = 0, u, v
     cdef uint64_t count, has_u, has_v
     cdef Py_ssize_t b, i, f = 0
-    cdef const Variable* variable = plan.variables
+    cdef const Variable* variable
     for b in range(plan.band_count):
         count = plan.bands[b].constant
         while f < plan.bands[b].stop:
@@ -243,16 +246,21 @@ cdef inline double pair_sum(norm_t* norm, const Plan* plan, Point x, Point y) no
                 count -= plan.features[f].shared * (has_u & has_v)
             f += 1
         total = add_count(norm, total, <double><int64_t>count, plan.bands[b].unit)
-    for i in range(plan.numbers):
-        u, v = x.data[variable.column * x.step], y.data[variable.column * y.step]
-        total = add_term(norm, plan.p, total, capped(u - v, variable.cap), variable.scale)
-        variable += 1
-    for i in range(plan.matrices):
+    for i in range(plan.numbers, plan.numbers + plan.matrices):
+        variable = &plan.variables[i]
         u, v = x.data[variable.column * x.step], y.data[variable.column * y.step]
         total = add_power(norm, total, matrix_entry(plan.matrix_powers, variable, u, v))
-        variable += 1
+    for i in range(plan.numbers):
+        variable = &plan.variables[i]
+        u, v = x.data[variable.column * x.step], y.data[variable.column * y.step]
+        total = add_if_included(norm, plan.p, total, capped(u - v, variable.cap), variable.scale)
     return total
 
 
 cdef double pair(norm_t* norm, const Plan* plan, Point x, Point y) noexcept nogil:
-    return distance_from(norm, plan, pair_sum(norm, plan, x, y), x, y)
+    cdef double total
+    if x.step == 1 and y.step == 1:  # Known steps save two multiplications per variable.
+        total = pair_sum(norm, plan, Point(x.data, 1), Point(y.data, 1))
+    else:
+        total = pair_sum(norm, plan, x, y)
+    return distance_from(norm, plan, total, x, y)

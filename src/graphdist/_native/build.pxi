@@ -7,6 +7,7 @@ from graphdist._native.layout cimport Kernels
 include "arithmetic.pxi"
 include "packing.pxi"
 include "tiles.pxi"
+include "blocks.pxi"
 include "selection.pxi"
 include "gradient.pxi"
 

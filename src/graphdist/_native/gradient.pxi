@@ -48,7 +48,7 @@ cdef inline void add_powers(norm_t* norm, const Plan* plan, const Variable* vari
     """Add weight * term ** p over the rows that include a variable, in the lanes that do."""
     cdef double totals[NARROW]
     cdef const double* row
-    cdef double p = plan.p, scale = variable.scale, cap = variable.cap, u, gap
+    cdef double p = plan.p, scale = variable.scale, cap = variable.cap, u, power
     cdef Py_ssize_t i, lane
     for lane in range(NARROW):
         totals[lane] = 0
@@ -56,9 +56,8 @@ cdef inline void add_powers(norm_t* norm, const Plan* plan, const Variable* vari
         u, row = x.values[i], weights + x.rows[i] * LANES
         # A label is a number whose gaps are capped at 1. Excluded lanes are dropped below.
         for lane in range(NARROW):
-            gap = fabs(u - y[lane])
-            gap = add_term(norm, p, 0.0, gap if gap < cap else cap, scale)
-            totals[lane] = multiply_add(row[lane], gap, totals[lane])
+            power = add_term(norm, p, 0.0, capped(u - y[lane], cap), scale)
+            totals[lane] = multiply_add(row[lane], power, totals[lane])
     for lane in range(NARROW):
         sums[lane] += totals[lane] if y[lane] == y[lane] else 0.0
 

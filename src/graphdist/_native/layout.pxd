@@ -85,6 +85,7 @@ ctypedef struct Program:
     bint guarded
     bint has_rare_code
     bint outside
+    bint simple  # one narrow band and numbers within their bounds, and nothing else
     Py_ssize_t discrete, numbers, matrices  # how many steps of each kind
     Step steps[1]
 

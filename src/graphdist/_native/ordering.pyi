@@ -12,3 +12,9 @@ def tree_order(
     penalties: NDArray[np.float64],
     threads: int | None = None,
 ) -> NDArray[np.int64]: ...
+def gather(
+    engine: Engine,
+    coordinates: NDArray[np.float64],
+    order: NDArray[np.int64],
+    threads: int | None = None,
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]: ...

@@ -6,7 +6,7 @@ cimport numpy as cnp
 from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int64_t, uint64_t
 
-from .layout cimport LANES, OK, Rows
+from .layout cimport LANES, OK, Rows, pieces
 from .parallel cimport run_tasks, threads_for
 
 from graphdist._kernels cimport Engine
@@ -172,3 +172,39 @@ def tree_order(Engine engine, coordinates, const int64_t[::1] columns, const dou
         starts = np.concatenate([starts[was_split], cuts[was_split]])
         stops = np.concatenate([cuts[was_split], stops[was_split]])
     return entries[:, 1].copy()
+
+
+ctypedef struct GatherJob:
+    Rows rows
+    const int64_t* order
+    double* stored
+    double* ranges  # column by (low, high, excluded count) by tile
+
+
+cdef int gather_task(void* context, Py_ssize_t column, int thread) noexcept nogil:
+    cdef GatherJob* job = <GatherJob*>context
+    cdef Py_ssize_t count = job.rows.count, tiles = pieces(count, LANES), t, i, excluded
+    cdef const double* source = job.rows.data + column * job.rows.column_step
+    cdef double* stored = job.stored + column * count
+    cdef double* ranges = job.ranges + column * 3 * tiles
+    cdef double low, high, value
+    for t in range(tiles):
+        low, high, excluded = INFINITY, -INFINITY, 0
+        for i in range(t * LANES, min((t + 1) * LANES, count)):
+            value = stored[i] = source[job.order[i] * job.rows.row_step]
+            low = value if value < low else low
+            high = value if value > high else high
+            excluded += value != value
+        ranges[t], ranges[tiles + t], ranges[2 * tiles + t] = low, high, excluded
+    return OK
+
+
+def gather(Engine engine, coordinates, const int64_t[::1] order, threads=None):
+    """Return the rows in an order, and each column's low, high and excluded count in each tile."""
+    cdef GatherJob job = GatherJob(engine.rows_of(coordinates), &order[0], NULL, NULL)
+    cdef Py_ssize_t columns = engine.plan.columns
+    cdef cnp.ndarray stored = np.empty((job.rows.count, columns), order="F")
+    cdef cnp.ndarray ranges = np.empty((columns, 3, pieces(job.rows.count, LANES)))
+    job.stored, job.ranges = <double*>cnp.PyArray_DATA(stored), <double*>cnp.PyArray_DATA(ranges)
+    run_tasks(gather_task, &job, columns, threads_for(threads, 10.0 * job.rows.count * columns))
+    return stored, ranges

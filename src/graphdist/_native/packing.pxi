@@ -1,8 +1,8 @@
 # From rows of coordinates to tiles (for Y) and to programs (for x).
 
 from graphdist._native.layout cimport (
-    LANES, RARE_CODE, TABLED_LEVELS, Feature, Program, Rows, Step, Tile, matrix_rows, pieces,
-    point_at, row_range,
+    LANES, RARE_CODE, TABLED_LEVELS, Feature, Program, Rows, Step, Tile, matrix_rows,
+    on_cache_line, pieces, point_at, row_range,
 )
 
 ctypedef fused count_t:
@@ -80,39 +80,54 @@ cdef inline void pack_feature(const Feature* feature, Tile* tile, count_t* codes
             owns[lane] += own & -codes[lane]
 
 
-cdef inline void pack_features(const Plan* plan, Tile* tile, count_t* owns) noexcept nogil:
-    cdef count_t* codes = <count_t*>(<char*>tile + plan.codes_at)
-    cdef Py_ssize_t b, lane, f = 0
+cdef inline void pack_features(const Plan* plan, char* tiles, Py_ssize_t size,
+                               count_t* first_owns) noexcept nogil:
+    cdef count_t* owns
+    cdef count_t* codes = <count_t*>(tiles + plan.codes_at)
+    cdef Py_ssize_t b, t, lane, at, f = 0
     for b in range(plan.band_count):
-        for lane in range(LANES):
-            owns[lane] = 0
+        for t in range(size):
+            owns = <count_t*>(<char*>first_owns + t * plan.tile_size)
+            for lane in range(LANES):
+                owns[lane] = 0
         while f < plan.bands[b].stop:
-            pack_feature(&plan.features[f], tile, codes + f * LANES, owns)
+            for t in range(size):
+                at = t * plan.tile_size
+                pack_feature(&plan.features[f], <Tile*>(tiles + at),
+                             <count_t*>(<char*>codes + at), <count_t*>(<char*>first_owns + at))
             f += 1
-        owns += LANES
+            codes += LANES
+        first_owns += LANES
+
+
+cdef void pack_run(const Plan* plan, Rows rows, char* tiles) noexcept nogil:
+    cdef Py_ssize_t size = pieces(rows.count, LANES), offset = plan.numbers_at, t, v
+    cdef char* tile
+    for t in range(size):
+        tile = tiles + t * plan.tile_size
+        (<Tile*>tile).rows = row_range(rows, t * LANES, LANES)
+        (<Tile*>tile).has_rare_code = (<Tile*>tile).outside = False
+    for v in range(plan.numbers + plan.matrices):
+        for t in range(size):
+            tile = tiles + t * plan.tile_size
+            if v < plan.numbers:
+                pack_number(&plan.variables[v], v, <Tile*>tile, <double*>(tile + offset))
+            else:
+                pack_matrix(plan, &plan.variables[v], <Tile*>tile, <double*>(tile + offset))
+        offset += LANES * 8 * (1 if v < plan.numbers else matrix_rows(&plan.variables[v]))
+    if plan.wide:
+        pack_features(plan, tiles, size, <uint64_t*>(tiles + plan.owns_at))
+    else:
+        pack_features(plan, tiles, size, <uint16_t*>(tiles + plan.owns_at))
 
 
 cdef void pack(const Plan* plan, Rows rows, char* tiles) noexcept nogil:
     """Write the tiles of some rows. They point back to the rows, which must outlive them."""
-    cdef Py_ssize_t t, v
-    cdef Tile* tile
-    cdef double* row
-    for t in range(pieces(rows.count, LANES)):
-        tile = <Tile*>tiles
-        tile.rows = row_range(rows, t * LANES, LANES)
-        tile.has_rare_code = tile.outside = False
-        row = <double*>(tiles + plan.numbers_at)
-        for v in range(plan.numbers):
-            pack_number(&plan.variables[v], v, tile, row)
-            row += LANES
-        for v in range(plan.numbers, plan.numbers + plan.matrices):
-            pack_matrix(plan, &plan.variables[v], tile, row)
-            row += LANES * matrix_rows(&plan.variables[v])
-        if plan.wide:
-            pack_features(plan, tile, <uint64_t*>(tiles + plan.owns_at))
-        else:
-            pack_features(plan, tile, <uint16_t*>(tiles + plan.owns_at))
-        tiles += plan.tile_size
+    # Columns are read in long runs, which the prefetcher follows. Rows are read while in cache.
+    cdef Py_ssize_t size = 32 if rows.row_step == 1 else 1, run
+    for run in range(pieces(rows.count, size * LANES)):
+        pack_run(plan, row_range(rows, run * size * LANES, size * LANES),
+                 tiles + run * size * plan.tile_size)
 
 
 cdef inline Step* compile_bands(const Plan* plan, Point x, Program* program) noexcept nogil:
@@ -181,3 +196,5 @@ cdef void compile_point(const Plan* plan, Point x, Program* program) noexcept no
         step += value == value
         offset += LANES * 8 * matrix_rows(variable)
     program.matrices = step - first - program.numbers
+    program.simple = plan.band_count == 1 and not (
+        plan.wide or program.matrices or program.has_rare_code or outside)

@@ -27,7 +27,7 @@ cdef enum:
     PACK_ROWS = 16 * LANES
     MOST_QUERIES = 32  # in a task
     NEIGHBORS_PER_TASK = 100_000  # to select and sort before Ctrl-C is looked for
-    SCAN_TILES = 8  # stay in cache while each query of a task passes over them
+    SCAN_TILES = 4  # stay in cache while each query of a task passes over them
 
 ctypedef struct PackJob:
     const Plan* plan

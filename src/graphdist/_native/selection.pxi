@@ -55,7 +55,7 @@ cdef void scan(norm_t* norm, const Plan* plan, const Tree* tree, const Program* 
     collector.tiles_visited += stop_tile - first_tile
     for t in range(first_tile, stop_tile):
         tile = <const Tile*>(tree.tiles + t * plan.tile_size)
-        tile_sums(norm, plan, program, tile, sums)
+        tile_sums(norm, plan, program, tile, sums, NULL)
         limit, any_near = collector.limit, 0
         for lane in range(LANES):
             any_near |= -<int64_t>(sums[lane] <= limit)
