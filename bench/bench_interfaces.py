@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 
+import gower
 import pandas as pd
 import pytest
 from scipy.spatial import distance as scipy_distance
@@ -26,13 +27,16 @@ DOMAIN = gd.datasets.load_mlp_runs().domain
         "from a DataFrame, inferred",
         "pandas + SciPy",
         "pandas + nan_euclidean",
+        "gower",
     ],
 )
-@pytest.mark.parametrize("n", [10, 700, 7000])
+@pytest.mark.parametrize("n", [10, 300, 3000])
 def test_ways_in(race, n, contender):
     distance, points = gd.Distance(DOMAIN), DOMAIN.sample(n, seed=5)
     frame = pd.DataFrame(DOMAIN.decode(points))
     dicts = [DOMAIN.reduce(point) for point in points]
+
+    is_label = [isinstance(variable, gd.Categorical) for variable in DOMAIN]
 
     def scaled():
         numbers = pd.get_dummies(frame, dtype=float).astype(float)
@@ -49,6 +53,7 @@ def test_ways_in(race, n, contender):
         "from a DataFrame, inferred": lambda: gd.cdist(frame),
         "pandas + SciPy": with_scipy,
         "pandas + nan_euclidean": lambda: nan_euclidean_distances(scaled()),
+        "gower": lambda: gower.gower_matrix(frame, cat_features=is_label),
     }
     race(f"square matrix of {n} runs, from Points", contender, calls[contender])
 
@@ -76,12 +81,12 @@ def test_import(race, module):
 def test_ctrl_c_stops_a_long_call_within_three_tenths_of_a_second(job):
     domain = gd.Domain([gd.Real(f"x{i}", 0, 1) for i in range(300)])
     distance, points = gd.Distance(domain, p=2.5), domain.sample(10_000, seed=0)
-    call = distance.cdist if job == "cdist" else gd.NeighborIndex(distance, points).query
+    index = gd.NeighborIndex(distance, points)
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     start = time.perf_counter()
     threading.Timer(1, os.kill, [os.getpid(), signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
-        call(points)
+        distance.cdist(points) if job == "cdist" else index.query(k=5)
     delay = time.perf_counter() - start - 1
     signal.signal(signal.SIGINT, handler)
     print(f"stopped after {delay:.3f} s")

@@ -70,8 +70,9 @@ cdef inline double small_to_double(uint64_t count) noexcept nogil:
 
 
 cdef inline double wide_to_double(uint64_t count) noexcept nogil:
-    return multiply_add(small_to_double(count >> 32), 4294967296.0,
-                        small_to_double(count & 0xFFFFFFFFULL))
+    """Put the halves into doubles near 2**84 and 2**52, and take off both, rounding once."""
+    cdef double high = from_bits(count >> 32 | 0x4530000000000000ULL) - 19342813118337666422669312.0
+    return high + from_bits(count & 0xFFFFFFFFULL | 0x4330000000000000ULL)
 
 
 cdef inline double log2_near_one(double value) noexcept nogil:

@@ -1,5 +1,7 @@
 """Draw points uniformly from the restricted sets, parents first."""
 
+from __future__ import annotations  # Or the annotations would import numpy.random.
+
 import math
 from typing import Any
 

@@ -3,14 +3,12 @@
 import math
 import operator
 from contextlib import AbstractContextManager, nullcontext
-from functools import cache
 from typing import Any, Self
 
 import numpy as np
 from scipy.linalg import blas, eigh
 from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_random_state
-from threadpoolctl import ThreadpoolController
 
 from graphdist._machine import require_memory
 from graphdist._parameters import check_weight
@@ -22,6 +20,7 @@ from graphdist.models._gaussian.layout import lay_out
 from graphdist.models._gaussian.likelihood import Likelihood
 from graphdist.models._gaussian.tuning import Parameters, Posterior, Scales
 from graphdist.models._gaussian.warping import Warp, covariance_of
+from graphdist.models._threads import serial_blas
 from graphdist.models.covariance import Covariance
 
 #: The most rows that may be fitted, or given one joint covariance: time grows as their cube.
@@ -303,9 +302,4 @@ def _require_room(rows: int, what: str, advice: str) -> None:
 
 
 def _lapack_threads(rows: int) -> AbstractContextManager[Any]:
-    return _thread_pools().limit(limits=1) if rows < _THREADED_ROWS else nullcontext()
-
-
-@cache
-def _thread_pools() -> Any:
-    return ThreadpoolController().select(user_api="blas")
+    return serial_blas() if rows < _THREADED_ROWS else nullcontext()

@@ -16,13 +16,19 @@ cdef enum:
 
 
 cdef inline double least(const double* values, Py_ssize_t count) noexcept nogil:
-    """The least of values that are not negative, whose bits therefore sort as integers."""
-    cdef int64_t best = <int64_t>bits_of(INFINITY), bits
-    cdef Py_ssize_t j
-    for j in range(count):
-        bits = <int64_t>bits_of(values[j])
-        best = bits if bits < best else best
-    return from_bits(best)
+    cdef double bests[SUMS]
+    cdef double best = INFINITY
+    cdef Py_ssize_t strip, lane
+    for lane in range(SUMS):
+        bests[lane] = values[lane] if lane < count % SUMS else INFINITY
+    values += count % SUMS
+    for strip in range(count // SUMS):
+        for lane in range(SUMS):
+            bests[lane] = values[lane] if values[lane] < bests[lane] else bests[lane]
+        values += SUMS
+    for lane in range(SUMS):
+        best = bests[lane] if bests[lane] < best else best
+    return best
 
 
 cdef inline double squared(double value) noexcept nogil:
@@ -35,24 +41,19 @@ cdef inline void raise_all(const double* bases, Py_ssize_t count, double exponen
     """Raise bases that lie between 0 and 1."""
     cdef Py_ssize_t j
     cdef int whole = <int>exponent if exponent < WHOLE_POWERS else 0
-    cdef double square, result
-    if exponent == whole:
+    cdef int bit = WHOLE_POWERS
+    cdef const double* so_far = bases
+    if exponent != whole or whole < 2:
         for j in range(count):
-            square = bases[j]
-            result = square if whole & 1 else 1.0
-            square = squared(square)
-            result *= square if whole & 2 else 1.0
-            square = squared(square)
-            result *= square if whole & 4 else 1.0
-            square = squared(square)
-            result *= square if whole & 8 else 1.0
-            square = squared(square)
-            result *= square if whole & 16 else 1.0
-            square = squared(square)
-            out[j] = result * (square if whole & 32 else 1.0)
-    else:
+            out[j] = bases[j] if exponent == 1 else raised(bases[j], exponent)
+        return
+    while bit > whole:
+        bit >>= 1
+    while bit > 1:
+        bit >>= 1
         for j in range(count):
-            out[j] = raised(bases[j], exponent)
+            out[j] = squared(so_far[j]) * (bases[j] if whole & bit else 1.0)
+        so_far = out
 
 
 cdef inline double weighted_mean(const double* weights, const double* values, Py_ssize_t count,

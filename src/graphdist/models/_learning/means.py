@@ -20,12 +20,18 @@ def kernels() -> Any:
     return import_module(f"{__package__}.{instruction_set()}")
 
 
-def distance_blocks(engine: Engine, x: Floats, y: Floats) -> Iterator[tuple[slice, Floats]]:
-    """Yield some rows of x and their distances to y, in one buffer that the caller may change."""
+def block_buffer(x: Floats, y: Floats) -> Floats:
+    """Return room for the distances from some rows of x to all of y."""
     rows = max(_CACHED_PAIRS // len(y), min(_ENOUGH_ROWS, _MOST_PAIRS // len(y)), 1)
-    buffer = np.empty((min(rows, len(x)), len(y)))
-    for start in range(0, len(x), rows):
-        span = slice(start, start + rows)
+    return np.empty((max(min(rows, len(x)), 1), len(y)))
+
+
+def distance_blocks(
+    engine: Engine, x: Floats, y: Floats, buffer: Floats
+) -> Iterator[tuple[slice, Floats]]:
+    """Yield some rows of x and their distances to y, in the buffer, which the caller may change."""
+    for start in range(0, len(x), len(buffer)):
+        span = slice(start, start + len(buffer))
         block = buffer[: len(x) - start]
         engine.fill(x[span], y, block)
         yield span, block
@@ -40,6 +46,6 @@ def inverse_distance_means(
     """
     means = np.empty((len(x), len(powers)))
     exponents = np.array(powers, dtype=np.float64)
-    for span, block in distance_blocks(engine, x, y):
+    for span, block in distance_blocks(engine, x, y, block_buffer(x, y)):
         means[span] = kernels().weighted_means(block, targets, exponents, leave_out)
     return means

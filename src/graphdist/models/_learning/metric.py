@@ -11,8 +11,9 @@ from graphdist._kernels import Engine
 from graphdist._plan import compile_plan, weigh
 from graphdist.distance import Distance
 from graphdist.models._base import Floats
-from graphdist.models._learning.means import distance_blocks, kernels
+from graphdist.models._learning.means import block_buffer, distance_blocks, kernels
 from graphdist.models._learning.sampling import sample_rows, standardized
+from graphdist.models._threads import serial_blas
 
 # Past this p the norm is all but a maximum, whose gradient says too little to follow.
 _LARGEST_P = 8.0
@@ -57,14 +58,20 @@ def learn_metric(
     if not len(objective.varying):
         return distance
     objective.choose_start()
-    result = minimize(
-        objective,
-        np.zeros(len(objective.lowest)),
-        jac=True,
-        method="L-BFGS-B",
-        bounds=Bounds(objective.lowest, _LOG_REACH),
-        options={"maxiter": recipe.most_steps, "ftol": recipe.tolerance, "maxcor": 20, "maxls": 8},
-    )
+    with serial_blas():
+        result = minimize(
+            objective,
+            np.zeros(len(objective.lowest)),
+            jac=True,
+            method="L-BFGS-B",
+            bounds=Bounds(objective.lowest, _LOG_REACH),
+            options={
+                "maxiter": recipe.most_steps,
+                "ftol": recipe.tolerance,
+                "maxcor": 20,
+                "maxls": 8,
+            },
+        )
     weights, thetas = objective.parameters(result.x)
     names = distance.domain.names
     return distance.replace(
@@ -92,6 +99,8 @@ class Objective:
         self.coordinates = coordinates
         self.targets = targets if labels else standardized(targets)
         self.queries = coordinates[:_QUERY_ROWS]
+        # Kept between steps: faulting in fresh memory would cost as much as filling it.
+        self.buffer = block_buffer(self.queries, coordinates)
 
         # Each variable's longest term between included values, and its penalty, at the start.
         excluded = np.isnan(coordinates)
@@ -143,13 +152,10 @@ class Objective:
         losses_and_slopes = kernels().losses_and_slopes
         shape = self.recipe.power, self.recipe.softness, self.recipe.knee
         total, sums = 0.0, np.zeros((2, len(self.axes)))
-        for span, block in distance_blocks(engine, self.queries, self.coordinates):
+        for span, block in distance_blocks(engine, self.queries, self.coordinates, self.buffer):
             own = self.targets[: len(self.queries)][span]
             total += losses_and_slopes(block, own, self.targets, self.labels, *shape, self.p).sum()
-            if len(block) == len(self.coordinates):  # A symmetric matrix is half the work.
-                sums += engine.term_sums(self.coordinates, None, block + block.T) / 2
-            else:
-                sums += engine.term_sums(self.queries[span], self.coordinates, block)
+            sums += engine.term_sums(self.queries[span], self.coordinates, block)
         both, one = sums
         penalties = np.zeros(len(self.axes))
         penalties[[term.column for term in terms]] = [term.penalty for term in terms]
