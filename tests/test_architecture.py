@@ -11,7 +11,7 @@ import pytest
 import graphdist as gd
 
 PACKAGE = Path(gd.__file__).parent
-# A module imports from its own part of the package and from earlier rows, as docs/architecture.md says.
+# A module imports from its own part of the package and from earlier rows: see docs/architecture.md.
 LAYERS = [
     "_extras _machine _storage __version__",
     "domain _progress _results",
@@ -51,7 +51,7 @@ def test_imports_point_one_way():
 
 
 def test_importing_graphdist_loads_no_package_but_numpy():
-    code = "import sys, numpy; old = set(sys.modules); import graphdist; print(*set(sys.modules) - old)"
+    code = "import sys; old = set(sys.modules); import graphdist; print(*set(sys.modules) - old)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     packages = {name.split(".")[0] for name in loaded if "cython" not in name}
     assert packages - sys.stdlib_module_names - {"numpy"} == {"graphdist"}

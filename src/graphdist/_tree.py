@@ -91,11 +91,16 @@ def build_tree(
         low, high = low.min(axis=2), high.max(axis=2)
         has_excluded, first = np.logical_or.reduce(has_excluded, axis=2), first_rows[-1].min(axis=1)
 
-    level_starts = np.cumsum([0, *map(len, boxes[:-1])], dtype=np.int64)
     return SearchTree(
-        stored, order, boxed, np.ascontiguousarray(np.concatenate(boxes)),
-        np.concatenate(first_rows), np.concatenate(uniform), level_starts, np.array(children, np.int64),
-    )  # fmt: skip
+        stored,
+        order,
+        boxed,
+        boxes=np.ascontiguousarray(np.concatenate(boxes)),
+        first_rows=np.concatenate(first_rows),
+        uniform=np.concatenate(uniform),
+        level_starts=np.cumsum([0, *map(len, boxes[:-1])], dtype=np.int64),
+        level_children=np.array(children, np.int64),
+    )
 
 
 def _copy_numbers(
