@@ -20,9 +20,9 @@ LAYERS = [
     "_tree _embedding _config",
     "distance",
     "neighbors pairwise",
-    "models plots dask interactions",
-    "experiments cli",
-    "__main__ __init__",
+    "__init__ models plots dask interactions",
+    "cli",
+    "__main__ experiments",
 ]
 LAYER_OF = {part: layer for layer, parts in enumerate(LAYERS) for part in parts.split()}
 
