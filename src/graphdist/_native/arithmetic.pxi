@@ -115,6 +115,20 @@ cdef inline double raised(double base, double exponent) noexcept nogil:
     return result if (log_result > -1020) & (base > 0) else 0.0
 
 
+cdef inline double inverse_cube_root(double value) noexcept nogil:
+    """Newton's method, from a guess made on the exponent. It takes a third of `raised`'s work."""
+    cdef double top = small_to_double(bits_of(value) >> 32)
+    # Adding 2**52 rounds to an integer, which the shift makes the guess's top half.
+    cdef double guess = from_bits(
+        bits_of(multiply_add(top, -1.0 / 3, 4503599627370496.0 + 0x553EF0FF)) << 32)
+    cdef double miss
+    cdef int _
+    for _ in range(3):  # Each step cubes the error, which starts below 4%.
+        miss = multiply_add(-value * guess, guess * guess, 1.0)
+        guess = multiply_add(guess * miss, multiply_add(miss, 2.0 / 9, 1.0 / 3), guess)
+    return guess
+
+
 cdef inline double add_term(norm_t* norm, double p, double total, double gap,
                             double scale) noexcept nogil:
     """Add the power of the term |gap| * scale to a sum."""
@@ -150,10 +164,16 @@ cdef inline double add_count(norm_t* norm, double total, double count, double un
 
 
 cdef inline double root(norm_t* norm, double inverse_p, double total) noexcept nogil:
+    cdef double inverse
     if norm_t is One or norm_t is Maximum:
         return total
     elif norm_t is Two:
         return sqrt(total)
+    elif norm_t is ThreeHalves:
+        return total * inverse_cube_root(total)
+    elif norm_t is Three:
+        inverse = inverse_cube_root(total)
+        return total * inverse * inverse
     else:
         return raised(total, inverse_p)
 
