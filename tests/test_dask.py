@@ -180,9 +180,20 @@ def test_points_that_arrive_unaligned_are_accepted():
     message = pickle.dumps(points, protocol=5, buffer_callback=buffers.append)
     shifted = [memoryview(b"." + buffer.raw().tobytes())[1:] for buffer in buffers]
     arrived = pickle.loads(message, buffers=shifted)
+    assert_array_equal(DISTANCE.cdist(arrived), DISTANCE.cdist(points))
     assert_array_equal(gdask.cdist(DISTANCE, arrived).compute(), DISTANCE.cdist(points))
     found = gdask.nearest(DISTANCE, None, arrived, 2)
     assert_same_neighbours(found, sorted_matrix(DISTANCE, None, points, 2))
+
+
+def test_new_levels_and_values_mean_the_same_in_every_partition():
+    variables = [gd.Categorical("c", ["a", "b"]), gd.Real("x", 1, 9, log=True, when="c == 'a'")]
+    distance, rng = gd.Distance(gd.Domain(variables, strict=False)), np.random.default_rng(0)
+    X = pd.DataFrame({"c": rng.choice(list("abcde"), 40), "x": rng.choice([0, -1, 50, np.nan], 40)})
+    frame = dd.from_pandas(X, npartitions=7)
+    assert_array_equal(gdask.cdist(distance, frame, chunks=13).compute(), distance.cdist(X))
+    found = gdask.nearest(distance, None, frame, 4, chunks=11)
+    assert_same_neighbours(found, sorted_matrix(distance, None, X, 4))
 
 
 def test_a_table_that_changes_after_counting_is_refused(tmp_path):

@@ -16,7 +16,7 @@ from uuid import uuid4
 import numpy as np
 
 from graphdist._extras import needs_extra
-from graphdist._results import Distances, result_type
+from graphdist._results import result_type
 from graphdist.distance import Distance
 from graphdist.domain import Categorical, InvalidPointError, Ordinal, Points
 from graphdist.domain.cells import parse_number
@@ -90,7 +90,7 @@ def cdist(
     rows = x.blocks(sizes[0])
     columns = rows if y is x and sizes[0] == sizes[1] else y.blocks(sizes[1])
     return da.blockwise(
-        partial(_block, dtype=dtype, threads=threads),
+        partial(Distance.cdist, dtype=dtype, threads=threads),
         "ij",
         *(x.distance, None, rows, "i", columns, "j"),
         name=_name("cdist"),
@@ -258,15 +258,6 @@ def _array(step: str, tasks: list[Any], inputs: list[Any], sizes: Sequence[int] 
     return da.Array(graph, name, (tuple(sizes or [1] * len(tasks)),), meta=np.empty(0, np.int64))
 
 
-def _aligned(points: Points) -> Points:
-    """Arrays from another process are views into a message, at offsets that the kernel refuses."""
-    return points if points.coordinates.flags.aligned else Points.concatenate([points])
-
-
-def _block(distance: Distance, x: Points, y: Points, **options: Any) -> Distances:
-    return distance.cdist(_aligned(x), _aligned(y), **options)
-
-
 def _cut(parts: list[Points], skip: int, count: int) -> Points:
     """Return a copy of `count` rows of some parts, after the first `skip`."""
     pieces = []
@@ -316,14 +307,14 @@ class _Shard:
     """The index of the block of rows from `start` on."""
 
     def __init__(self, distance: Distance, points: Points, start: int, threads: int) -> None:
-        self.index = NeighborIndex(distance, _aligned(points), threads=threads)
+        self.index = NeighborIndex(distance, points, threads=threads)
         self.start = start
         self.threads = threads
 
     def improve(self, queries: Points, k: int, best: Found | None) -> Found:
         """Return the k nearest among these rows and `best`, which comes from earlier rows."""
         count = min(k, len(self.index))
-        distances, indices = self.index.query(_aligned(queries), count, threads=self.threads)
+        distances, indices = self.index.query(queries, count, threads=self.threads)
         found = distances, indices + self.start
         return found if best is None else _merge([best, found], k)
 

@@ -33,6 +33,9 @@ class Points:
     def __init__(
         self, domain: Domain, coordinates: Floats, raw_logs: Floats, unseen: Mapping[float, Level]
     ) -> None:
+        # Arrays from another process may be views into a message, at offsets the kernel refuses.
+        if not coordinates.flags.aligned:
+            coordinates = coordinates.copy("F")
         coordinates.setflags(write=False)
         if isinstance(coordinates.base, np.ndarray):
             coordinates.base.setflags(write=False)
