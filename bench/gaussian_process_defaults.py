@@ -10,13 +10,11 @@ from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
-from example_domains import instance_domain
+from compare_defaults import data_sets
 from public_data import data_folder
-from public_domains import space_domain, turbofan_domain
+from public_domains import turbofan_domain
 from sklearn.model_selection import KFold
 
-from graphdist.datasets import load_mlp_runs
-from graphdist.interop import smac_runs
 from graphdist.models._gaussian import layout, tuning, warping
 from graphdist.models.gaussian_process import GaussianProcessRegressor
 
@@ -29,19 +27,13 @@ VARIANTS = [
 
 def tasks(data):
     """Yield each data set's name, points and targets."""
-    for n in range(1, 6):
-        table = pd.read_csv(data / "mlp" / f"instance{n}.csv").query("split != 'test'")
-        yield f"instance{n}", instance_domain(data, n).encode(table), table["accuracy"]
-    # The first 400 in this order are the ones that the tests fit; they test on the others.
+    for name, points, y in data_sets(labels=False):
+        if name.startswith("mlp") or name in ("outlier", "dig600"):
+            yield name, points, y
+    # Its turbofan samples would hold test rows: the tests fit these 400, and test on the others.
     table = pd.read_csv(data / "runs" / "turbofan.csv").query("objective < inf")
     table = table.iloc[np.random.default_rng(0).permutation(len(table))[:400]]
     yield "turbofan", turbofan_domain().encode(table), table["objective"]
-    domain = space_domain(data, "outlier")
-    table = pd.DataFrame(smac_runs(data / "runs" / "outlier_runhistory.json", domain))
-    table = table.query("status == 'SUCCESS'").drop_duplicates("config_id")
-    yield "outlier", domain.encode(table), table["cost"]
-    runs = load_mlp_runs()
-    yield "digits", runs.points[:400], runs.accuracy[:400]
 
 
 def cross_validate(points, y, options):

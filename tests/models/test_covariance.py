@@ -30,7 +30,7 @@ def gaps(distance, table):
 
 
 def spoil(domain, table, rng):
-    """Put empty cells, unseen levels and values past the bounds into a table."""
+    """Empty and fill cells against the rules, with unseen levels and values past the bounds."""
     spoilt = {}
     for variable in domain.variables:
         cells = list(table[variable.name])
@@ -38,8 +38,7 @@ def spoil(domain, table, rng):
             if rng.random() < 0.3:
                 cells[row] = gd.EXC
             elif isinstance(variable, gd.Real | gd.Integer):
-                sign = 1 if variable.log else int(rng.choice([-1, 1]))
-                cells[row] = sign * int(10 ** rng.uniform(0, 3))
+                cells[row] = int(rng.integers(-1, 2)) * int(10 ** rng.uniform(0, 3))
             else:
                 cells[row] = f"new {rng.integers(4)}"
         spoilt[variable.name] = cells
@@ -52,7 +51,7 @@ def test_random_covariances_are_positive_semi_definite(seed, strict):
     rng = np.random.default_rng(seed)
     # Few variables and small weights are where an invalid kernel shows.
     domain = random_domain(
-        seed, n_variables=1 + seed % 6, optional=0.4, strict=strict, imputed=True
+        seed, n_variables=1 + seed % 6, optional=0.4, strict=strict, imputed=strict or seed % 4 == 0
     )
     points = domain.sample(60, seed=seed)
     if not strict:

@@ -6,6 +6,7 @@ import pickle
 import numpy as np
 import pytest
 from random_domains import random_domain
+from scipy.linalg import solve_triangular
 from scipy.special import expit
 from sklearn import gaussian_process as peer
 from sklearn.exceptions import NotFittedError
@@ -13,7 +14,9 @@ from sklearn.gaussian_process.kernels import RBF, Matern, WhiteKernel
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import graphdist as gd
+from graphdist import _kernels
 from graphdist.models import Covariance, GaussianProcessRegressor, gaussian_process
+from graphdist.models._gaussian.kernels import compiled
 from graphdist.models._gaussian.layout import lay_out
 from graphdist.models._gaussian.tuning import Posterior, Scales
 
@@ -47,6 +50,34 @@ def scores(n, seed):
     return points, expit(3 * lift - 2)
 
 
+@pytest.fixture(params=_kernels.INSTRUCTION_SETS)
+def _each_build(request, monkeypatch):
+    monkeypatch.setattr("graphdist.models._gaussian.kernels.instruction_set", lambda: request.param)
+
+
+@pytest.mark.usefixtures("_each_build")
+@pytest.mark.parametrize("rows", [1, 2, 3, 64, 200])
+@pytest.mark.parametrize("queries", [1, 17, 700])
+def test_whitening_is_a_triangular_solve(rows, queries):
+    rng = np.random.default_rng(rows)
+    factor = np.linalg.cholesky(np.cov(rng.normal(size=(rows, 300))) + np.eye(rows))
+    cross = rng.normal(size=(queries, rows))
+    expected = solve_triangular(factor, cross.T, lower=True).T
+    packed = compiled().pack(factor + np.triu(np.full_like(factor, np.nan), 1))
+    for in_place in (False, True):
+        squares = compiled().whiten(packed, cross, in_place)
+        np.testing.assert_allclose(squares, np.square(expected).sum(axis=1), rtol=1e-13)
+    np.testing.assert_allclose(cross, expected, rtol=0, atol=1e-13)
+
+
+@pytest.mark.usefixtures("_each_build")
+def test_correlations_are_right_to_rounding():
+    x = np.r_[0, np.geomspace(1e-18, 99, 5000)]
+    covariance = Covariance(gd.Domain([gd.Real("x", 0, math.inf)]), kernel="exponential")
+    np.testing.assert_allclose(covariance({"x": [0]}, {"x": x})[0], np.exp(-x), rtol=5e-14)
+
+
+@pytest.mark.usefixtures("_each_build")
 @pytest.mark.parametrize("kernel", PEERS)
 def test_fixed_parameters_give_scikit_learns_posterior(kernel):
     rng = np.random.default_rng(0)
@@ -122,6 +153,15 @@ def test_the_fitted_attributes_are_the_whole_model(p, kernel):
     )
 
 
+def test_a_model_that_arrives_unaligned_predicts_the_same():
+    (points, y), buffers = scores(40, 0), []
+    model = GaussianProcessRegressor(WING).fit(points, y)
+    message = pickle.dumps(model, protocol=5, buffer_callback=buffers.append)
+    shifted = [memoryview(b"." + buffer.raw().tobytes())[1:] for buffer in buffers]
+    arrived = pickle.loads(message, buffers=shifted)
+    assert np.array_equal(arrived.predict(points, True), model.predict(points, True))
+
+
 def test_crowded_targets_are_warped_and_predicted_better():
     (points, y), (queries, truth) = scores(150, 0), scores(500, 1)
     warped = GaussianProcessRegressor(WING).fit(points, y)
@@ -168,6 +208,36 @@ def test_a_straight_line_is_extrapolated():
     x = np.linspace(0, 0.7, 15)
     model = GaussianProcessRegressor(LINE).fit({"x": x}, 10 * x)
     assert model.predict({"x": [0.8]}) == pytest.approx([8], abs=0.1)
+
+
+@pytest.mark.parametrize("noise", [1e-30, 1e-12, 1e-8, 1e-6, 1e-4])
+def test_a_tiny_noise_is_much_like_none(noise):
+    x, queries = np.linspace(0, 1, 12), {"x": np.linspace(0.02, 0.98, 9)}
+    (mean, std), (exact_mean, exact_std) = (
+        GaussianProcessRegressor(LINE, noise=given)
+        .fit({"x": x}, np.sin(9 * x))
+        .predict(queries, return_std=True)
+        for given in (noise, 0)
+    )
+    assert mean == pytest.approx(exact_mean, abs=0.01)
+    assert std == pytest.approx(exact_std, rel=0.1)
+
+
+@pytest.mark.parametrize("amplitude", [1e-9, 1e-6, 1e-3])
+def test_what_a_tiny_amplitude_leaves_is_noise(amplitude):
+    points, y = wings(50, 0)
+    model = GaussianProcessRegressor(WING, amplitude=amplitude).fit(points, y)
+    assert model.noise_ == pytest.approx(y.std(), rel=0.1)
+
+
+@pytest.mark.parametrize("optional", [False, True])
+@pytest.mark.parametrize(("p", "kernel"), [(1, "exponential"), (2, "matern32")])
+def test_a_value_without_a_logarithm_does_not_spoil_its_variable(p, kernel, optional):
+    domain = gd.Domain([gd.Real("x", 1e-4, 1, log=True, optional=optional)], strict=False)
+    x = np.geomspace(1e-4, 1, 41)
+    model = GaussianProcessRegressor(gd.Distance(domain, p=p), kernel=kernel)
+    model.fit({"x": [0, *x[::2]]}, [2, *np.sin(np.log(x[::2]))])
+    assert model.predict({"x": [0, *x]}) == pytest.approx([2, *np.sin(np.log(x))], abs=0.15)
 
 
 def test_no_noise_interpolates():

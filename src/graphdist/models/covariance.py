@@ -16,9 +16,6 @@ from graphdist.models._gaussian.bending import LARGEST_BEND, bend
 from graphdist.models._gaussian.kernels import Floats, check_kernel, correlate
 from graphdist.models._gaussian.layout import Layout, lay_out
 
-# Strips of this many pairs stay in cache between the distance and the kernel.
-_STRIP_PAIRS = 2**16
-
 
 @dataclass(frozen=True, init=False)
 class Covariance:
@@ -95,13 +92,10 @@ class Covariance:
             values, _ = bend(values, np.array(bends))
         return layout.place(values)
 
-    def _between(self, x: Floats, y: Floats) -> Floats:
-        out = cast(Floats, result_array((len(x), len(y)), np.float64, None))
-        rows = max(32, _STRIP_PAIRS // max(len(y), 1))
-        for start in range(0, len(x), rows):
-            strip = out[start : start + rows]
-            self._engine.fill(x[start : start + rows], y, strip, 1)
-            correlate(self.kernel, strip, strip)
+    def _between(self, x: Floats, y: Floats, out: Floats | None = None) -> Floats:
+        out = cast(Floats, result_array((len(x), len(y)), np.float64, out))
+        self._engine.fill(x, y, out)
+        correlate(self.kernel, out)
         return out
 
     def __getstate__(self) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Self
 
 import numpy as np
-from scipy.linalg import blas, eigh
+from scipy.linalg import eigh
 from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_random_state
 
@@ -15,7 +15,7 @@ from graphdist._parameters import check_weight
 from graphdist.distance import Distance
 from graphdist.domain import Points
 from graphdist.models._base import Floats, Metric, MetricEstimator, read_targets
-from graphdist.models._gaussian.kernels import check_kernel
+from graphdist.models._gaussian.kernels import check_kernel, compiled
 from graphdist.models._gaussian.layout import lay_out
 from graphdist.models._gaussian.likelihood import Likelihood
 from graphdist.models._gaussian.tuning import Parameters, Posterior, Scales
@@ -28,6 +28,7 @@ MAX_ROWS = 10_000
 _TUNING_ROWS = 2_000
 # Below this, LAPACK's threads gain little on an idle machine and lose much on a busy one.
 _THREADED_ROWS = 1_000
+# Few, large blocks: on a busy machine, each start of the threads can cost milliseconds.
 _PREDICTION_PAIRS = 2**21
 
 
@@ -112,7 +113,8 @@ class GaussianProcessRegressor(RegressorMixin, MetricEstimator):  # type: ignore
         targets, self._mean, self._unit = _standardised(read_targets(y, rows))
         scales = Scales(self._in_units("amplitude"), self._in_units("noise"))
 
-        covariance, (*_, nugget, strengths) = self._learn(distance, points, targets, scales)
+        covariance, mode = self._learn(distance, points, targets, scales)
+        nugget, strengths = mode.nugget, mode.strengths
         self._warp, log_jacobian = None, 0.0
         if strengths is not None:
             self._warp = Warp(targets, (targets.min(), targets.max()), strengths)
@@ -121,11 +123,11 @@ class GaussianProcessRegressor(RegressorMixin, MetricEstimator):  # type: ignore
         self.covariance_ = covariance
         self._placed = covariance._place(points)
         with _lapack_threads(rows):
-            likelihood = Likelihood(rows, self.kernel, distance.p)
-            self._solution = solution = likelihood.solve(
+            solution = Likelihood(rows, self.kernel, distance.p).solve(
                 covariance._engine, self._placed, nugget, targets
             )
-        variance = scales.variance(solution.misfit, rows, nugget)
+        self._factor, self._coefficients = compiled().pack(solution.factor), solution.coefficients
+        variance = scales.variance(solution.misfit, rows, mode.ratio)
         self._nugget, self._variance = nugget, variance
         self.amplitude_ = self._unit * math.sqrt(variance)
         self.noise_ = self.amplitude_ * math.sqrt(nugget)
@@ -218,14 +220,14 @@ class GaussianProcessRegressor(RegressorMixin, MetricEstimator):  # type: ignore
             return self._mean + self._unit * mean, joint
         mean, std = np.empty((2, len(x)))
         step = _PREDICTION_PAIRS // max(len(self._placed), 256)
+        buffer = np.empty((min(step, len(x)), len(self._placed)))
         for start in range(0, len(x), step):
             rows = slice(start, start + step)
-            mean[rows], cross = self._project(x[rows])
+            mean[rows], cross = self._project(x[rows], buffer[: len(x) - start])
             if return_std or self._warp:
-                std[rows] = np.sqrt(self._variances(self._whiten(cross), include_noise))
+                std[rows] = np.sqrt(self._variances(cross, include_noise))
             if self._warp:
-                expansions = self._warp.expand(mean[rows], std[rows])
-                mean[rows], std[rows] = expansions[:, 0], np.linalg.norm(expansions[:, 1:], axis=1)
+                mean[rows], std[rows] = self._warp.moments(mean[rows], std[rows])
         mean = self._mean + self._unit * mean
         return (mean, self._unit * std) if return_std else mean
 
@@ -249,34 +251,36 @@ class GaussianProcessRegressor(RegressorMixin, MetricEstimator):  # type: ignore
         draws += mean[:, None]
         return self._mean + self._unit * (self._warp.invert(draws) if self._warp else draws)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Arrays from another process may be views into a message, at offsets the kernel refuses.
+        for name in state.keys() & {"_placed", "_factor"}:
+            state[name] = np.require(state[name], requirements="A")
+        super().__setstate__(state)
+
     def _place_queries(self, X: Any) -> Floats:
         points = self._read_queries(X)
         return self.covariance_._place(points)
 
     # The methods below work in standardised, warped targets, where everything is Gaussian.
 
-    def _project(self, x: Floats) -> tuple[Floats, Floats]:
+    def _project(self, x: Floats, out: Floats | None = None) -> tuple[Floats, Floats]:
         """Return the mean at placed points, and their correlations with the training rows."""
-        cross = self.covariance_._between(x, self._placed)
-        return np.einsum("ij,j->i", cross, self._solution.coefficients), cross
+        cross = self.covariance_._between(x, self._placed, out)
+        return np.einsum("ij,j->i", cross, self._coefficients), cross
 
-    def _whiten(self, cross: Floats) -> Floats:
-        factor = self._solution.factor
-        whitened: Floats = blas.dtrsm(1.0, factor, cross.T, lower=True, overwrite_b=True)
-        return whitened
-
-    def _variances(self, whitened: Floats, include_noise: bool) -> Floats:
-        unexplained: Floats = np.maximum(1 - np.einsum("ij,ij->j", whitened, whitened), 0)
+    def _variances(self, cross: Floats, include_noise: bool, *, whiten: bool = False) -> Floats:
+        """With `whiten`, also overwrite each row of cross with the factor's inverse times it."""
+        unexplained: Floats = np.maximum(1 - compiled().whiten(self._factor, cross, whiten), 0)
         return self._variance * (unexplained + (self._nugget if include_noise else 0))
 
     def _joint(self, x: Floats, include_noise: bool) -> tuple[Floats, Floats]:
         _require_room(len(x), "A joint covariance", "return_std has no limit.")
         mean, cross = self._project(x)
-        whitened = self._whiten(cross)
+        variances = self._variances(cross, include_noise, whiten=True)
         joint = self.covariance_._between(x, x)
-        joint -= whitened.T @ whitened
+        joint -= cross @ cross.T
         joint *= self._variance
-        np.fill_diagonal(joint, self._variances(whitened, include_noise))
+        np.fill_diagonal(joint, variances)
         return mean, joint
 
 

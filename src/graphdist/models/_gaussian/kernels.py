@@ -1,28 +1,46 @@
 """Correlation as a function of distance, and its slope."""
 
 import math
+from importlib import import_module
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from graphdist._kernels import instruction_set
+
 Floats = NDArray[np.float64]
 
-# Each kernel's exponent is this multiple of the distance, or the square of that for "gaussian".
-RATES = {
-    "exponential": 1.0,
-    "matern32": math.sqrt(3),
-    "matern52": math.sqrt(5),
-    "gaussian": math.sqrt(0.5),
+
+class _Curve(NamedTuple):
+    """The struct of correlations.pxi, which says what each field is."""
+
+    rate: float = 0
+    square_rate: float = 0
+    linear: float = 0
+    quadratic: float = 0
+    slope: float = 0
+
+
+_CURVES = {
+    "exponential": _Curve(rate=1),
+    "matern32": _Curve(rate=math.sqrt(3), linear=1),
+    "matern52": _Curve(rate=math.sqrt(5), linear=1, quadratic=1 / 3, slope=1),
+    "gaussian": _Curve(square_rate=0.5),
 }
-# Correlations stop falling here, far below rounding: subnormal numbers would slow LAPACK down.
-_LARGEST_EXPONENT = 100.0
+_SLOPE_FACTORS = {"exponential": -1.0, "matern32": -1.5, "matern52": -5 / 6, "gaussian": -0.5}
+
+
+def compiled() -> Any:
+    """Return the build of this folder's loops for the instruction set in use."""
+    return import_module(f"{__package__}.{instruction_set()}")
 
 
 def check_kernel(kernel: object, p: float) -> None:
     """Refuse a kernel that is unknown, or not positive semi-definite under this norm."""
-    if not isinstance(kernel, str) or kernel not in RATES:
+    if not isinstance(kernel, str) or kernel not in _CURVES:
         raise ValueError(
-            f"kernel must be one of {', '.join(map(repr, RATES))}, not {kernel!r:.80}."
+            f"kernel must be one of {', '.join(map(repr, _CURVES))}, not {kernel!r:.80}."
         )
     if p != 2 and (p, kernel) != (1, "exponential"):
         raise ValueError(
@@ -31,36 +49,16 @@ def check_kernel(kernel: object, p: float) -> None:
         )
 
 
-def correlate_with_slope(kernel: str, p: float, r: Floats, out: Floats) -> float:
-    """Write the correlations into out, and overwrite r with their slopes in r**p.
+def correlate(kernel: str, r: Floats) -> None:
+    """Overwrite distances with their correlations."""
+    compiled().correlate(_CURVES[kernel]._asdict(), r)
 
-    The slopes lack a constant factor, which is returned, to save a pass over them.
+
+def correlate_with_slope(kernel: str, p: float, r: Floats, out: Floats, at: int) -> float:
+    """Write the correlations into out[at:, at:], and overwrite r with their slopes in r**p.
+
+    The slopes lack a constant factor, which is returned.
     """
-    decay = correlate(kernel, r, out)
-    if kernel == "matern52":
-        r += 1
-        r *= decay
-        return -5 / 6
-    if kernel == "exponential" and p == 2:
-        # At r = 0 every term is 0 too, and so is the gradient.
-        np.divide(decay, r, out=r, where=r > 0)
-        return -0.5
-    r[...] = decay
-    return {"exponential": -1.0, "matern32": -1.5, "gaussian": -0.5}[kernel]
-
-
-def correlate(kernel: str, r: Floats, out: Floats) -> Floats:
-    """Write the correlations at distances r, leave the exponent in r, and return exp(-exponent)."""
-    r *= RATES[kernel]
-    if kernel == "gaussian":
-        r *= r
-    np.minimum(r, _LARGEST_EXPONENT, out=r)
-    decay = np.negative(r)
-    np.exp(decay, out=decay)
-    if kernel == "matern52":
-        np.multiply(r * (r * (1 / 3) + 1) + 1, decay, out=out)
-    elif kernel == "matern32":
-        np.multiply(r + 1, decay, out=out)
-    else:
-        out[...] = decay
-    return decay
+    per_distance = kernel == "exponential" and p == 2
+    compiled().correlate_with_slope(_CURVES[kernel]._asdict(), per_distance, r, out, at)
+    return -0.5 if per_distance else _SLOPE_FACTORS[kernel]

@@ -16,7 +16,7 @@ from graphdist._axes import Axis, Kind, axes_of
 from graphdist._kernels import Engine
 from graphdist._plan import Term, compile_plan
 from graphdist.distance import Distance
-from graphdist.domain import Categorical, Variable
+from graphdist.domain import Categorical, Integer, Real, Variable
 from graphdist.models._gaussian.kernels import Floats
 
 #: The radius of an arc where theta allows it. A larger theta does not flatten the arc further, so
@@ -25,7 +25,7 @@ ARC_RADIUS = 1.0
 _MATRIX_RADIUS = 1.0
 #: Every kernel has died out long before this distance, which stands in for infinity.
 _FAR = 1e3
-_UNSEEN = 2.0**84
+_LEAST_CODE = 2.0**84
 
 
 class Shape(Enum):
@@ -52,6 +52,7 @@ class Part:
     least_theta: float
     #: The largest gap between included values.
     cap: float = math.inf
+    log: bool = False
 
     @property
     def bendable(self) -> bool:
@@ -69,7 +70,7 @@ class Layout:
 
     def scale(self, coordinates: Floats) -> Floats:
         """Return a row per part for the coordinates of some `Points`, with numbers in diameters."""
-        rows = [_scale(part.source, coordinates[:, part.column]) for part in self.parts]
+        rows = [_scale(part, coordinates[:, part.column]) for part in self.parts]
         return np.reshape(rows, (len(rows), len(coordinates)))
 
     def place(self, scaled: Floats) -> Floats:
@@ -126,7 +127,8 @@ def lay_out(distance: Distance) -> Layout:
         if isinstance(variable, Categorical):
             parts.append(_category(column, variable, axis, theta, distance))
         else:
-            parts.append(_number(column, variable, axis, theta, distance))
+            log = isinstance(variable, Real | Integer) and variable.log
+            parts.append(replace(_number(column, variable, axis, theta, distance), log=log))
         weights.append(weight)
         thetas.append(theta)
     return Layout(distance.p, tuple(parts), np.array(weights), np.array(thetas))
@@ -189,12 +191,16 @@ def _embeddable(squares: Floats, squared_radius: float) -> Floats:
     return blend
 
 
-def _scale(axis: Axis, values: Floats) -> Floats:
+def _scale(part: Part, values: Floats) -> Floats:
+    axis = part.source
     if axis.kind == Kind.LABEL:
         return values
     if axis.has_levels:
         # There may be no spot a diameter from every level, but there is one for an empty cell.
-        values = np.where(values >= _UNSEEN, np.nan, values)
+        values = np.where(values >= _LEAST_CODE, np.nan, values)
+    if part.log:
+        # Nor has a value without a logarithm a place on the line, and its code is none.
+        values = np.where(values <= -_LEAST_CODE, np.nan, values)
     if axis.kind == Kind.MATRIX:
         return values
     with np.errstate(over="ignore"):

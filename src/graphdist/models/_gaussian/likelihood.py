@@ -40,9 +40,7 @@ class Likelihood:
         for at, strip in self._slopes.items():
             # One thread: OpenMP's would spin while LAPACK's do the real work.
             engine.fill(x[at : at + _STRIP], x[at:], strip, 1)
-            self._slope_factor = correlate_with_slope(
-                self.kernel, self.p, strip, upper[at : at + _STRIP, at:]
-            )
+            self._slope_factor = correlate_with_slope(self.kernel, self.p, strip, upper, at)
         np.fill_diagonal(upper, 1 + nugget)
         factor, failed = lapack.dpotrf(upper.T, lower=True, clean=False, overwrite_a=True)
         if failed:

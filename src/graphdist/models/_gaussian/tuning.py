@@ -53,19 +53,19 @@ class Scales(NamedTuple):
     amplitude: float | None
     noise: float | None
 
-    def fixed_nugget(self) -> float | None:
+    def fixed_ratio(self) -> float | None:
         if self.noise == 0:
-            return LEAST_NUGGET
+            return 0.0
         if self.amplitude is None or self.noise is None:
             return None
-        return max((self.noise / self.amplitude) ** 2, LEAST_NUGGET)
+        return (self.noise / self.amplitude) ** 2
 
-    def variance(self, misfit: float, rows: int, nugget: float) -> float:
+    def variance(self, misfit: float, rows: int, ratio: float) -> float:
         """Return the signal's variance, which is never a parameter of the search."""
         if self.amplitude is not None:
             return self.amplitude**2
         if self.noise:
-            return self.noise**2 / nugget
+            return self.noise**2 / ratio
         # One imagined row of unit variance keeps it positive when the targets are constant.
         return (misfit + 1) / (rows + 1)
 
@@ -77,9 +77,14 @@ class Parameters(NamedTuple):
     thetas: Floats
     bends: Floats
     #: The noise's variance over the signal's.
-    nugget: float
+    ratio: float
     #: The warp's, if there is one.
     strengths: Floats | None
+
+    @property
+    def nugget(self) -> float:
+        """The ratio, raised to what a factorisation needs."""
+        return max(self.ratio, LEAST_NUGGET)
 
 
 class Posterior:
@@ -136,14 +141,16 @@ class Posterior:
         if span:
             medians += [PRIOR.warp] * 2
             spreads += [PRIOR.warp_spread] * 2
-        if scales.fixed_nugget() is None:
-            medians.append(PRIOR.noise)
+        if scales.fixed_ratio() is None:
+            # With one scale given, the prior is on the other, in the targets' standard deviations.
+            medians.append(scales.noise or PRIOR.noise / (scales.amplitude or 1))
             spreads.append(PRIOR.noise_spread)
         self.centre, self.spreads = np.log(medians), np.array(spreads)
 
     def unpack(self, logs: Floats) -> Parameters:
         """Return the parameters that some logarithms stand for."""
-        nugget = self.scales.fixed_nugget() or math.exp(2 * logs[-1])
+        if (ratio := self.scales.fixed_ratio()) is None:
+            ratio = math.exp(2 * logs[-1])
         strengths = np.exp(logs[self.warp_at]) if self.span else None
         weights, thetas = self.layout.weights, self.layout.thetas.copy()
         if self.tune:
@@ -153,7 +160,7 @@ class Posterior:
             thetas[lifted] = (self.least[lifted] ** p + spare) ** (1 / p)
         bends = np.zeros(len(weights))
         bends[self.bent] = logs[self.bends_at]
-        return Parameters(weights, thetas, bends, nugget, strengths)
+        return Parameters(weights, thetas, bends, ratio, strengths)
 
     def _place(self, at: Parameters) -> tuple[Floats, Floats | None]:
         if not len(self.bent):
@@ -173,8 +180,10 @@ class Posterior:
         )
         solution = self.likelihood.solve(engine, x, at.nugget, warp.targets if warp else self.y)
         rows = len(self.y)
-        variance = self.scales.variance(solution.misfit, rows, at.nugget)
-        value = (solution.misfit + 1) / variance + (rows + 1) * math.log(variance)
+        variance = self.scales.variance(solution.misfit, rows, at.ratio)
+        value = solution.misfit / variance
+        if self.scales.amplitude is None:  # Else a constant, which could swamp the rest.
+            value += 1 / variance + (rows + 1) * math.log(variance)
         value = (value + solution.log_determinant) / 2 - (warp.log_jacobian if warp else 0)
         return value, engine, solution, variance, warp
 
@@ -200,8 +209,9 @@ class Posterior:
             gradient[self.bends_at] += by_bend[self.bent]
         if warp:
             gradient[self.warp_at] += warp.gradient(solution.coefficients / variance)
-        if self.scales.fixed_nugget() is None:
-            gradient[-1] += 2 * at.nugget * by_nugget
+        if self.scales.fixed_ratio() is None:
+            if at.ratio >= LEAST_NUGGET:
+                gradient[-1] += 2 * at.ratio * by_nugget
             if self.scales.noise:
                 gradient[-1] += (solution.misfit + 1) / variance - (len(self.y) + 1)
         return value + float(np.square(scores).sum()) / 2, gradient
@@ -222,7 +232,7 @@ class Posterior:
     def _descend(self) -> tuple[Floats, float]:
         rows, count = len(self.y), len(self.least) * self.tune
         low, high = self.centre - LARGEST_BEND, self.centre + 9
-        if self.scales.fixed_nugget() is None:
+        if self.scales == (None, None):
             low[-1] = math.log(LEAST_NUGGET) / 2
         # These only save steps. The way down is quicker from weights and warps above their
         # medians, with longer strides in lifts and bends, and with a first step, which is the

@@ -5,6 +5,7 @@ training targets, the map is t + a log(t + MARGIN) - b log(1 - t + MARGIN), and 
 """
 
 import math
+from functools import cached_property
 
 import numpy as np
 from numpy.polynomial.hermite_e import hermegauss, hermevander
@@ -18,6 +19,8 @@ _WEIGHTS /= _WEIGHTS.sum()
 # Takes a function's values at the nodes to its orthonormal Hermite coefficients.
 _TO_HERMITE = _WEIGHTS[:, None] * hermevander(_NODES, len(_NODES) - 1)
 _TO_HERMITE /= [math.sqrt(math.factorial(degree)) for degree in range(len(_NODES))]
+# In standard deviations of the warped targets. A knot much further out would cost digits.
+_FAR = 1e4
 _KNOTS = (1 - np.cos(np.linspace(0, math.pi, 1001))) / 2
 
 
@@ -59,21 +62,37 @@ class Warp:
 
     def invert(self, z: Floats) -> Floats:
         """Return the targets that map to z."""
+        y: Floats = np.interp(z, *self._table)
+        return y
+
+    @cached_property
+    def _table(self) -> tuple[Floats, Floats]:
+        """Warped and plain targets, with a knot far out on each of the straight ends."""
         knots = np.union1d(_KNOTS, self._t)
         terms, slopes = _basis(knots)
         heights, ends = self._mix @ terms, self._mix @ slopes[:, [0, -1]]
-        raw = z * self._unit + self._mean
-        t = np.interp(raw, heights, knots)
-        t += np.minimum(raw - heights[0], 0) / ends[0] + np.maximum(raw - heights[-1], 0) / ends[1]
-        y: Floats = self.low + self.width * t
-        return y
+        heights = (heights - self._mean) / self._unit
+        rise = _FAR * self._unit / ends
+        knots = np.r_[-rise[0], knots, 1 + rise[1]]
+        return np.r_[heights[0] - _FAR, heights, heights[-1] + _FAR], self.low + self.width * knots
+
+    def moments(self, mean: Floats, std: Floats) -> tuple[Floats, Floats]:
+        """Return the mean and standard deviation of the inverse of each normal variable."""
+        values = self._at_nodes(mean, std)
+        # Not matmul: BLAS's threads would go on spinning while the distance's work.
+        mean = np.einsum("j,ij->i", _WEIGHTS, values)
+        values -= mean[:, None]
+        return mean, np.sqrt(np.einsum("j,ij,ij->i", _WEIGHTS, values, values))
+
+    def _at_nodes(self, mean: Floats, std: Floats) -> Floats:
+        return self.invert(mean[:, None] + std[:, None] * _NODES)
 
     def expand(self, mean: Floats, std: Floats) -> Floats:
         """Return a row of Hermite coefficients for the inverse of each normal variable.
 
         The first is its mean, and the squares of the others add up to its variance.
         """
-        coefficients: Floats = self.invert(mean[:, None] + std[:, None] * _NODES) @ _TO_HERMITE
+        coefficients: Floats = self._at_nodes(mean, std) @ _TO_HERMITE
         return coefficients
 
 

@@ -1,0 +1,4 @@
+# The Gaussian process's loops, under the compiler flags that setup.py gives this module.
+
+include "correlations.pxi"
+include "whitening.pxi"
