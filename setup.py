@@ -1,6 +1,7 @@
 """Build the Cython modules: the kernels once per instruction set, with OpenMP if there is one."""
 
 import os
+import shlex
 import sys
 import sysconfig
 import tempfile
@@ -69,6 +70,7 @@ class BuildWithFlags(build_ext):
         super().build_extensions()
 
     def builds(self, program, compiling, linking):
+        linking = [*linking, *shlex.split(os.getenv("LDFLAGS", ""))]  # Or only modules get them.
         with tempfile.TemporaryDirectory() as folder:
             source = Path(folder, "probe.c")
             source.write_text(program + "\n")
