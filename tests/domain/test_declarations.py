@@ -144,3 +144,11 @@ def test_a_failed_write_leaves_the_old_file_alone(tmp_path):
     with atomic_write(path, "wb") as file:
         file.write(b"new")
     assert (path.read_text(), path.stat().st_mode & 0o777) == ("new", 0o600)
+
+
+@pytest.mark.parametrize("kind", [Real, Integer])
+def test_a_log_range_too_narrow_for_logarithms_is_refused_from_formulas_too(kind):
+    with pytest.raises(DomainError, match=r"'a'.*too close.*log=False"):
+        Domain([Integer("n", 1, 3), kind("a", 1e15, "1e15 + 4 * n", log=True)])
+    wide = Domain([Integer("n", 1, 3), kind("a", 1e15, "1e15 * n", log=True)])
+    assert wide.universal_set("a").high == 3e15

@@ -41,11 +41,21 @@ def test_values_with_no_logarithm_take_the_capped_difference():
 
     again = LOOSE.from_coordinates(points.coordinates)
     np.testing.assert_array_equal(again.coordinates, points.coordinates)
-    assert LOOSE.decode(again[0])["rate"] == 0
+    assert LOOSE.decode(again[:4])["rate"].tolist() == rates[:4]
     with pytest.raises(gd.InvalidPointError, match="without its value"):
         LOOSE.decode(again)
     with pytest.raises(gd.InvalidPointError, match="rate"):
         LOOSE.from_coordinates([[1, 1, -1e4]])
+
+
+def test_negative_values_of_a_log_variable_come_back_from_coordinates():
+    rates = [-(2.0**-100), -(2.0**100), *-(10 ** np.random.default_rng(0).uniform(-30, 30, 200))]
+    points = LOOSE.encode([{"rate": rate} for rate in rates])
+    assert LOOSE.decode(LOOSE.from_coordinates(points.coordinates))["rate"].tolist() == rates
+    for p in (1, 2, 50):
+        distance = gd.Distance(LOOSE, p=p)
+        np.testing.assert_allclose(distance.pdist(points), 2, rtol=1e-14)
+        np.testing.assert_allclose(gd.NeighborIndex(distance, points).query(None, 3)[0], 2)
 
 
 def test_an_unbounded_log_variable_has_no_cap_to_give():

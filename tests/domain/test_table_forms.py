@@ -322,3 +322,14 @@ def test_long_columns_of_text_give_exact_numbers(dtype):
     for bad in ("1_0", "0x10", "1,5", "inf", str(2**53 + 1)):
         (violation,) = domain.check({"x": pd.Series([*texts, bad], dtype=dtype)})
         assert violation.row == len(texts)
+
+
+def test_a_large_float_among_integers_leaves_the_column_numeric():
+    for large in (np.inf, 1e30):
+        assert read_columns({"a": [1, 2, large]})["a"].values.tolist() == [1, 2, large]
+    assert read_columns({"a": [0.5, 2**53 + 1]})["a"].cell(1) == 2**53 + 1
+
+
+def test_a_path_in_place_of_a_table_points_to_the_reader():
+    with pytest.raises(TypeError, match="read_table"):
+        gd.pdist("runs.csv")

@@ -132,3 +132,13 @@ def test_subproblems_count_from_first_appearance():
     wide = Domain([Real(f"x{i}", 0, 1, optional=True) for i in range(70)])
     rows = [{f"x{i % 70}": 0.5} for i in range(72)]
     assert wide.subproblems(rows).tolist() == [*range(70), 0, 1]
+
+
+def test_a_parent_given_without_its_own_parents_must_still_be_possible():
+    domain = Domain(
+        [Integer("a", 1, 3), Integer("b", 1, "2 * a"), Integer("c", 0, "b")],
+    )
+    assert domain.restricted_set("c", {"b": 6}).high == 6
+    for value in (7, 1.5):
+        with pytest.raises(InvalidPointError, match=rf"'b' is {value}, .* {{1, \.\.\., 6}}"):
+            domain.restricted_set("c", {"b": value})

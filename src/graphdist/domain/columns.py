@@ -249,7 +249,8 @@ def _from_cells(cells: Sequence[Any]) -> Column:
             values = np.array(cells, dtype=np.float64)
         except OverflowError:
             return _factorized(cells)
-        if int not in types or not (np.abs(values) >= MAX_INTEGER).any():
+        large = np.flatnonzero(np.abs(values) >= MAX_INTEGER).tolist() if int in types else []
+        if not any(type(cells[row]) is int for row in large):
             return NumberColumn(values, "integer" if types == {int} else "real")
     if types <= {str, type(EXC)}:
         labels = [label for label in dict.fromkeys(cells) if label is not None]

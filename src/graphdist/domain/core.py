@@ -1,7 +1,6 @@
 """Domain: the variables of a problem and the rules between them."""
 
 import math
-import operator
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -90,6 +89,11 @@ class Domain:
         if not self.variables:
             raise DomainError("A domain needs at least one variable.")
         self._graph  # noqa: B018 - Building it finds unknown names, misspelt levels and cycles.
+        for column in self._graph.log_columns.tolist():
+            variable: Any = self.variables[column]
+            if isinstance(variable.low, str) or isinstance(variable.high, str):
+                universal = self._universal_sets[column]
+                variable._check_log_range(universal.low, universal.high)
 
     @cached_property
     def _graph(self) -> RoleGraph:
@@ -144,7 +148,8 @@ class Domain:
 
     def restricted_set(self, name: str, point: Mapping[str, Any]) -> Any:
         """Return what a variable can be at a point, of which only its parents are needed."""
-        return restricted_set(self._validator, self._graph.position(name), self._read_one(point))
+        column = self._graph.position(name)
+        return restricted_set(self._validator, column, self._read_one(point), self.universal_set)
 
     def extend(self, point: Mapping[str, Any]) -> dict[str, Any]:
         """Return a valid point with every variable, and `EXC` for those that it excludes."""
@@ -162,14 +167,17 @@ class Domain:
         table : table
             A pandas, polars or Arrow table, a dict of columns, a list of dicts, one dict, a 2-D
             array in column order, or `Points` of this domain, which are returned as they are.
+            Those of a domain that differs only in its categories' `distances` are taken too.
         """
         if isinstance(table, Points):
-            if table.domain != self:
+            if table.domain == self:
+                return table
+            if table.domain._encoding_key != self._encoding_key:
                 raise InvalidPointError(
                     "These Points belong to another domain. To validate them against this one, "
                     "pass points.domain.decode(points)."
                 )
-            return table
+            return Points(self, table.coordinates, table._raw_logs, table._unseen)
         values, unseen, _ = self._validated(encoding.read_table(self, self._graph, table))
         return encoding.to_points(self, self._graph, values, unseen)
 
@@ -200,7 +208,9 @@ class Domain:
         A variable with ``log=True`` is uniform in its logarithm, and an optional one is empty
         half of the time. A point that is forbidden is drawn again.
         """
-        if operator.index(n) < 0:
+        if not isinstance(n, int | np.integer):
+            raise TypeError(f"n must be an integer, got {brief(n)}.")
+        if n < 0:
             raise ValueError(f"n must not be negative, got {n}.")
         values = sample_values(self._graph, int(n), np.random.default_rng(seed))
         return encoding.to_points(self, self._graph, values, {})
@@ -282,6 +292,12 @@ class Domain:
     @cached_property
     def _key(self) -> tuple[Any, ...]:
         return tuple(v._key for v in self.variables), self.forbidden, self.imputed, self.strict
+
+    @cached_property
+    def _encoding_key(self) -> tuple[Any, ...]:
+        """All that decides which points are valid and how they are encoded."""
+        keys = ([part for part in v._key if part[0] != "distances"] for v in self.variables)
+        return tuple(keys), *self._key[1:]
 
     @cached_property
     def _hash(self) -> int:

@@ -39,6 +39,9 @@ if TYPE_CHECKING:
 _FEW_RECORDS = 32  # Up to here, reading cell by cell beats setting up columns.
 _FEW_CELLS = 2**14
 _NUMERIC = (Real, Integer)
+# A negative number from 1 / _KEPT to _KEPT in size is scaled, exactly, to beyond every hash.
+_KEPT = 2.0**100
+_FAR_SCALE = 2 * FIRST_UNSEEN_CODE * _KEPT
 
 
 class Reading(NamedTuple):
@@ -133,7 +136,7 @@ def to_points(
     if not domain.strict and np.count_nonzero(no_log := raw <= 0):
         logs = np.log(np.where(no_log, 1.0, raw))
         logs[no_log] = _far_codes(raw[no_log])
-        if given is not None:  # Such a code is kept, though its value is lost.
+        if given is not None:  # A hash is kept, though its value is lost.
             lost = no_log & (given.T[columns] != logs)
             logs[lost], raw[lost] = given.T[columns][lost], UNREADABLE
         values[columns] = logs
@@ -147,9 +150,12 @@ def to_points(
 
 def _far_codes(numbers: Floats) -> Any:
     """Return coordinates for numbers with no logarithm: 2**32 or more from any other."""
-    # Fibonacci hashing, which sends neighbouring floats far apart, and 0 to 0.
-    hashes = np.abs(numbers).view(np.uint64) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(12)
-    return -(FIRST_UNSEEN_CODE + hashes * 2.0**32)
+    sizes = np.abs(numbers)
+    # There are too few far floats to hold every number, so the extremes get a hash. Fibonacci
+    # hashing sends neighbouring floats far apart, and 0 to 0.
+    hashes = sizes.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(12)
+    kept = np.clip(sizes, 1 / _KEPT, _KEPT)
+    return -np.where(kept == sizes, kept * _FAR_SCALE, FIRST_UNSEEN_CODE + hashes * 2.0**32)
 
 
 def as_coordinates(graph: RoleGraph, array: Any) -> Floats:
@@ -189,8 +195,9 @@ def _undo_log(variable: Real | Integer, logs: Floats, strict: bool) -> Any:
         tidy = raw
     tidy = np.clip(tidy, *fixed_limits(variable, strict))
     raw = np.where(np.abs(tidy - raw) <= ROUNDING * tidy, tidy, raw)
-    far = (logs <= -FIRST_UNSEEN_CODE) & (logs > -2 * FIRST_UNSEEN_CODE)
-    return np.where((raw == 0) & ~far, UNREADABLE, raw)
+    far = (logs <= -FIRST_UNSEEN_CODE) & (logs >= -_KEPT * _FAR_SCALE)
+    raw = np.where(logs <= -2 * FIRST_UNSEEN_CODE, logs / _FAR_SCALE, raw)
+    return np.where((raw <= 0) & ~far, UNREADABLE, raw)
 
 
 def to_columns(graph: RoleGraph, points: Points) -> dict[str, NDArray[Any]]:
@@ -202,8 +209,8 @@ def to_columns(graph: RoleGraph, points: Points) -> dict[str, NDArray[Any]]:
         if isinstance(variable, _NUMERIC):
             if variable.log and np.isinf(cells).any():
                 raise InvalidPointError(
-                    f"{variable.name!r} holds a negative number that came as a coordinate, "
-                    "without its value."
+                    f"{variable.name!r} holds a negative number of extreme size that came as a "
+                    "coordinate, without its value."
                 )
             whole = isinstance(variable, Integer) and _is_whole(cells).all()
             columns[variable.name] = cells.astype(np.int64 if whole else np.float64)

@@ -1,6 +1,7 @@
 """Find a variable's restricted set from the values of its parents."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -9,16 +10,20 @@ from graphdist.domain.encoding import Reading
 from graphdist.domain.errors import InvalidPointError
 from graphdist.domain.evaluation import evaluate
 from graphdist.domain.reports import Report
-from graphdist.domain.sets import LevelSet, NumericSet, numeric_set
+from graphdist.domain.sets import LevelSet, NumericSet, number_text, numeric_set
 from graphdist.domain.validation import Fault, Validator
 from graphdist.domain.variables import Integer, Real
 
+UniversalSetOf = Callable[[str], NumericSet | LevelSet]
 
-def restricted_set(validator: Validator, column: int, reading: Reading) -> NumericSet | LevelSet:
+
+def restricted_set(
+    validator: Validator, column: int, reading: Reading, universal: UniversalSetOf
+) -> NumericSet | LevelSet:
     """Return what a variable can be at the one point of a reading."""
     graph = validator.graph
     variable, rules = graph.variables[column], graph.rules[column]
-    values = _checked_parents(validator, column, reading)
+    values = _checked_parents(validator, column, reading, universal)
     with np.errstate(all="ignore"):
         included = not rules.when or bool(np.all(evaluate(rules.when.tree, values)))
         excludable = not included or variable.optional or not validator.strict
@@ -39,7 +44,9 @@ def restricted_set(validator: Validator, column: int, reading: Reading) -> Numer
     return numeric_set(variable, [(low, high)] if included and low <= high else [], excludable)
 
 
-def _checked_parents(validator: Validator, column: int, reading: Reading) -> Floats:
+def _checked_parents(
+    validator: Validator, column: int, reading: Reading, universal: UniversalSetOf
+) -> Floats:
     """Return the point's values, once those that matter to the variable have been checked."""
     graph = validator.graph
     values = reading.values.copy()
@@ -49,7 +56,7 @@ def _checked_parents(validator: Validator, column: int, reading: Reading) -> Flo
     ancestors, parents = graph.ancestors(column), set(graph.parents[column])
     relevant = np.zeros_like(faults)
     if any(faults[a, 0] == Fault.MISSING for a in ancestors if a not in parents):
-        # The parents came without their own parents, so take them at their word.
+        # The parents came without their own parents, so they may be anything that they can be.
         values = reading.values
         for parent in parents:
             value = values[parent, 0]
@@ -57,6 +64,12 @@ def _checked_parents(validator: Validator, column: int, reading: Reading) -> Flo
                 relevant[parent] = Fault.MISSING
             elif math.isinf(value):
                 relevant[parent] = Fault.VALUE
+            elif validator.strict and not math.isnan(value):
+                name = graph.variables[parent].name
+                if isinstance(possible := universal(name), NumericSet) and value not in possible:
+                    raise InvalidPointError(
+                        f"{name!r} is {number_text(value)}, but it must be in {possible}."
+                    )
     else:
         relevant[ancestors] = faults[ancestors]
     if relevant.any():

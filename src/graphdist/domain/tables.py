@@ -96,6 +96,8 @@ def open_table(table: Any, names: Sequence[str] | None) -> Records | dict[str, C
     raise TypeError(
         "Expected a table (a DataFrame, a dict of columns, a list of dicts, a dense 2-D array or "
         f"Points), got {type(table).__name__}: {brief(table)}."
+        + " To read a file, use graphdist.read_table(path)."
+        * isinstance(table, str | PathLike)
     )
 
 

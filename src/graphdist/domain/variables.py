@@ -134,6 +134,9 @@ class _Numeric(_Declaration):
             self._refuse(f"no value lies between low={self.low!r} and high={self.high!r}.")
         if self.log and (high <= 0 or (low <= 0 and not isinstance(self.low, str))):
             self._refuse(f"log=True needs positive bounds, got {self.low!r} and {self.high!r}.")
+        self._check_log_range(low, high)
+
+    def _check_log_range(self, low: float, high: float) -> None:
         if self.log and 0 < low < high < low * (1 + 1e-7):
             self._refuse(
                 f"{low!r} and {high!r} are too close for their logarithms to tell values apart. "
