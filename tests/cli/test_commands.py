@@ -219,3 +219,11 @@ def test_a_stray_word_among_dates_is_reported_by_its_line(run):
 def test_a_pcs_file_may_be_named_as_text(run):
     Path("params.txt").write_text("mode {fast} [fast]\n")
     assert run("sample params.txt -n 1") == "mode\nfast\n"
+
+
+def test_every_stray_cell_is_cited_by_its_own_file_and_line(run):
+    Path("first.csv").write_text("a,b\n1,1\n2,?\n3,3\n")
+    Path("second.csv").write_text("Title\n\na,b\n4,4\n?,5\n")
+    message = run("infer first.csv second.csv", status=2)
+    assert "'a' holds numbers, but line 5 of second.csv is '?'" in message
+    assert "'b' holds numbers, but line 3 of first.csv is '?'" in message

@@ -230,3 +230,10 @@ def test_an_inferred_domain_survives_its_file(tmp_path):
     domain.save(tmp_path / "domain.json")
     assert Domain.load(tmp_path / "domain.json") == domain
     assert domain.variables[1].when == "m == True"
+
+
+@pytest.mark.parametrize("form", [pd.DataFrame, dict])
+def test_an_ordered_category_keeps_its_order_in_a_dict_of_columns_too(form):
+    sizes = pd.Categorical(["small", "large"], ["small", "medium", "large"], ordered=True)
+    domain = infer_domain(form({"a": sizes, "b": pd.Series(sizes)}))
+    assert domain.variables == tuple(Ordinal(name, ["small", "medium", "large"]) for name in "ab")

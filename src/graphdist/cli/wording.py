@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from graphdist.inference.errors import ColumnError, Place
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -32,12 +33,12 @@ def with_options(message: object) -> str:
     return f"{text}\nOn the command line, {'; '.join(notes)}." if notes else text
 
 
-def with_lines(message: object, paths: Sequence[Path], tables: Sequence[pd.DataFrame]) -> str:
-    """Return a message of `infer_domain` with the row's position replaced by its file and line."""
+def with_lines(error: Exception, paths: Sequence[Path], tables: Sequence[pd.DataFrame]) -> str:
+    """Return the message of an error of `infer_domain`, with a file and a line for each row."""
 
-    def place(match: re.Match[str]) -> str:
-        at = int(match[2] or 1) - 1
-        index = tables[at].index
-        return f", but {index.name} {index[int(match[1])]} of {paths[at]} is "
+    def located(place: Place) -> str:
+        index = tables[place.table].index
+        return f"{index.name} {index[place.row]} of {paths[place.table]}"
 
-    return re.sub(r", but row (\d+)(?: of table (\d+))? is ", place, str(message), count=1)
+    parts = error.parts if isinstance(error, ColumnError) else [str(error)]
+    return "".join(located(part) if isinstance(part, Place) else part for part in parts)

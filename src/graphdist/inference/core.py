@@ -26,6 +26,7 @@ from graphdist.domain.errors import brief, suggestion
 from graphdist.domain.tables import read_columns
 from graphdist.inference.clauses import Evidence, Kind
 from graphdist.inference.contents import Contents
+from graphdist.inference.errors import ColumnError
 from graphdist.inference.kinds import infer_variable
 from graphdist.inference.rules import find_rules
 from graphdist.inference.wording import formula
@@ -163,11 +164,11 @@ def _category_types(tables: Sequence[Any]) -> dict[str, Any]:
     """Return the type of each column that pandas holds as categories, and so not as numbers."""
     pandas = sys.modules.get("pandas")
     return {
-        str(name): dtype
+        str(name): column.dtype
         for table in reversed(tables)
-        if pandas and isinstance(table, pandas.DataFrame)
-        for name, dtype in table.dtypes.items()
-        if isinstance(dtype, pandas.CategoricalDtype)
+        if pandas and isinstance(table, pandas.DataFrame | Mapping)
+        for name, column in table.items()
+        if isinstance(getattr(column, "dtype", None), pandas.CategoricalDtype)
     }
 
 
@@ -184,15 +185,18 @@ def _variables(
             continue
         try:
             variable, notice = infer_variable(name, parts, dtypes.get(name))
+        except ColumnError as error:
+            problems.append(error.parts)
+            continue
         except DomainError as error:
-            problems.append(str(error))
+            problems.append((str(error),))
             continue
         variables += [variable] if variable else []
         notices += [notice] if notice else []
     if problems:
         if more := len(problems[_MOST_LISTED:]):
-            problems[_MOST_LISTED:] = [f"{more} more columns cannot be read."]
-        raise DomainError("\n".join(problems))
+            problems[_MOST_LISTED:] = [(f"{more} more columns cannot be read.",)]
+        raise ColumnError(*[part for problem in problems for part in ("\n", *problem)][1:])
     if not variables:
         raise DomainError("\n".join(["The table has no column to use as a variable.", *notices]))
     return variables, notices

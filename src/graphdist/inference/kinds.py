@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphdist.domain import Categorical, DomainError, Integer, Ordinal, Real, Variable
+from graphdist.domain import Categorical, Integer, Ordinal, Real, Variable
 from graphdist.domain.cells import (
     MAX_INTEGER,
     MAX_MAGNITUDE,
@@ -23,6 +23,7 @@ from graphdist.domain.cells import (
 )
 from graphdist.domain.errors import brief
 from graphdist.inference.contents import Contents
+from graphdist.inference.errors import ColumnError, Place
 from graphdist.inference.identifiers import may_count_rows, named_as_identifier, why_no_variable
 
 # With more distinct numbers than this, a column that also holds words is no list of options.
@@ -59,7 +60,9 @@ def infer_variable(name: str, parts: Sequence[Contents], dtype: Any = None) -> V
             return _left_out(name, reason)
         times = sum(part.times for part in parts)
         if 0 < times < len(given) and any(part.times and part.kind == "labels" for part in parts):
-            raise _refusal(name, "mixes dates with numbers", "Correct or empty the odd cells")
+            raise _refusal(
+                name, "mixes dates with numbers", remedy="Correct or empty the odd cells"
+            )
         notice = None
         if any(may_count_rows(part.numbers) for part in parts):
             notice = (
@@ -101,10 +104,9 @@ def _left_out(name: str, reason: str) -> Verdict:
     )
 
 
-def _refusal(name: str, problem: str, remedy: str) -> DomainError:
-    return DomainError(
-        f"{name!r} {problem}. {remedy}, or leave it out with infer_domain(..., ignore=[{name!r}])."
-    )
+def _refusal(name: str, *problem: str | Place, remedy: str) -> ColumnError:
+    advice = f". {remedy}, or leave it out with infer_domain(..., ignore=[{name!r}])."
+    return ColumnError(f"{name!r} ", *problem, advice)
 
 
 def _numeric(name: str, values: Floats, is_time: bool) -> Variable:
@@ -161,19 +163,20 @@ def _judge_words(name: str, parts: Sequence[Contents], numbers: Floats) -> str |
     )
 
 
-def _stray(name: str, parts: Sequence[Contents], remedy: str) -> DomainError:
+def _stray(name: str, parts: Sequence[Contents], remedy: str) -> ColumnError:
     strays = [np.flatnonzero(np.abs(part.numbers) > MAX_MAGNITUDE) for part in parts]
     at = next(at for at, rows in enumerate(strays) if len(rows))
     row, others = int(strays[at][0]), sum(map(len, strays)) - 1
     cell = parts[at].column.cell(row)
     return _refusal(
         name,
-        f"holds {'dates' if any(part.times for part in parts) else 'numbers'}, but row {row}"
-        f"{f' of table {at + 1}' if parts[1:] else ''} is {brief(cell)}"
+        f"holds {'dates' if any(part.times for part in parts) else 'numbers'}, but ",
+        Place(at, row, among_others=len(parts) > 1),
+        f" is {brief(cell)}"
         + (", too large to be held exactly" if type(cell) is int else "")
         + (f", beyond {MAX_MAGNITUDE}" if type(cell) is float and math.isfinite(cell) else "")
         + (f" (and {others} more)" if others else ""),
-        f"{remedy}, declare the column as Ordinal or Categorical in overrides",
+        remedy=f"{remedy}, declare the column as Ordinal or Categorical in overrides",
     )
 
 
@@ -181,7 +184,9 @@ def _levels(name: str, parts: Sequence[Contents]) -> list[Any]:
     tables = [[label for label, _ in part.tally] for part in parts]
     every = [label for labels in tables for label in labels]
     if odd := sorted({type(label).__name__ for label in every if not is_level(label)}):
-        raise _refusal(name, f"holds cells of type {odd[0]}", "Turn them into numbers or text")
+        raise _refusal(
+            name, f"holds cells of type {odd[0]}", remedy="Turn them into numbers or text"
+        )
     if every and all(
         type(label) is bool or str(label).strip().lower() in ("true", "false") for label in every
     ):
@@ -212,7 +217,7 @@ def _refuse_quantities_as_text(name: str, parts: Sequence[Contents]) -> None:
             raise _refusal(
                 name,
                 f"holds {what} as text, such as {brief(min(found))}",
-                "Convert it, declare it as Categorical in overrides",
+                remedy="Convert it, declare it as Categorical in overrides",
             )
 
 
