@@ -258,3 +258,14 @@ def test_what_would_pass_for_other_data_is_refused(read, content, message):
 )
 def test_a_column_is_read_by_all_of_its_cells(read, content, options, expected):
     assert read(content, **options)["n"].tolist() == expected
+
+
+@pytest.mark.parametrize("content", ['a\n"64,32"\n"8,4"\n', '"a"\n"64,32"\n', "a\n64,32\n8,4\n"])
+def test_one_column_of_lists_is_not_taken_for_decimals(read, content):
+    with pytest.raises(TableFileError, match="'64,32'"):
+        read(content)
+
+
+def test_the_second_argument_must_be_a_domain(read):
+    with pytest.raises(TypeError, match="must be a Domain or None, not str"):
+        read(CLEAN, domain="domain.json")

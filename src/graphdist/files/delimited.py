@@ -23,7 +23,7 @@ from graphdist.files.errors import TableFileError, option, shown
 from graphdist.files.formulas import unescape, unescape_column
 from graphdist.files.layout import Row
 from graphdist.files.numerals import is_numeral
-from graphdist.files.raw import RawTable
+from graphdist.files.raw import NO_SEPARATOR, RawTable
 from graphdist.files.request import Request
 from graphdist.files.text import count_lines, load_utf8
 
@@ -65,19 +65,19 @@ def _separator(data: bytes, first_line: int, path: Path) -> str:
         if count >= 2 and len(sample) > 10_000:
             break
         sample += line.rstrip("\r\n")[:100_000] + "\n"
-    usual = "\t" if path.suffix.lower() == ".tsv" else ","
-    candidates = [mark for mark in _SEPARATORS if mark in sample]
-    if candidates in ([], [usual]) or (usual == "\t" and usual in candidates):
-        return usual  # There is nothing to choose between, and the detector is slow to import.
+    if path.suffix.lower() == ".tsv" and "\t" in sample:
+        return "\t"  # TSV quotes nothing, so a list such as 64,32 would pass for two fields.
 
     with needs_extra("files"):
         import clevercsv
 
     try:
-        dialect = clevercsv.Detector().detect(sample, delimiters=candidates)
-    except clevercsv.Error:
-        return usual  # The parser names the line at fault.
-    return (dialect and dialect.delimiter) or usual
+        dialect = clevercsv.Detector().detect(sample, delimiters=list(_SEPARATORS))
+    except clevercsv.Error as error:
+        raise TableFileError(
+            f"no separator can be detected ({error}). Name it, as in {option('separator', ',')}."
+        ) from None
+    return dialect.delimiter if dialect and dialect.delimiter else NO_SEPARATOR
 
 
 def _refuse_split_numbers(head: list[Row]) -> None:

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from graphdist.files.errors import TableFileError, option, shown
-from graphdist.files.raw import RawTable
+from graphdist.files.raw import NO_SEPARATOR, RawTable
 
 #: What programs write for a missing number. In a column of words, these are levels.
 MISSING = ("NA", "N/A", "n/a", "na", "NaN", "nan", "NULL", "null", "<NA>")
@@ -160,7 +160,7 @@ def decimal_mark(
                 f"{found['decimal comma']} has a decimal comma, but {found['point']} has a point, "
                 f"which could mark decimals or thousands. {fix}"
             )
-        if table.separator == ",":
+        if table.separator in (",", NO_SEPARATOR):
             raise TableFileError(
                 f"{found['decimal comma']} could be a list or have a decimal comma. {fix}"
             )

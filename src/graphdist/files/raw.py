@@ -6,6 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+#: The separator of a file of one column. The parsers need one, so they get a control character.
+NO_SEPARATOR = "\x1f"
+
 
 @dataclass(frozen=True)
 class RawTable:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from graphdist._extras import needs_extra
+from graphdist.domain import Domain
 from graphdist.domain.errors import suggestion
 from graphdist.files.errors import TableFileError
 from graphdist.files.request import Request, name_key
@@ -15,7 +16,6 @@ from graphdist.files.request import Request, name_key
 if TYPE_CHECKING:
     import pandas as pd
 
-    from graphdist.domain import Domain
     from graphdist.files.raw import RawTable
 
 
@@ -69,6 +69,8 @@ def read_table(
     ...     read_table(path).to_dict("list")
     {'penalty': ['None', 'l2'], 'rate': [0.5, 0.25]}
     """
+    if not isinstance(domain, Domain | None):
+        raise TypeError(f"domain must be a Domain or None, not {type(domain).__name__}.")
     ignored = (ignore,) if isinstance(ignore, str) else tuple(ignore)
     request = Request(domain, ignored, sheet, header, separator, decimal, encoding)
     [table] = read_tables([Path(path)], request)
