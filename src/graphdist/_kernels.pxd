@@ -1,3 +1,5 @@
+# An engine's plan and kernels, for the other compiled modules.
+
 from ._native.layout cimport Kernels, Plan, Rows
 
 

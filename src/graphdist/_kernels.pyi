@@ -1,3 +1,5 @@
+"""Types of the compiled _kernels.pyx."""
+
 from typing import Any, final
 
 import numpy as np

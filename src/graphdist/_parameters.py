@@ -58,13 +58,14 @@ def per_variable(
     """Return an option's checked value for every variable; one that is not named gets 1."""
     if given is None:
         return dict.fromkeys(domain.names, 1.0)
-    if not hasattr(given, "items"):
+    items = getattr(given, "items", None)  # A pandas Series will do.
+    if items is None:
         if not isinstance(given, Real | str):
             kind = type(given).__name__
             raise TypeError(f"{option} must be a number or a dict by variable name, not {kind}.")
         return dict.fromkeys(domain.names, check(given, option))
     values = dict.fromkeys(domain.names, 1.0)
-    for name, value in given.items():
+    for name, value in items():
         if name not in values:
             closest = difflib.get_close_matches(str(name)[:200], domain.names, n=1)
             hint = f" Did you mean {closest[0]!r}?" if closest else ""

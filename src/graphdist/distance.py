@@ -26,7 +26,7 @@ from graphdist._plan import Term, compile_plan, weigh
 from graphdist._progress import progress_bar
 from graphdist._results import Distances, result_array, result_type
 from graphdist._storage import load_json, save_json
-from graphdist.domain import Domain, Points
+from graphdist.domain import Domain, InvalidPointError, Points
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike, NDArray
@@ -86,6 +86,8 @@ class Distance:
         theta: PerVariable = 1.0,
         normalize: bool = True,
     ) -> None:
+        if isinstance(domain, Distance):
+            raise TypeError("Expected a Domain, but got a Distance: call its own pdist or cdist.")
         if not isinstance(domain, Domain):
             raise TypeError(
                 f"domain must be a Domain, not {type(domain).__name__}. "
@@ -129,7 +131,7 @@ class Distance:
 
         The parameters are those of `cdist`.
         """
-        x = self.domain.encode(X).coordinates
+        x = self._encode(X).coordinates
         out = result_array((len(x) * (len(x) - 1) // 2,), dtype, out)
         self._engine.fill(x, None, out, threads)
         return out
@@ -156,15 +158,15 @@ class Distance:
         threads : int, optional
             The default is OpenMP's, within the container's CPU quota.
         """
-        x = self.domain.encode(X).coordinates
-        y = x if Y is None else self.domain.encode(Y).coordinates
+        x = self._encode(X).coordinates
+        y = x if Y is None else self._encode(Y).coordinates
         out = result_array((len(x), len(y)), dtype, out)
         self._engine.fill(x, y, out, threads)
         return out
 
     def paired(self, X: Any, Y: Any, *, threads: int | None = None) -> NDArray[np.float64]:
         """Return the distance from each row of X to the same row of Y."""
-        x, y = self.domain.encode(X), self.domain.encode(Y)
+        x, y = self._encode(X), self._encode(Y)
         return self._engine.paired(x.coordinates, y.coordinates, threads)
 
     def blocks(
@@ -189,8 +191,8 @@ class Distance:
         >>> [(start, block.shape) for start, block in blocks]
         [(0, (2, 3)), (2, (1, 3))]
         """
-        x = self.domain.encode(X)
-        y = x if Y is None else self.domain.encode(Y)
+        x = self._encode(X)
+        y = x if Y is None else self._encode(Y)
         row_size = max(len(y), 1) * result_type(dtype).itemsize
         self.cdist(x[:0], y, threads=threads)  # Checks `threads`.
         if not as_number(memory, "memory, in bytes,") >= row_size:
@@ -229,8 +231,25 @@ class Distance:
         export: Export = kept.get("_kept") or kept.setdefault("_kept", Export(self._engine))
         return export
 
+    def _encode(self, table: Any) -> Points:
+        points = self.domain.encode(table)
+        for column, axis, *_ in self._uncapped_logs:
+            # Far below the logarithm of any double: the code of a value that has no logarithm.
+            rows = np.flatnonzero(points.coordinates[:, column] < -1e3)
+            if len(rows):
+                raise InvalidPointError(
+                    f"row {rows[0]}: {axis.name!r} has log=True but is not positive. With an "
+                    "infinite theta, nothing caps its distance from other values."
+                )
+        return points
+
+    @cached_property
+    def _uncapped_logs(self) -> list[Term]:
+        uncapped = (term for term in self._terms if term.cap == np.inf and not self.domain.strict)
+        return [term for term in uncapped if getattr(self.domain[term.axis.name], "log", False)]
+
     def _one(self, point: Any) -> Points:
-        points = self.domain.encode(point)
+        points = self._encode(point)
         if len(points) != 1:
             raise ValueError(
                 f"Expected one point, but got {len(points)}. Use cdist or paired for tables."

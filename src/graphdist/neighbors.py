@@ -55,7 +55,7 @@ class NeighborIndex:
         if not isinstance(distance, Distance):
             raise TypeError(f"distance must be a Distance, not {type(distance).__name__}.")
         self._distance = distance
-        self._points = distance.domain.encode(X)
+        self._points = distance._encode(X)
         coordinates = self._points.coordinates
         self._tree = build_tree(distance._engine, distance._terms, coordinates, threads)
         self._searcher = Searcher(distance._engine, self._tree, threads)
@@ -144,7 +144,7 @@ class NeighborIndex:
             queries, slots = self._tree.coordinates, self._tree.order
             rows = np.arange(len(self), dtype=np.int64)
         else:
-            queries = self._distance.domain.encode(Q).coordinates
+            queries = self._distance._encode(Q).coordinates
             rows = slots = np.arange(len(queries), dtype=np.int64)
         found_per_query, prune = float(k or len(self)), True
         if len(queries) > 4 * _TRIAL_QUERIES:

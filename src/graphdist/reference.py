@@ -35,8 +35,8 @@ def cdist(distance: Distance, X: Any, Y: Any = None) -> Distances:
     array([[0.25, 0.5 ],
            [1.  , 1.  ]])
     """
-    x = distance.domain.encode(X).coordinates
-    y = x if Y is None else distance.domain.encode(Y).coordinates
+    x = distance._encode(X).coordinates
+    y = x if Y is None else distance._encode(Y).coordinates
     out = result_array((len(x), len(y)), np.float64, None)
     rows = _BLOCK_PAIRS // max(len(y), 1) + 1
     for start in range(0, len(x), rows):
@@ -46,7 +46,7 @@ def cdist(distance: Distance, X: Any, Y: Any = None) -> Distances:
 
 def pdist(distance: Distance, X: Any) -> Distances:
     """Return the distances between the rows of X, in SciPy's condensed order."""
-    x = distance.domain.encode(X).coordinates
+    x = distance._encode(X).coordinates
     out = result_array((len(x) * (len(x) - 1) // 2,), np.float64, None)
     rows, written = _BLOCK_PAIRS // max(len(x), 1) + 1, 0
     for start in range(0, len(x), rows):

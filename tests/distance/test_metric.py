@@ -79,3 +79,11 @@ def test_an_unseen_level_is_one_diameter_from_every_other(variable, near):
     distance = gd.Distance(gd.Domain([variable], strict=False), theta=3)
     found = distance.cdist({"v": ["a", "new"]}, {"v": ["b", "other", "new", None]})
     assert_allclose(found, [[near, 1, 1, 3], [1, 1, 0, 3]])
+
+
+def test_a_value_without_a_logarithm_takes_the_cap_or_is_refused_where_there_is_none():
+    rate = gd.Real("rate", 0.01, 1, log=True)
+    assert_allclose(first_row(rate, [0.1, 0, -1], strict=False, theta=3), [0, 6, 6])
+    assert_allclose(first_row(rate, [0.1, 1e4], strict=False, theta=math.inf), [0, 2.5])
+    with pytest.raises(gd.InvalidPointError, match="row 1: 'rate' has log=True"):
+        first_row(rate, [0.1, 0], strict=False, theta=math.inf)

@@ -1,3 +1,5 @@
+"""Types of the compiled export.pyx."""
+
 from typing import final
 
 from graphdist._kernels import Engine

@@ -1,3 +1,5 @@
+"""Types of the compiled ordering.pyx."""
+
 import numpy as np
 from numpy.typing import NDArray
 
