@@ -6,6 +6,19 @@
 import numpy as np
 
 cdef extern from *:
+    """
+    /* Given calls to fma, clang keeps two copies of each running sum, and spills them. */
+    static inline double graphdist_accumulate(double a, double b, double sum) {
+    #ifdef __clang__
+    #pragma clang fp contract(fast)
+        return a * b + sum;
+    #else
+        return graphdist_multiply_add(a, b, sum);
+    #endif
+    }
+    """
+    double accumulate "graphdist_accumulate"(double, double, double) noexcept nogil
+
     # Four vectors, so that a band's sums fill twelve registers. Under 16 lanes, gcc would unroll
     # the loop before it is vectorised.
     enum: WIDTH "(GRAPHDIST_STRIP > 32 ? 32 : 16)"
@@ -32,8 +45,9 @@ cdef inline Py_ssize_t band_start(Py_ssize_t band) noexcept nogil:
     return BAND * BAND * (band * (band + 1) // 2)
 
 
-cdef inline void solve_band(const double* band, Py_ssize_t start, double* panel) noexcept nogil:
-    """Solve rows `start` to `start + BAND` of a panel of WIDTH columns, given those above."""
+cdef inline void subtract_solved(const double* band, Py_ssize_t start,
+                                 double* panel) noexcept nogil:
+    """Take the solved rows of a panel of WIDTH columns off the BAND rows from `start` on."""
     cdef double first[WIDTH]
     cdef double second[WIDTH]
     cdef double third[WIDTH]
@@ -42,16 +56,25 @@ cdef inline void solve_band(const double* band, Py_ssize_t start, double* panel)
         first[lane] = second[lane] = third[lane] = 0
     for _ in range(start):
         for lane in range(WIDTH):
-            first[lane] = multiply_add(band[0], panel[lane], first[lane])
-            second[lane] = multiply_add(band[1], panel[lane], second[lane])
-            third[lane] = multiply_add(band[2], panel[lane], third[lane])
+            first[lane] = accumulate(band[0], panel[lane], first[lane])
+            second[lane] = accumulate(band[1], panel[lane], second[lane])
+            third[lane] = accumulate(band[2], panel[lane], third[lane])
         band += BAND
         panel += WIDTH
-    cdef double a = band[0], b = band[1], c = band[2], d = band[4], e = band[5], f = band[8], u, v
     for lane in range(WIDTH):
-        panel[lane] = u = (panel[lane] - first[lane]) / a
-        panel[WIDTH + lane] = v = (panel[WIDTH + lane] - second[lane] - b * u) / d
-        panel[2 * WIDTH + lane] = (panel[2 * WIDTH + lane] - third[lane] - c * u - e * v) / f
+        panel[lane] -= first[lane]
+        panel[WIDTH + lane] -= second[lane]
+        panel[2 * WIDTH + lane] -= third[lane]
+
+
+cdef inline void solve_corner(const double* corner, double* rows) noexcept nogil:
+    cdef double a = corner[0], b = corner[1], c = corner[2], d = corner[4], e = corner[5]
+    cdef double f = corner[8], u, v
+    cdef Py_ssize_t lane
+    for lane in range(WIDTH):
+        rows[lane] = u = rows[lane] / a
+        rows[WIDTH + lane] = v = (rows[WIDTH + lane] - b * u) / d
+        rows[2 * WIDTH + lane] = (rows[2 * WIDTH + lane] - c * u - e * v) / f
 
 
 ctypedef struct WhiteningJob:
@@ -84,7 +107,8 @@ cdef int whitening_task(void* context, Py_ssize_t task, int thread) noexcept nog
     for b in range(job.bands):
         band = job.packed + band_start(b)
         for s in range(pieces(count, WIDTH)):
-            solve_band(band, b * BAND, panels + s * size)
+            subtract_solved(band, b * BAND, panels + s * size)
+            solve_corner(band + b * BAND * BAND, panels + s * size + b * BAND * WIDTH)
     for s in range(pieces(count, WIDTH)):
         panel = panels + s * size
         for lane in range(WIDTH):
