@@ -16,9 +16,9 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import graphdist as gd
 from graphdist import _kernels
 from graphdist.models import Covariance, GaussianProcessRegressor, gaussian_process
-from graphdist.models._gaussian.kernels import compiled
 from graphdist.models._gaussian.layout import lay_out
 from graphdist.models._gaussian.tuning import Posterior, Scales
+from graphdist.models._gaussian.whitening import whiten
 
 PEERS = {
     "exponential": Matern(nu=0.5),
@@ -55,7 +55,6 @@ def _each_build(request, monkeypatch):
     monkeypatch.setattr("graphdist.models._gaussian.kernels.instruction_set", lambda: request.param)
 
 
-@pytest.mark.usefixtures("_each_build")
 @pytest.mark.parametrize("rows", [1, 2, 3, 64, 200])
 @pytest.mark.parametrize("queries", [1, 17, 700])
 def test_whitening_is_a_triangular_solve(rows, queries):
@@ -63,10 +62,7 @@ def test_whitening_is_a_triangular_solve(rows, queries):
     factor = np.linalg.cholesky(np.cov(rng.normal(size=(rows, 300))) + np.eye(rows))
     cross = rng.normal(size=(queries, rows))
     expected = solve_triangular(factor, cross.T, lower=True).T
-    packed = compiled().pack(factor + np.triu(np.full_like(factor, np.nan), 1))
-    for in_place in (False, True):
-        squares = compiled().whiten(packed, cross, in_place)
-        np.testing.assert_allclose(squares, np.square(expected).sum(axis=1), rtol=1e-13)
+    whiten(np.asfortranarray(factor + np.triu(np.full_like(factor, np.nan), 1)), cross)
     np.testing.assert_allclose(cross, expected, rtol=0, atol=1e-13)
 
 

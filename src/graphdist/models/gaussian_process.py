@@ -15,11 +15,12 @@ from graphdist._parameters import check_weight
 from graphdist.distance import Distance
 from graphdist.domain import Points
 from graphdist.models._base import Floats, Metric, MetricEstimator, read_targets
-from graphdist.models._gaussian.kernels import check_kernel, compiled
+from graphdist.models._gaussian.kernels import check_kernel
 from graphdist.models._gaussian.layout import lay_out
 from graphdist.models._gaussian.likelihood import Likelihood
 from graphdist.models._gaussian.tuning import Parameters, Posterior, Scales
 from graphdist.models._gaussian.warping import Warp, covariance_of
+from graphdist.models._gaussian.whitening import whiten
 from graphdist.models._threads import serial_blas
 from graphdist.models.covariance import Covariance
 
@@ -126,7 +127,7 @@ class GaussianProcessRegressor(RegressorMixin, MetricEstimator):  # type: ignore
             solution = Likelihood(rows, self.kernel, distance.p).solve(
                 covariance._engine, self._placed, nugget, targets
             )
-        self._factor, self._coefficients = compiled().pack(solution.factor), solution.coefficients
+        self._factor, self._coefficients = np.asfortranarray(solution.factor), solution.coefficients
         variance = scales.variance(solution.misfit, rows, mode.ratio)
         self._nugget, self._variance = nugget, variance
         self.amplitude_ = self._unit * math.sqrt(variance)
@@ -268,15 +269,17 @@ class GaussianProcessRegressor(RegressorMixin, MetricEstimator):  # type: ignore
         cross = self.covariance_._between(x, self._placed, out)
         return np.einsum("ij,j->i", cross, self._coefficients), cross
 
-    def _variances(self, cross: Floats, include_noise: bool, *, whiten: bool = False) -> Floats:
-        """With `whiten`, also overwrite each row of cross with the factor's inverse times it."""
-        unexplained: Floats = np.maximum(1 - compiled().whiten(self._factor, cross, whiten), 0)
+    def _variances(self, cross: Floats, include_noise: bool) -> Floats:
+        """Also overwrite each row of cross with the factor's inverse times it."""
+        with serial_blas():
+            whiten(self._factor, cross)
+        unexplained: Floats = np.maximum(1 - np.einsum("ij,ij->i", cross, cross), 0)
         return self._variance * (unexplained + (self._nugget if include_noise else 0))
 
     def _joint(self, x: Floats, include_noise: bool) -> tuple[Floats, Floats]:
         _require_room(len(x), "A joint covariance", "return_std has no limit.")
         mean, cross = self._project(x)
-        variances = self._variances(cross, include_noise, whiten=True)
+        variances = self._variances(cross, include_noise)
         joint = self.covariance_._between(x, x)
         joint -= cross @ cross.T
         joint *= self._variance

@@ -1,4 +1,3 @@
 # The Gaussian process's loops, under the compiler flags that setup.py gives this module.
 
 include "correlations.pxi"
-include "whitening.pxi"

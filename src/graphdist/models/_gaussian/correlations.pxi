@@ -1,7 +1,7 @@
 # Turn distances into correlations, and their slopes, in one pass.
 
 from graphdist._native.layout cimport OK, pieces
-from graphdist._native.parallel cimport Scratch, run_tasks, threads_for
+from graphdist._native.parallel cimport run_tasks, threads_for
 
 include "../../_native/arithmetic.pxi"
 

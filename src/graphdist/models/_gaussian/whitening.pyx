@@ -1,0 +1,46 @@
+"""Solve a Cholesky factor against many rows, with SciPy's BLAS on the kernel's threads.
+
+BLAS's own threads would spin between calls and starve the distance's, so limit it to one.
+"""
+
+from scipy.linalg import cython_blas
+
+from cpython.pycapsule cimport PyCapsule_GetName, PyCapsule_GetPointer
+
+from graphdist._native.layout cimport OK, pieces
+from graphdist._native.parallel cimport run_tasks, threads_for
+
+cdef enum:
+    TASK_ROWS = 256
+
+ctypedef void (*Dtrsm)(const char* side, const char* triangle, const char* transpose,
+                       const char* diagonal, int* m, int* n, double* alpha, const double* a,
+                       int* a_step, double* b, int* b_step) noexcept nogil
+
+# Taken at run time, so that building graphdist needs no SciPy.
+capsule = cython_blas.__pyx_capi__["dtrsm"]
+cdef Dtrsm dtrsm = <Dtrsm>PyCapsule_GetPointer(capsule, PyCapsule_GetName(capsule))
+
+ctypedef struct Job:
+    const double* factor
+    double* rows
+    Py_ssize_t count
+    int size
+
+
+cdef int whitening_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
+    cdef Job* job = <Job*>context
+    cdef int count = <int>min(<Py_ssize_t>TASK_ROWS, job.count - task * TASK_ROWS)
+    cdef double one = 1
+    dtrsm("L", "L", "N", "N", &job.size, &count, &one, job.factor, &job.size,
+          job.rows + task * TASK_ROWS * job.size, &job.size)
+    return OK
+
+
+def whiten(const double[::1, :] factor, double[:, ::1] rows):
+    """Replace each row by the inverse of the lower triangular factor times it."""
+    if not factor.shape[0] == factor.shape[1] == rows.shape[1]:
+        raise ValueError("There must be one column per row of the factor.")
+    cdef Job job = Job(&factor[0, 0], &rows[0, 0], rows.shape[0], <int>rows.shape[1])
+    run_tasks(whitening_task, &job, pieces(job.count, TASK_ROWS),
+              threads_for(None, 0.25 * job.count * job.size * job.size))
