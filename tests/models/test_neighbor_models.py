@@ -117,7 +117,8 @@ class TestAwkwardData:
     def test_one_point_repeated(self, model):
         y = np.array([0, 2] * 20)
         model = clone(model).fit({"x": [1.0] * 40}, y)
-        expected = y[: getattr(model, "n_neighbors_", 40)].mean()  # Ties go to the earlier rows.
+        rows = model.kneighbors({"x": [1]})[1][0] if hasattr(model, "kneighbors") else slice(None)
+        expected = y[rows].mean()
         assert model.predict({"x": [1, 3]}) == pytest.approx([expected] * 2)
 
     def test_no_queries(self, model, runs):

@@ -19,8 +19,8 @@ from graphdist.models import (
     KNeighborsClassifier,
     KNeighborsRegressor,
     PerSubproblem,
-    tuning,
 )
+from graphdist.models._mads.problem import Problem
 
 DOMAIN = gd.Domain(
     [
@@ -52,9 +52,9 @@ def tuned_weights(seed):
 @pytest.fixture
 def evaluations(monkeypatch):
     """Record the problem of each evaluation."""
-    calls, evaluate = [], tuning._Problem.__call__
+    calls, evaluate = [], Problem.__call__
     monkeypatch.setattr(
-        tuning._Problem, "__call__", lambda self, x: calls.append(self) or evaluate(self, x)
+        Problem, "__call__", lambda self, x: calls.append(self) or evaluate(self, x)
     )
     return calls
 
@@ -175,7 +175,7 @@ def test_it_clones_and_pickles():
 @pytest.mark.parametrize("error", [ZeroDivisionError, KeyboardInterrupt, SystemExit])
 @pytest.mark.parametrize("after", [0, 9])
 def test_an_error_in_an_evaluation_ends_the_fit(error, after, monkeypatch):
-    expected, calls, evaluate = tuned_weights(0), [], tuning._Problem.__call__
+    expected, calls, evaluate = tuned_weights(0), [], Problem.__call__
 
     def failing(self, offsets):
         calls.append(offsets)
@@ -184,7 +184,7 @@ def test_an_error_in_an_evaluation_ends_the_fit(error, after, monkeypatch):
         return evaluate(self, offsets)
 
     with monkeypatch.context() as patch:
-        patch.setattr(tuning._Problem, "__call__", failing)
+        patch.setattr(Problem, "__call__", failing)
         with pytest.raises(error):
             IDWRegressor(DOMAIN, tune=MADS(10**9)).fit(*TRAIN)
     assert len(calls) == after + 1
@@ -192,7 +192,7 @@ def test_an_error_in_an_evaluation_ends_the_fit(error, after, monkeypatch):
 
 
 def test_ctrl_c_works_during_a_search_and_after_it(monkeypatch, capfd):
-    monkeypatch.setattr(tuning._Problem, "__call__", lambda *_: signal.raise_signal(signal.SIGINT))
+    monkeypatch.setattr(Problem, "__call__", lambda *_: signal.raise_signal(signal.SIGINT))
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         with pytest.raises(KeyboardInterrupt):

@@ -126,27 +126,39 @@ def load(path: Path) -> gd.Distance:
     return gd.Distance(gd.Domain.load(path))
 
 
+def from_file(args: argparse.Namespace) -> gd.Distance | None:
+    """Return the distance that --domain names, if it was given."""
+    if args.domain is None:
+        return None
+    if args.categorical:
+        raise ValueError(
+            "--categorical and --ordinal guide inference, so they cannot go with --domain."
+        )
+    return load(args.domain)
+
+
 def prepare(
     paths: Sequence[Path], args: argparse.Namespace
 ) -> tuple[gd.Distance, list[pd.DataFrame], list[gd.Points]]:
     """Return the distance that the options describe, the tables, and their points."""
-    if args.domain is None:
-        frames = tables.read(paths, args, None)
-        distance = gd.Distance(infer(paths, frames, args.categorical))
-    elif args.categorical:
-        raise ValueError(
-            "--categorical and --ordinal guide inference, so they cannot go with --domain."
-        )
-    else:
-        distance = load(args.domain)
-        frames = tables.read(paths, args, distance.domain)
-    distance = _adjusted(distance, args)
+    given = from_file(args)
+    frames = tables.read(paths, args, None if given is None else given.domain)
+    distance = resolve(given, paths, frames, args)
     pairs = zip(paths, frames, strict=True)
     return distance, frames, [tables.encode(path, frame, distance.domain) for path, frame in pairs]
 
 
-def _adjusted(distance: gd.Distance, args: argparse.Namespace) -> gd.Distance:
-    """Apply the options. Variables that they do not name keep the values of a distance file."""
+def resolve(
+    given: gd.Distance | None,
+    paths: Sequence[Path],
+    frames: Sequence[pd.DataFrame],
+    args: argparse.Namespace,
+) -> gd.Distance:
+    """Return the distance from a file, or else that of the tables, with the options applied.
+
+    Variables that the options do not name keep their values.
+    """
+    distance = given or gd.Distance(infer(paths, frames, args.categorical))
     changes: dict[str, Any] = {"p": args.p, "normalize": args.normalize}
     for field, given in (("weights", args.weight), ("theta", args.theta)):
         if given:

@@ -89,9 +89,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _training(args: argparse.Namespace) -> tuple[gd.Distance, gd.Points, NDArray[Any], bool]:
     """Return the distance, the rows to learn from, their targets, and whether those are labels."""
-    if args.domain and args.categorical:
-        raise ValueError("--categorical guides inference, so it cannot go with --domain.")
-    given = None if args.domain is None else metric.load(args.domain)
+    given = metric.from_file(args)
     [frame] = tables.read([args.table], args, None if given is None else given.domain)
     loose = [name for name in frame.columns if name_key(name) == name_key(args.target)]
     name = loose[0] if len(loose) == 1 else args.target
@@ -107,9 +105,9 @@ def _training(args: argparse.Namespace) -> tuple[gd.Distance, gd.Points, NDArray
     usable, targets, labels = _targets(column, args)
     frame = frame[usable]
     # From TABLE alone, so that a prediction does not depend on the other queries.
-    distance = given or gd.Distance(metric.infer([args.table], [frame], args.categorical))
+    distance = metric.resolve(given, [args.table], [frame], args)
     points = tables.encode(args.table, frame, distance.domain)
-    return metric._adjusted(distance, args), points, targets, labels
+    return distance, points, targets, labels
 
 
 def _targets(column: pd.Series, args: argparse.Namespace) -> tuple[Any, NDArray[Any], bool]:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Protocol, runtime_checkable
 
+import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import issparse
@@ -26,8 +27,9 @@ class Tuner(Protocol):
     def tune(
         self, estimator: Any, distance: Distance, points: Points, y: NDArray[Any]
     ) -> tuple[Distance, Mapping[str, Any]]:
-        """Return a distance on the same domain, and values for the estimator's parameters.
+        """Return a distance, and values for the estimator's parameters.
 
+        The distance's domain is the given one, or differs only in its categories' `distances`.
         `estimator` is not fitted yet, and `y` holds the targets as given: labels, not codes.
         """
 
@@ -39,6 +41,9 @@ class MetricEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _read_training(self, X: Any, metric: Metric) -> tuple[Distance, Points]:
         """Return the distance to start from and X's points, and record the features seen."""
+        for name in ("metric_", "feature_names_in_"):  # A fit that fails leaves no mix of two.
+            if hasattr(self, name):
+                delattr(self, name)
         if not isinstance(metric, Distance | Domain | None):
             raise TypeError(f"metric must be a Distance, a Domain or None, not {metric!r:.80}.")
         X = _checked(X, self, two_dimensional=metric is None)
@@ -48,10 +53,12 @@ class MetricEstimator(BaseEstimator):  # type: ignore[misc]
         points = distance.domain.encode(X)
         if not len(points):
             raise ValueError("X has 0 rows, and a model needs at least 1.")
-        self.n_features_in_ = len(distance.domain)
-        self.__dict__.pop("feature_names_in_", None)
+        names = _column_names(X)
+        if not set(names).issuperset(distance.domain.names):
+            names = list(distance.domain.names)
+        self.n_features_in_ = len(names)
         if _has_names(X):
-            self.feature_names_in_ = np.array(distance.domain.names, dtype=object)
+            self.feature_names_in_ = np.array(names, dtype=object)
         return distance, points
 
     def _read_queries(self, X: Any) -> Points:
@@ -59,12 +66,22 @@ class MetricEstimator(BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self, "metric_")
         domain = self.metric_.domain
         X = _checked(X, self, two_dimensional=True)
-        if not _has_names(X) and isinstance(X, np.ndarray) and X.shape[1] != len(domain):
+        if _has_names(X):
+            return domain.encode(X)
+        # Unnamed columns are those of the training table, whose order may not be the domain's.
+        names = list(getattr(self, "feature_names_in_", domain.names))
+        own_order = names != list(domain.names)
+        if own_order and not isinstance(X, np.ndarray):
+            rows = list(X)
+            if not rows or _has_names(rows):
+                return domain.encode(rows)
+            X = _checked(np.array(rows, dtype=object), self, two_dimensional=True)
+        if isinstance(X, np.ndarray) and X.shape[1] != len(names):
             raise ValueError(
                 f"X has {X.shape[1]} features, but {type(self).__name__} is expecting "
-                f"{len(domain)} features as input, in the order {list(domain.names)!r:.200}."
+                f"{len(names)} features as input, in the order {names!r:.200}."
             )
-        return domain.encode(X)
+        return domain.encode(dict(zip(names, X.T, strict=True)) if own_order else X)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "metric_")
@@ -79,6 +96,8 @@ class MetricEstimator(BaseEstimator):  # type: ignore[misc]
 def read_targets(y: Any, rows: int) -> Floats:
     """Return a copy of a regressor's targets, one finite number per row."""
     column = _one_per_row(y, rows)
+    if column.dtype.kind in "mM":  # As numbers they have no fixed unit, and NaT is -2**63.
+        raise ValueError(f"y must hold numbers, not {column.dtype}. Convert it, say to seconds.")
     try:
         targets = np.array(column, dtype=np.float64)
     except (TypeError, ValueError) as error:
@@ -121,6 +140,16 @@ def _has_names(X: Any) -> bool:
     return isinstance(X, Points) or hasattr(X, "columns")
 
 
+def _column_names(X: Any) -> list[str]:
+    """Return a table's columns in order, or none if it is made of rows."""
+    if isinstance(X, np.ndarray):
+        return list(X.dtype.names or ())
+    if isinstance(X, Mapping):
+        return list(map(str, X))
+    frame = nw.from_native(X, pass_through=True)
+    return list(map(str, frame.collect_schema())) if hasattr(frame, "collect_schema") else []
+
+
 def _checked(X: Any, estimator: Any, *, two_dimensional: bool) -> Any:
     """Refuse what is no table with scikit-learn's own errors, and leave the cells to the domain."""
     if issparse(X):
@@ -142,6 +171,8 @@ def _one_per_row(y: Any, rows: int) -> NDArray[Any]:
     column: NDArray[Any] = column_or_1d(np.asarray(y), warn=True)
     if len(column) != rows:
         raise ValueError(f"X has {rows:,} rows, but y has {len(column):,}.")
+    if np.ma.isMaskedArray(y):
+        _refuse_rows(np.ma.getmaskarray(y).ravel(), column, "masked")
     return column
 
 

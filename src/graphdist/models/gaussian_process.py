@@ -104,7 +104,6 @@ class GaussianProcessRegressor(RegressorMixin, MetricEstimator):  # type: ignore
         for name, flag in (("tune", self.tune), ("warp", self.warp)):
             if not isinstance(flag, bool | np.bool_):
                 raise TypeError(f"{name} must be True or False, not {flag!r:.80}.")
-        self.__dict__.pop("metric_", None)  # A fit that fails leaves no half-changed model.
         distance, points = self._read_training(X, self.metric)
         check_kernel(self.kernel, distance.p)
         rows = len(points)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 from numbers import Integral
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,12 +23,32 @@ from graphdist.models._base import (
     read_labels,
     read_targets,
 )
-from graphdist.models._learning.choices import choose_neighbors, choose_power
+from graphdist.models._learning.choices import choose_neighbors, choose_power, voters
 from graphdist.models._learning.means import inverse_distance_means
 from graphdist.models._learning.metric import Recipe, learn_metric
+from graphdist.models._learning.sampling import tie_order
 from graphdist.neighbors import NeighborIndex
 
 _NEIGHBORS_AT_ONCE = 2**21
+
+
+class _Targets(NamedTuple):
+    """Targets over a power of two, which is exact, so that no sum of them overflows."""
+
+    scaled: Floats
+    unit: float
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, targets: Floats) -> Self:
+        unit = 2.0**64 if np.abs(targets).max() > 2.0**900 else 1.0
+        scaled = targets / unit
+        return cls(scaled, unit, scaled.min(), scaled.max())
+
+    def restored(self, means: Floats) -> Floats:
+        # Rounding can take a mean outside the range of its targets.
+        return np.asarray(np.clip(means, self.low, self.high) * self.unit)
 
 
 class _NeighborModel(MetricEstimator):
@@ -57,6 +77,7 @@ class _NeighborModel(MetricEstimator):
             distance = learn_metric(distance, points.coordinates, targets, recipe, labels=labels)
         elif tune is not False:
             distance, found = tune.tune(self, distance, points, y)
+            distance.domain.encode(points)  # Refuses a distance that would misread the points.
             if value is None and found.get(self._parameter) is not None:
                 value = self._check_parameter(found[self._parameter])
         return distance, value
@@ -83,24 +104,30 @@ class _KNeighbors(_NeighborModel):
         self, distance: Distance, points: Points, y: NDArray[Any], codes: Floats | None = None
     ) -> None:
         distance, count = self._tuned(distance, points, y, codes)
-        self._index = NeighborIndex(distance, points)
+        self._rows = tie_order(len(points)) if self.tune is True else np.arange(len(points))
+        self._index = NeighborIndex(distance, points[self._rows])
         if count is None:
-            targets = y if codes is None else codes
+            targets = (y if codes is None else codes)[self._rows]
             count = choose_neighbors(self._index, targets, labels=codes is not None)
         self.n_neighbors_: int = min(count, len(points))
         self.metric_ = distance
 
-    def kneighbors(self, X: Any) -> tuple[Floats, Indices]:
-        """Return the distances and positions of the training rows behind each prediction."""
+    def kneighbors(self, X: Any, n_neighbors: int | None = None) -> tuple[Floats, Indices]:
+        """Return the distances and positions of the nearest training rows, by default K of them."""
         queries = self._read_queries(X)
-        return self._index.query(queries, self.n_neighbors_)
+        count = self.n_neighbors_ if n_neighbors is None else self._check_parameter(n_neighbors)
+        distances, found = self._index.query(queries, min(count, len(self._index)))
+        return distances, self._rows[found]
 
-    def _neighbors(self, queries: Points, width: int = 1) -> Iterator[tuple[slice, Indices]]:
-        """Yield some rows and their neighbours; the caller may hold `width` numbers per row."""
+    def _neighbors(
+        self, queries: Points, width: int = 1
+    ) -> Iterator[tuple[slice, Indices, NDArray[np.bool_]]]:
+        """Yield some rows, their neighbours and which count; a row may need `width` numbers."""
         rows = max(1, _NEIGHBORS_AT_ONCE // max(self.n_neighbors_, width))
         for start in range(0, len(queries), rows):
             span = slice(start, start + rows)
-            yield span, self._index.query(queries[span], self.n_neighbors_)[1]
+            distances, neighbors = self.kneighbors(queries[span])
+            yield span, neighbors, voters(distances)
 
 
 class KNeighborsRegressor(RegressorMixin, _KNeighbors):  # type: ignore[misc]
@@ -135,16 +162,16 @@ class KNeighborsRegressor(RegressorMixin, _KNeighbors):  # type: ignore[misc]
         distance, points = self._read_training(X, self.metric)
         targets = read_targets(y, len(points))
         self._fit(distance, points, targets)
-        self._targets = targets
+        self._targets = _Targets.of(targets)
         return self
 
     def predict(self, X: Any) -> Floats:
         """Return a prediction for each row of a table."""
         queries = self._read_queries(X)
         means = np.empty(len(queries))
-        for span, neighbors in self._neighbors(queries):
-            means[span] = self._targets[neighbors].mean(axis=1)
-        return _within(means, self._targets)
+        for span, neighbors, counted in self._neighbors(queries):
+            means[span] = self._targets.scaled[neighbors].mean(axis=1, where=counted)
+        return self._targets.restored(means)
 
 
 class KNeighborsClassifier(ClassifierMixin, _KNeighbors):  # type: ignore[misc]
@@ -184,14 +211,15 @@ class KNeighborsClassifier(ClassifierMixin, _KNeighbors):  # type: ignore[misc]
         queries = self._read_queries(X)
         shares = np.empty((len(queries), len(self.classes_)))
         for span, votes in self._votes(queries):
-            shares[span] = votes / self.n_neighbors_
+            shares[span] = votes / votes.sum(axis=1, keepdims=True)
         return shares
 
     def _votes(self, queries: Points) -> Iterator[tuple[slice, NDArray[np.intp]]]:
         width = len(self.classes_)
-        for span, neighbors in self._neighbors(queries, width):
+        for span, neighbors, counted in self._neighbors(queries, width):
             cells = self._codes[neighbors] + width * np.arange(len(neighbors))[:, None]
-            yield span, np.bincount(cells.ravel(), minlength=width * len(cells)).reshape(-1, width)
+            votes = np.bincount(cells[counted], minlength=width * len(cells))
+            yield span, votes.reshape(-1, width)
 
 
 class IDWRegressor(RegressorMixin, _NeighborModel):  # type: ignore[misc]
@@ -248,18 +276,18 @@ class IDWRegressor(RegressorMixin, _NeighborModel):  # type: ignore[misc]
         targets = read_targets(y, len(points))
         distance, power = self._tuned(distance, points, targets)
         self.power_: float = power or choose_power(distance, points.coordinates, targets)
-        self.metric_, self._points, self._targets = distance, points, targets
+        self.metric_, self._points, self._targets = distance, points, _Targets.of(targets)
         return self
 
     def predict(self, X: Any) -> Floats:
         """Return a prediction for each row of a table."""
         queries, known = self._read_queries(X).coordinates, self._points.coordinates
         means = inverse_distance_means(
-            self.metric_._engine, queries, known, self._targets, [self.power_], leave_out=False
+            self.metric_._engine,
+            queries,
+            known,
+            self._targets.scaled,
+            [self.power_],
+            leave_out=False,
         )
-        return _within(means[:, 0], self._targets)
-
-
-def _within(means: Floats, targets: Floats) -> Floats:
-    """Undo the rounding that can take a mean outside the range of its targets."""
-    return np.asarray(np.clip(means, targets.min(), targets.max()))
+        return self._targets.restored(means[:, 0])

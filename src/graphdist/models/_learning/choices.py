@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from graphdist.distance import Distance
 from graphdist.models._base import Floats, Indices
@@ -17,6 +18,16 @@ _QUERY_ROWS = 2000
 _ROUNDING = 1e-20
 
 
+def most_neighbors(rows: int) -> int:
+    """Return the largest number of neighbours that is worth a try."""
+    return max(24, math.isqrt(rows))
+
+
+def voters(distances: Floats) -> NDArray[np.bool_]:
+    """Return which of each row's sorted neighbours count: the finitely far, or else all."""
+    return np.asarray((distances < math.inf) | (distances[:, :1] == math.inf))
+
+
 def choose_power(distance: Distance, coordinates: Floats, targets: Floats) -> float:
     """Return a power that predicts each row well from those that differ from it."""
     rows = sample_rows(len(targets), _QUERY_ROWS)
@@ -29,21 +40,24 @@ def choose_power(distance: Distance, coordinates: Floats, targets: Floats) -> fl
 
 def choose_neighbors(index: NeighborIndex, targets: Floats, *, labels: bool) -> int:
     """Return a number of neighbours with a low squared error, or Brier score for labels."""
-    most = min(len(index) - 1, max(24, math.isqrt(len(index))))
+    most = min(len(index) - 1, most_neighbors(len(index)))
     if most <= 1:
         return 1
-    rows, neighbors = _nearest_others(index, most)
-    counts = np.arange(1, most + 1)
+    rows, distances, neighbors = _nearest_others(index, most)
+    counted = voters(distances)
+    counts = counted.cumsum(axis=1)
     if labels:
         found = targets[neighbors]
-        right = np.cumsum(found == targets[rows, None], axis=1) / counts
+        right = np.cumsum((found == targets[rows, None]) & counted, axis=1) / counts
         # A class's k-th vote adds 2k - 1 to the sum of the squared counts.
         earlier = [(found[:, :k] == found[:, k, None]).sum(axis=1) for k in range(most)]
-        errors = np.cumsum(2 * np.transpose(earlier) + 1, axis=1) / counts**2 - 2 * right
+        squares = np.cumsum((2 * np.transpose(earlier) + 1) * counted, axis=1)
+        errors = squares / counts**2 - 2 * right
     else:
         targets = standardized(targets)
-        errors = np.square(np.cumsum(targets[neighbors], axis=1) / counts - targets[rows, None])
-    return _choose(counts, errors, _USUAL_NEIGHBORS)
+        means = np.cumsum(targets[neighbors] * counted, axis=1) / counts
+        errors = np.square(means - targets[rows, None])
+    return _choose(np.arange(1, most + 1), errors, _USUAL_NEIGHBORS)
 
 
 def _choose(candidates: Indices, errors: Floats, usual: int) -> int:
@@ -57,12 +71,12 @@ def _choose(candidates: Indices, errors: Floats, usual: int) -> int:
     return int(good[np.abs(np.log(good / usual)).argmin()])
 
 
-def _nearest_others(index: NeighborIndex, k: int) -> tuple[Indices, Indices]:
-    """Return some rows, and the k nearest other rows of each."""
+def _nearest_others(index: NeighborIndex, k: int) -> tuple[Indices, Floats, Indices]:
+    """Return some rows, and the distances and positions of the k nearest other rows of each."""
     if len(index) <= _QUERY_ROWS:
-        return np.arange(len(index)), index.query(None, k)[1]
+        return np.arange(len(index)), *index.query(None, k)
     rows = sample_rows(len(index), _QUERY_ROWS)
-    found = index.query(index.points[rows], k + 1)[1]
+    distances, found = index.query(index.points[rows], k + 1)
     own = found == rows[:, None]
     own[~own.any(axis=1), -1] = True  # A row with many copies may not be among its own nearest.
-    return rows, found[~own].reshape(len(rows), k)
+    return rows, distances[~own].reshape(-1, k), found[~own].reshape(-1, k)

@@ -1,0 +1,97 @@
+"""A neighbour model's validation error, as a function that is cheap to call many times."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import is_classifier
+
+from graphdist._kernels import Engine
+from graphdist.distance import Distance
+from graphdist.domain import Points
+from graphdist.models._base import Floats, Indices
+from graphdist.models._learning.choices import most_neighbors, voters
+from graphdist.models._learning.means import block_buffer, distance_blocks, inverse_distance_means
+from graphdist.models._mads.space import Space
+
+Rows = tuple[Points, NDArray[Any]]
+
+_FIRST_POWER = 4.0
+_POWER_REACH = 0.7  # In powers of ten.
+
+
+class Problem:
+    """The validation error as a function of the offsets. It remembers its best argument."""
+
+    def __init__(self, estimator: Any, distance: Distance, training: Rows, held: Rows) -> None:
+        self.known, self.queries = training[0].coordinates, held[0].coordinates
+        self.space = Space(distance, np.concatenate([self.known, self.queries]))
+        self.targets, self.answers, self.unit = training[1], held[1], 1.0
+        self.labels = is_classifier(estimator)
+        if self.labels:
+            codes = {label: code for code, label in enumerate(set(self.targets.tolist()))}
+            self.targets, self.answers = (
+                np.array([codes.get(label, -1) for label in column.tolist()])
+                for column in (self.targets, self.answers)
+            )
+        else:
+            # NOMAD compares values to an absolute tolerance, and squares could overflow.
+            both = np.concatenate([self.targets, self.answers])
+            middle = both.max() / 2 + both.min() / 2
+            self.unit = float(both.max() - middle) or 1.0
+            self.targets, self.answers = np.split((both - middle) / self.unit, [len(self.known)])
+
+        self.name = estimator._parameter
+        given = getattr(estimator, self.name)
+        self.given = None if given is None else estimator._check_parameter(given)
+        self.chooses_neighbors = self.name == "n_neighbors" and given is None
+        if self.name == "n_neighbors":
+            self.buffer = block_buffer(self.queries, self.known)
+            self.most = min(len(self.known), self.given or most_neighbors(len(self.known)))
+        elif given is None:
+            self.space.bounds.append((-_POWER_REACH, _POWER_REACH))
+        self.evaluations, self.least = 0, math.inf
+
+    def __call__(self, offsets: Floats) -> float:
+        engine = self.space.engine(offsets)
+        error, value = self._idw(engine, offsets) if self.name == "power" else self._knn(engine)
+        self.evaluations += 1
+        if error < self.least:
+            self.least, self.best = error, (offsets, value)
+        return error
+
+    def result(self) -> tuple[Distance, dict[str, Any]]:
+        return self.space.distance(self.best[0]), {self.name: self.given or self.best[1]}
+
+    def _idw(self, engine: Engine, offsets: Floats) -> tuple[float, float]:
+        power = self.given or _FIRST_POWER * 10 ** float(offsets[-1])
+        means = inverse_distance_means(
+            engine, self.queries, self.known, self.targets, [power], leave_out=False
+        )
+        return math.sqrt(np.square(means[:, 0] - self.answers).mean()), power
+
+    def _knn(self, engine: Engine) -> tuple[float, float]:
+        # One search gives the error of every K, so K needs no dimension in the mesh.
+        squares = np.zeros(self.most)
+        for span, block in distance_blocks(engine, self.queries, self.known, self.buffer):
+            neighbors = _least_columns(block, self.most)
+            counted = voters(np.take_along_axis(block, neighbors, axis=1))
+            misses = self.targets[neighbors] - self.answers[span, None]
+            sums = np.cumsum((misses != 0 if self.labels else misses) * counted, axis=1)
+            squares += np.square(sums / counted.cumsum(axis=1)).sum(axis=0)
+        count = int(squares.argmin()) + 1 if self.chooses_neighbors else self.most
+        return math.sqrt(squares[count - 1] / len(self.queries)), count
+
+
+def _least_columns(block: Floats, k: int) -> Indices:
+    """Return the first k columns of each row's stable argsort, without sorting whole rows."""
+    last = np.partition(block, k - 1, axis=1)[:, k - 1, None]
+    kept = block <= last
+    if np.count_nonzero(kept) > k * len(block):
+        tied = block == last
+        room = k - np.count_nonzero(block < last, axis=1, keepdims=True)
+        kept &= ~tied | (tied.cumsum(axis=1) <= room)
+    cells = np.flatnonzero(kept).reshape(-1, k)
+    order = np.argsort(block.ravel()[cells], axis=1, kind="stable")
+    return np.asarray(np.take_along_axis(cells, order, axis=1) % block.shape[1])

@@ -1,0 +1,85 @@
+"""The metrics that a direct search can reach, as vectors within bounds."""
+
+import math
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from graphdist._axes import _axis, axes_of
+from graphdist._kernels import Engine
+from graphdist._plan import compile_plan, weigh
+from graphdist.distance import Distance
+from graphdist.domain import Categorical
+from graphdist.models._base import Floats
+
+# How far each kind of parameter may move from its start, in powers of ten.
+_WEIGHT_REACH, _THETA_REACH, _GAP_REACH = 4.0, 3.0, 1.5
+# Each pair of levels is a parameter, and 12 levels already make 66.
+_MOST_LEVELS = 12
+
+
+class Space:
+    """The metrics that can be reached, each a vector of base-10 offsets from the first.
+
+    The offsets are those of weights, then of thetas, then of the gaps between levels. A parameter
+    that no pair of the rows depends on is left out.
+    """
+
+    def __init__(self, distance: Distance, coordinates: Floats) -> None:
+        self.first, self.axes = distance, axes_of(distance.domain)
+        self.weights = np.array(list(distance.weights.values()))
+        self.thetas = np.array(list(distance.theta.values()))
+        excluded, used = np.isnan(coordinates), self.weights > 0
+        mixed = used & excluded.any(axis=0) & ~excluded.all(axis=0) & (self.thetas < math.inf)
+        differs = used & (np.fmax.reduce(coordinates) > np.fmin.reduce(coordinates))
+        self.varying, self.mixed = np.flatnonzero(differs | mixed), np.flatnonzero(mixed)
+        self.bounds = [(-_WEIGHT_REACH, _WEIGHT_REACH)] * len(self.varying)
+        self.bounds += [(math.log10(0.5 / theta), _THETA_REACH) for theta in self.thetas[mixed]]
+        self.gaps: list[tuple[int, Categorical, NDArray[np.intp], slice]] = []
+        for column, variable in enumerate(distance.domain.variables):
+            if isinstance(variable, Categorical) and len(variable.levels) <= _MOST_LEVELS:
+                seen = np.flatnonzero(np.isin(range(len(variable.levels)), coordinates[:, column]))
+                if used[column] and len(seen) > 2:  # The weight is the gap between two levels.
+                    pairs, start = np.array(list(combinations(seen, 2))), len(self.bounds)
+                    self.bounds += [(-_GAP_REACH, _GAP_REACH)] * len(pairs)
+                    self.gaps.append((column, variable, pairs, slice(start, len(self.bounds))))
+
+    def _unpack(self, offsets: Floats) -> tuple[list[float], list[float], dict[int, Categorical]]:
+        factors, count = 10.0**offsets, len(self.varying)
+        weights, thetas = self.weights.copy(), self.thetas.copy()
+        weights[self.varying] *= factors[:count]
+        thetas[self.mixed] *= factors[count : count + len(self.mixed)]
+        variables = {}
+        for column, variable, pairs, span in self.gaps:
+            matrix = np.array(variable.distances or 1 - np.eye(len(variable.levels)))
+            matrix[*pairs.T] *= factors[span]
+            matrix[*pairs.T[::-1]] = matrix[*pairs.T]
+            # Shortest paths obey the triangle inequality, and leave a metric as it is.
+            for via in range(len(matrix)):
+                matrix = np.minimum(matrix, matrix[via, :, None] + matrix[via])
+            variables[column] = replace(variable, distances=matrix.tolist())
+        weights /= weights.max() or 1.0
+        return weights.tolist(), np.maximum(thetas, 0.5).tolist(), variables
+
+    def engine(self, offsets: Floats) -> Engine:
+        """Return the kernel of `distance(offsets)`, without building a domain for it."""
+        weights, thetas, variables = self._unpack(offsets)
+        axes = list(self.axes)
+        for column, variable in variables.items():
+            axes[column] = _axis(self.first.domain, variable)
+        terms = weigh(axes, weights, thetas, self.first.normalize)
+        return Engine(compile_plan(terms, len(axes), self.first.p))
+
+    def distance(self, offsets: Floats) -> Distance:
+        weights, thetas, changed = self._unpack(offsets)
+        domain = self.first.domain
+        if changed:
+            variables = [changed.get(*entry) for entry in enumerate(domain.variables)]
+            domain = domain.replace(variables=variables)
+        return self.first.replace(
+            domain=domain,
+            weights=dict(zip(domain.names, weights, strict=True)),
+            theta=dict(zip(domain.names, thetas, strict=True)),
+        )
