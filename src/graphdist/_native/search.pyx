@@ -162,8 +162,8 @@ cdef class Searcher:
         job.queries, job.rows, job.slots = self.engine.rows_of(queries), &rows[0], &slots[0]
         job.count, job.k, job.radius = rows.shape[0], k, INFINITY if k else radius
         job.skip_self, job.prune = skip_self, prune
-        cdef int team = threads_for(
-            threads, job.count * ((min(scan_work, 50_000.0) if prune else scan_work) + 50 * expected))
+        cdef double query_work = min(scan_work, 50_000.0) if prune else scan_work
+        cdef int team = threads_for(threads, job.count * (query_work + 50 * expected))
         job.per_task = max(1, min(<Py_ssize_t>MOST_QUERIES, job.count // team,
                                   self.engine.pairs_per_task() // (self.size + 1),
                                   <Py_ssize_t>(NEIGHBORS_PER_TASK / (expected + 1))))
