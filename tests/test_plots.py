@@ -76,9 +76,9 @@ PICTURES = {
 
 @pytest.mark.parametrize("picture", PICTURES)
 def test_given_axes_are_used_and_returned_even_for_one_row(picture):
-    ax = Figure().subplots()
+    ax, figures = Figure().subplots(), plt.get_fignums()
     assert drawn(PICTURES[picture](DISTANCE, POINTS[:1], ax=ax)) is ax
-    assert not plt.get_fignums()
+    assert plt.get_fignums() == figures
 
 
 @pytest.mark.parametrize("picture", PICTURES)
