@@ -155,10 +155,17 @@ cdef inline double add_power(norm_t* norm, double total, double power) noexcept 
         return total + power
 
 
+cdef inline double band_power(norm_t* norm, double count, double unit) noexcept nogil:
+    cdef double power = count * unit
+    if norm_t is Maximum:
+        return power if power < unit else unit  # The amounts in one of its bands are all equal.
+    else:
+        return power
+
+
 cdef inline double add_count(norm_t* norm, double total, double count, double unit) noexcept nogil:
     if norm_t is Maximum:
-        # The amounts in one of its bands are all equal.
-        return add_power(norm, total, (count if count < 1 else 1.0) * unit)
+        return add_power(norm, total, band_power(norm, count, unit))
     else:
         return multiply_add(count, unit, total)
 

@@ -164,7 +164,7 @@ cdef inline void tile_sums(norm_t* norm, const Plan* plan, const Program* progra
         if simple:
             unit = band.factor.real
             for lane in range(STRIP):
-                totals[lane] = add_count(norm, 0.0, <int32_t>counts[strip * STRIP + lane], unit)
+                totals[lane] = band_power(norm, <int32_t>counts[strip * STRIP + lane], unit)
         else:
             for lane in range(STRIP):
                 totals[lane] = sums[strip * STRIP + lane]
