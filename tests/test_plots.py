@@ -39,6 +39,7 @@ ODD_ROWS = [{"$k^$": "_a"}, {"$k^$": "$b^$", "_x": 1}, {"$k^$": "$b^$", "_x": 4}
 @pytest.fixture(autouse=True)
 def _no_windows():
     plt.switch_backend("agg")
+    plt.close("all")  # The manual's code leaves figures open.
     yield
     plt.close("all")
 

@@ -46,7 +46,7 @@ cdef int write_lanes(norm_t* norm, const Plan* plan, Point x, Rows rows, const d
 
 cdef inline void write_all_roots(norm_t* norm, const Plan* plan, Pending* pending) noexcept nogil:
     while pending.done < LANES:
-        write_roots(norm, plan, pending, STRIP // 8 if norm_t is Two else LANES)
+        write_roots(norm, plan, pending, lanes_at_once(norm))
 
 
 cdef int block(norm_t* norm, const Plan* plan, const char* programs, Py_ssize_t x_start,

@@ -4,8 +4,8 @@ cdef extern from *:
     # How many lanes' sums fit in the vector registers.
     enum: STRIP "GRAPHDIST_STRIP"
 
-# The last tile's sums, waiting for their roots. Square roots are slow but have a unit of their
-# own, and in a row they stall everything behind them; so each step of the next tile takes a few.
+# The last tile's sums, waiting to be written. Square roots, and stores that miss the cache, stall
+# everything behind them when they come in a row; so each step of the next tile takes a few.
 ctypedef struct Pending:
     const double* sums
     void* out
@@ -29,10 +29,17 @@ cdef inline void write_roots(norm_t* norm, const Plan* plan, Pending* pending,
     pending.done = done + lanes
 
 
+cdef inline Py_ssize_t lanes_at_once(norm_t* norm) noexcept nogil:
+    # One vector, but for roots that compete with the terms for the same units.
+    if norm_t is One or norm_t is Two or norm_t is Maximum:
+        return STRIP // 8
+    else:
+        return LANES
+
+
 cdef inline void write_some_roots(norm_t* norm, const Plan* plan, Pending* pending) noexcept nogil:
-    if norm_t is Two:
-        if pending != NULL and pending.done < LANES:
-            write_roots(norm, plan, pending, STRIP // 8)
+    if lanes_at_once(norm) < LANES and pending != NULL and pending.done < LANES:
+        write_roots(norm, plan, pending, lanes_at_once(norm))
 
 
 cdef inline void count_band(norm_t* norm, const Plan* plan, const Tile* tile, const Step* band,
