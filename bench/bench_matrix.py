@@ -48,7 +48,7 @@ def test_headline(race, contender):
     }
     if contender == "numba":
         numba_loop(x[:2].buffer, y[:2].buffer, *arrays)
-    result = race("MLP, 5000 x 5000, p = 2", contender, calls[contender])
+    result = race("MLP, 5000 x 5000, p = 2", contender, calls[contender], seconds=3)
     if contender not in ("SciPy", "scikit-learn", "np.full"):
         np.testing.assert_allclose(result[:50], gd.reference.cdist(distance, x[:50], y), rtol=1e-9)
 
@@ -63,7 +63,7 @@ def test_other_norms(race, p, contender):
         "graphdist": lambda: distance.cdist(x, y),
         "SciPy": lambda: scipy_distance.cdist(a, b, **scipy_options(p)),
     }
-    race(f"MLP, 5000 x 5000, p = {p}", contender, calls[contender])
+    race(f"MLP, 5000 x 5000, p = {p}", contender, calls[contender], seconds=2)
 
 
 @pytest.mark.parametrize("contender", ["graphdist", "SciPy"])

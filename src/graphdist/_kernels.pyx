@@ -210,7 +210,7 @@ cdef class Engine:
     cdef Py_ssize_t pairs_per_task(self) noexcept:
         """How many pairs take at worst a tenth of a second, after which Ctrl-C is looked for."""
         cdef double work = self.work_per_pair()
-        if self.plan.guarded or self.plan.p > 8:
+        if self.plan.guarded or 8 < self.plan.p < INFINITY:
             work += 100 * self.plan.variable_count  # Any pair may need the careful path.
         elif self.plan.p not in (1, 2, INFINITY):
             work += 12 * self.plan.numbers
