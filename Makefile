@@ -33,7 +33,7 @@ sanitize: $(VENV)/.dev
 	CFLAGS="$(SANITIZE)" LDFLAGS="$(SANITIZE)" $(BIN)/python setup.py -q \
 		build --build-lib $(SANITIZED) --build-temp $(SANITIZED)-objects
 	PYTHONPATH=$(SANITIZED) PYTHONMALLOC=malloc ASAN_OPTIONS=detect_leaks=0 \
-		LD_PRELOAD=$$(gcc -print-file-name=libasan.so) $(BIN)/pytest -q -s tests/kernel
+		LD_PRELOAD=$$(gcc -print-file-name=libasan.so) $(BIN)/pytest -q -s tests/_engine/native
 
 clean:
 	rm -rf $(VENV) build dist src/*.egg-info

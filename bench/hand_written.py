@@ -4,7 +4,7 @@ import numba
 import numpy as np
 
 import graphdist as gd
-from graphdist._axes import Kind, axes_of
+from graphdist._engine.axes import Kind, axes_of
 
 
 def flat_arrays(domain):

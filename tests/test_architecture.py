@@ -13,11 +13,13 @@ import graphdist as gd
 PACKAGE = Path(gd.__file__).parent
 # A module imports from its own part of the package and from earlier rows: see docs/architecture.md.
 LAYERS = [
-    "_extras _machine _storage __version__",
-    "domain _progress _results",
-    "_axes _bands _parameters inference files datasets",
-    "_plan _kernels _native reference interop",
-    "_tree _embedding _config",
+    "_runtime __version__",
+    "_tables",
+    "domain",
+    "inference files datasets",
+    "interop _kernels",
+    "_engine",
+    "reference",
     "distance",
     "neighbors pairwise",
     "__init__ models plots dask interactions",

@@ -4,7 +4,7 @@ from importlib import import_module as _import_module
 from typing import TYPE_CHECKING
 
 from graphdist import reference
-from graphdist._config import show_config
+from graphdist._engine.config import show_config
 from graphdist.distance import Distance
 from graphdist.domain import (
     EXC,
@@ -22,7 +22,7 @@ from graphdist.domain import (
 from graphdist.pairwise import cdist, pdist
 
 if TYPE_CHECKING:
-    from graphdist._embedding import get_include
+    from graphdist._engine.embedding import get_include
     from graphdist.files import read_table
     from graphdist.inference import InferenceWarning, infer_domain
     from graphdist.interop import (
@@ -77,7 +77,7 @@ _LAZY_NAMES = {
     "from_configspace": "interop",
     "from_optuna": "interop",
     "from_smt": "interop",
-    "get_include": "_embedding",
+    "get_include": "_engine.embedding",
     "infer_domain": "inference",
     "optuna_trials": "interop",
     "read_table": "files",

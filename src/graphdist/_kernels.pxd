@@ -1,6 +1,6 @@
 # An engine's plan and kernels, for the other compiled modules.
 
-from ._native.layout cimport Kernels, Plan, Rows
+from graphdist._engine.native.layout cimport Kernels, Plan, Rows
 
 
 cdef class Engine:

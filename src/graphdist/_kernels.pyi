@@ -5,7 +5,7 @@ from typing import Any, final
 import numpy as np
 from numpy.typing import NDArray
 
-from graphdist._plan import Plan
+from graphdist._engine.plan import Plan
 
 INSTRUCTION_SETS: tuple[str, ...]
 

@@ -11,11 +11,11 @@ from cpython.pycapsule cimport PyCapsule_GetPointer
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t
 
-from ._native.layout cimport (
+from graphdist._engine.native.layout cimport (
     LANES, MATRIX, NUMBER, OK, OUT_OF_RANGE, Band, Feature, KernelsForNorm, Output, Point, Program,
     Step, Tile, Variable, matrix_rows, pieces, point_at, row_range,
 )
-from ._native.parallel cimport Scratch, raise_for, run_tasks, threads_for
+from graphdist._engine.native.parallel cimport Scratch, raise_for, run_tasks, threads_for
 
 cnp.import_array()
 
@@ -60,7 +60,7 @@ def use_instruction_set(str name):
             f"The instruction set {name!r} is not one that this CPU and build have: "
             f"{', '.join(INSTRUCTION_SETS)}."
         )
-    capsule = importlib.import_module(f"graphdist._native.{name}").capsule
+    capsule = importlib.import_module(f"graphdist._engine.native.{name}").capsule
     kernels_for_norm = <KernelsForNorm>PyCapsule_GetPointer(capsule, b"graphdist.kernels_for_norm")
     chosen = name
 

@@ -15,12 +15,13 @@ from uuid import uuid4
 
 import numpy as np
 
-from graphdist._extras import needs_extra
-from graphdist._results import result_type
+from graphdist._runtime.arrays import Floats, Indices
+from graphdist._runtime.extras import needs_extra
+from graphdist._runtime.results import result_type
+from graphdist._tables.cells import parse_number
 from graphdist.distance import Distance
 from graphdist.domain import Categorical, InvalidPointError, Ordinal, Points
-from graphdist.domain.cells import parse_number
-from graphdist.neighbors import Floats, Indices, NeighborIndex
+from graphdist.neighbors import NeighborIndex
 
 with needs_extra("dask"):
     import dask

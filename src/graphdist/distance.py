@@ -10,9 +10,8 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
-from graphdist._axes import axes_of
-from graphdist._kernels import Engine
-from graphdist._parameters import (
+from graphdist._engine.axes import axes_of
+from graphdist._engine.parameters import (
     PerVariable,
     abbreviate,
     as_number,
@@ -22,17 +21,18 @@ from graphdist._parameters import (
     per_variable,
     to_json,
 )
-from graphdist._plan import Term, compile_plan, weigh
-from graphdist._progress import progress_bar
-from graphdist._results import Distances, result_array, result_type
-from graphdist._storage import load_json, save_json
+from graphdist._engine.plan import Term, compile_plan, weigh
+from graphdist._kernels import Engine
+from graphdist._runtime.progress import progress_bar
+from graphdist._runtime.results import Distances, result_array, result_type
+from graphdist._runtime.storage import load_json, save_json
 from graphdist.domain import Domain, InvalidPointError, Points
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike, NDArray
 
-    from graphdist._embedding import CtypesApi
-    from graphdist._native.export import Export
+    from graphdist._engine.embedding import CtypesApi
+    from graphdist._engine.native.export import Export
 
 _OPTIONS = ("p", "weights", "theta", "normalize")
 
@@ -219,12 +219,12 @@ class Distance:
     @property
     def ctypes(self) -> CtypesApi:
         """The C interface as a ctypes structure, for C and numba. It keeps the plan alive."""
-        from graphdist._embedding import as_ctypes
+        from graphdist._engine.embedding import as_ctypes
 
         return as_ctypes(self._export())
 
     def _export(self) -> Export:
-        from graphdist._native.export import Export
+        from graphdist._engine.native.export import Export
 
         # Its address is handed out, so of two threads that make one at once, the first must win.
         kept = vars(self)

@@ -6,22 +6,20 @@ import operator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from graphdist._extras import needs_extra
-from graphdist._machine import require_memory
-from graphdist._native.ordering import tree_order
-from graphdist._native.search import TILE_ROWS, Searcher
-from graphdist._parameters import as_number
-from graphdist._tree import build_tree
+from graphdist._engine.native.ordering import tree_order
+from graphdist._engine.native.search import TILE_ROWS, Searcher
+from graphdist._engine.parameters import as_number
+from graphdist._engine.tree import build_tree
+from graphdist._runtime.arrays import Floats, Indices
+from graphdist._runtime.extras import needs_extra
+from graphdist._runtime.machine import require_memory
 from graphdist.distance import Distance
 from graphdist.domain import Points
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_matrix
 
-Floats = NDArray[np.float64]
-Indices = NDArray[np.int64]
 
 # A few queries try the tree first. If they visit more than this share of the tiles, the rest scan
 # them all, which shares each tile between queries while it is in cache.

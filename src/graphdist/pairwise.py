@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from graphdist._results import Distances
+from graphdist._runtime.results import Distances
 from graphdist.distance import Distance
 from graphdist.domain import Domain
 

@@ -10,15 +10,14 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from graphdist._axes import Axis, Kind, axes_of
-from graphdist._results import Distances, result_array
+from graphdist._engine.axes import Axis, Kind, axes_of
+from graphdist._runtime.arrays import Floats
+from graphdist._runtime.results import Distances, result_array
 
 if TYPE_CHECKING:
     from graphdist.distance import Distance
 
-Floats = NDArray[np.float64]
 
 # Blocks of this many pairs stay in cache from one column to the next.
 _BLOCK_PAIRS = 2**15

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from graphdist._storage import MAX_FILE_BYTES, atomic_write
+from graphdist._runtime.storage import MAX_FILE_BYTES, atomic_write
 from graphdist.domain import Categorical, Domain, DomainError, Integer, Ordinal, Real
 
 AWKWARD = Domain(

@@ -3,13 +3,13 @@
 import argparse
 from pathlib import Path
 
-from graphdist.cli import metric, tables
+from graphdist.cli import metric, reading
 
 VIOLATIONS_FOUND = 1
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("tables", nargs="+", type=Path, metavar="TABLE", help=tables.TABLE_HELP)
+    parser.add_argument("tables", nargs="+", type=Path, metavar="TABLE", help=reading.TABLE_HELP)
     parser.add_argument(
         "-d", "--domain", type=Path, required=True, metavar="FILE", help=metric.DOMAIN_HELP
     )
@@ -18,7 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="enforce bounds, levels and rules even if the domain is not strict",
     )
-    tables.add_options(parser)
+    reading.add_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -26,9 +26,9 @@ def run(args: argparse.Namespace) -> int:
     if args.strict:
         domain = domain.replace(strict=True)
     status = 0
-    for path, table in zip(args.tables, tables.read(args.tables, args, domain), strict=True):
+    for path, table in zip(args.tables, reading.read(args.tables, args, domain), strict=True):
         count, bad_lines = 0, set()
-        for line, message in tables.violations(path, table, domain):
+        for line, message in reading.violations(path, table, domain):
             print(message)
             count += 1
             bad_lines.add(line)

@@ -5,15 +5,15 @@ from pathlib import Path
 
 import numpy as np
 
-from graphdist._extras import needs_extra
-from graphdist.cli import metric, output, tables
+from graphdist._runtime.extras import needs_extra
+from graphdist.cli import metric, output, reading
 from graphdist.cli.arguments import at_least
 
 _SUFFIXES = (".npy", ".csv")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("table", type=Path, metavar="TABLE", help=tables.TABLE_HELP)
+    parser.add_argument("table", type=Path, metavar="TABLE", help=reading.TABLE_HELP)
     parser.add_argument(
         "other", nargs="?", type=Path, metavar="OTHER", help="the columns' table (default: TABLE)"
     )
@@ -27,7 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="the size of the block of the matrix that is held at a time (default: 64)",
     )
     metric.add_options(parser)
-    tables.add_options(parser)
+    reading.add_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import graphdist as gd
-from graphdist._storage import MAX_FILE_BYTES
-from graphdist.cli import tables
+from graphdist._runtime.storage import MAX_FILE_BYTES
+from graphdist._runtime.wording import suggestion
+from graphdist._tables.cells import level_key, plain
+from graphdist.cli import reading
 from graphdist.cli.arguments import Labels, at_least, named_number, ordered_labels
 from graphdist.cli.wording import with_lines
-from graphdist.domain.cells import level_key, plain
-from graphdist.domain.errors import suggestion
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -142,10 +142,10 @@ def prepare(
 ) -> tuple[gd.Distance, list[pd.DataFrame], list[gd.Points]]:
     """Return the distance that the options describe, the tables, and their points."""
     given = from_file(args)
-    frames = tables.read(paths, args, None if given is None else given.domain)
+    frames = reading.read(paths, args, None if given is None else given.domain)
     distance = resolve(given, paths, frames, args)
     pairs = zip(paths, frames, strict=True)
-    return distance, frames, [tables.encode(path, frame, distance.domain) for path, frame in pairs]
+    return distance, frames, [reading.encode(path, frame, distance.domain) for path, frame in pairs]
 
 
 def resolve(

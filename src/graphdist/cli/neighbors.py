@@ -11,15 +11,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 import graphdist as gd
-from graphdist._extras import needs_extra
-from graphdist.cli import metric, output, tables
+from graphdist._runtime.extras import needs_extra
+from graphdist.cli import metric, output, reading
 from graphdist.cli.arguments import at_least
 
 _PAIRS_AT_ONCE = 2**22
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("table", type=Path, metavar="TABLE", help=f"{tables.TABLE_HELP} to search")
+    parser.add_argument("table", type=Path, metavar="TABLE", help=f"{reading.TABLE_HELP} to search")
     parser.add_argument(
         "queries",
         nargs="?",
@@ -32,7 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     reach.add_argument("-r", "--radius", type=float, help="the greatest distance")
     output.add_option(parser, output.TABLE_SUFFIXES, "print CSV")
     metric.add_options(parser)
-    tables.add_options(parser)
+    reading.add_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:

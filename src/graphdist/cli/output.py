@@ -7,8 +7,8 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import IO
 
-from graphdist._progress import progress_bar
-from graphdist._storage import atomic_write
+from graphdist._runtime.progress import progress_bar
+from graphdist._runtime.storage import atomic_write
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".jsonl")
 

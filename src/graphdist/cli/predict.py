@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 import graphdist as gd
-from graphdist._extras import needs_extra
-from graphdist.cli import metric, output, tables
+from graphdist._runtime.extras import needs_extra
+from graphdist._runtime.wording import suggestion
+from graphdist.cli import metric, output, reading
 from graphdist.cli.arguments import at_least
-from graphdist.domain.errors import suggestion
 from graphdist.files.request import name_key
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ _LIKE_A_NUMBER = r"[-+]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("table", type=Path, metavar="TABLE", help=f"{tables.TABLE_HELP} to learn")
+    parser.add_argument("table", type=Path, metavar="TABLE", help=f"{reading.TABLE_HELP} to learn")
     parser.add_argument("queries", type=Path, metavar="QUERIES", help="the rows to predict")
     parser.add_argument("-t", "--target", required=True, metavar="COLUMN", help="what to predict")
     output.add_option(parser, output.TABLE_SUFFIXES, "print CSV")
@@ -48,7 +48,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument("--save-distance", type=Path, metavar="FILE", help="a .json file to write")
     metric.add_options(parser)
-    tables.add_options(parser)
+    reading.add_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -63,9 +63,9 @@ def run(args: argparse.Namespace) -> int:
     distance, known, targets, labels = _training(args)
     model = _model(args, distance, labels)
     # With the domain at hand, the queries' other columns need no --ignore.
-    reading = argparse.Namespace(**{**vars(args), "ignore": []})
-    [frame] = tables.read([args.queries], reading, distance.domain)
-    queries, lines = tables.encode(args.queries, frame, distance.domain), frame.index.to_numpy()
+    options = argparse.Namespace(**{**vars(args), "ignore": []})
+    [frame] = reading.read([args.queries], options, distance.domain)
+    queries, lines = reading.encode(args.queries, frame, distance.domain), frame.index.to_numpy()
 
     def batches() -> Iterator[dict[str, Any]]:
         step = max(1, _CELLS_AT_ONCE // (8 + len(getattr(model, "classes_", ()))))
@@ -90,7 +90,7 @@ def run(args: argparse.Namespace) -> int:
 def _training(args: argparse.Namespace) -> tuple[gd.Distance, gd.Points, NDArray[Any], bool]:
     """Return the distance, the rows to learn from, their targets, and whether those are labels."""
     given = metric.from_file(args)
-    [frame] = tables.read([args.table], args, None if given is None else given.domain)
+    [frame] = reading.read([args.table], args, None if given is None else given.domain)
     loose = [name for name in frame.columns if name_key(name) == name_key(args.target)]
     name = loose[0] if len(loose) == 1 else args.target
     if name not in frame:
@@ -106,7 +106,7 @@ def _training(args: argparse.Namespace) -> tuple[gd.Distance, gd.Points, NDArray
     frame = frame[usable]
     # From TABLE alone, so that a prediction does not depend on the other queries.
     distance = metric.resolve(given, [args.table], [frame], args)
-    points = tables.encode(args.table, frame, distance.domain)
+    points = reading.encode(args.table, frame, distance.domain)
     return distance, points, targets, labels
 
 

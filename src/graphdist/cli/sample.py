@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from graphdist._extras import needs_extra
+from graphdist._runtime.extras import needs_extra
 from graphdist.cli import metric, output
 from graphdist.cli.arguments import at_least
 

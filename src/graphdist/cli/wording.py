@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from graphdist.inference.errors import ColumnError, Place
+from graphdist._runtime.errors import Problem
+from graphdist._runtime.wording import Row, Wording
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,12 +34,13 @@ def with_options(message: object) -> str:
     return f"{text}\nOn the command line, {'; '.join(notes)}." if notes else text
 
 
-def with_lines(error: Exception, paths: Sequence[Path], tables: Sequence[pd.DataFrame]) -> str:
+def with_lines(error: Problem, paths: Sequence[Path], tables: Sequence[pd.DataFrame]) -> str:
     """Return the message of an error of `infer_domain`, with a file and a line for each row."""
 
-    def located(place: Place) -> str:
-        index = tables[place.table].index
-        return f"{index.name} {index[place.row]} of {paths[place.table]}"
+    class Lines(Wording):
+        def row(self, row: Row) -> str:
+            table = row.table or 0
+            index = tables[table].index
+            return f"{index.name} {index[row.position]} of {paths[table]}"
 
-    parts = error.parts if isinstance(error, ColumnError) else [str(error)]
-    return "".join(located(part) if isinstance(part, Place) else part for part in parts)
+    return error.worded(Lines())

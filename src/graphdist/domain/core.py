@@ -10,13 +10,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from graphdist._storage import FilePath, load_json, save_json
-from graphdist.domain import display, encoding, files
-from graphdist.domain.cells import EXC, Indices
-from graphdist.domain.errors import DomainError, InvalidPointError, Violation, brief
+from graphdist._runtime.arrays import Indices
+from graphdist._runtime.errors import DomainError, InvalidPointError
+from graphdist._runtime.storage import FilePath, load_json, save_json
+from graphdist._runtime.wording import brief
+from graphdist._tables.cells import EXC
+from graphdist.domain import display, encoding, serialization
 from graphdist.domain.graph import Role, RoleGraph
 from graphdist.domain.points import Points
-from graphdist.domain.reports import Report
+from graphdist.domain.reports import Report, Violation
 from graphdist.domain.restricted import restricted_set
 from graphdist.domain.sampling import sample_values
 from graphdist.domain.shortcut import Shortcut
@@ -228,15 +230,20 @@ class Domain:
 
     def to_dict(self) -> dict[str, Any]:
         """Return the domain as data that is valid JSON."""
-        return {"variables": list(map(files.variable_to_dict, self.variables)), **self._options()}
+        return {
+            "variables": list(map(serialization.variable_to_dict, self.variables)),
+            **self._options(),
+        }
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> "Domain":
         """Return the domain that `to_dict` describes."""
         keys = ("variables", "forbidden", "imputed", "strict")
-        files.check_keys("The domain", data, keys, keys[:1])
+        serialization.check_keys("The domain", data, keys, keys[:1])
         entries = _items("variables", data["variables"], object, "objects")
-        variables = [files.variable_from_dict(entry, at) for at, entry in enumerate(entries)]
+        variables = [
+            serialization.variable_from_dict(entry, at) for at, entry in enumerate(entries)
+        ]
         return cls(variables, **{key: data[key] for key in keys[1:] if key in data})
 
     def save(self, path: FilePath) -> None:

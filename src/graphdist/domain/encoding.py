@@ -14,22 +14,22 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from graphdist.domain.cells import (
+from graphdist._runtime.arrays import Floats, Indices
+from graphdist._runtime.errors import InvalidPointError
+from graphdist._runtime.wording import brief
+from graphdist._tables.cells import (
     EXC,
     FIRST_UNSEEN_CODE,
     MAX_INTEGER,
     UNREADABLE,
-    Floats,
-    Indices,
     Level,
     read_number,
 )
-from graphdist.domain.columns import Column, NumberColumn
-from graphdist.domain.errors import InvalidPointError, brief
-from graphdist.domain.evaluation import ROUNDING
+from graphdist._tables.columns import Column, NumberColumn
+from graphdist._tables.frames import Records, gather, open_table
+from graphdist.domain.formulas.evaluation import ROUNDING
 from graphdist.domain.graph import RoleGraph
 from graphdist.domain.points import Points
-from graphdist.domain.tables import Records, gather, open_table
 from graphdist.domain.validation import fixed_limits
 from graphdist.domain.variables import Integer, Real, Variable
 

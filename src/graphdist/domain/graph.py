@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphdist.domain.binding import Binder
-from graphdist.domain.cells import Floats
-from graphdist.domain.errors import DomainError, brief, suggestion
-from graphdist.domain.evaluation import evaluate, whole_bounds
-from graphdist.domain.formulas import Node, parse
+from graphdist._runtime.arrays import Floats
+from graphdist._runtime.errors import DomainError
+from graphdist._runtime.wording import brief, suggestion
+from graphdist.domain.formulas.binding import Binder
+from graphdist.domain.formulas.evaluation import evaluate, whole_bounds
+from graphdist.domain.formulas.parsing import Node, parse
 from graphdist.domain.variables import Integer, Real, Variable
 
 

@@ -7,14 +7,16 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
-from graphdist.domain.cells import Floats, Level
-from graphdist.domain.errors import InvalidPointError
+from graphdist._runtime.arrays import Floats
+from graphdist._runtime.errors import InvalidPointError
+from graphdist._tables.cells import Level
+from graphdist._tables.frames import Encoded
 
 if TYPE_CHECKING:
     from graphdist.domain.core import Domain
 
 
-class Points:
+class Points(Encoded):
     """Valid points of one domain, encoded. Get them from `Domain.encode` or `Domain.sample`.
 
     Indexing by an integer, a slice, a mask or an array of positions gives `Points` again.
@@ -123,6 +125,9 @@ class Points:
             _stack([part._raw_logs for part in parts]),
             {code: label for part in parts for code, label in part._unseen.items()},
         )
+
+    def _decoded(self) -> Mapping[str, Any]:
+        return self._domain.decode(self)
 
     def __array__(self, *_: Any, **__: Any) -> NoReturn:
         # An array is read as values, so codes must not turn into one unnoticed.

@@ -2,12 +2,15 @@
 
 import math
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from graphdist.domain.cells import MAX_INTEGER, MAX_MAGNITUDE, Floats, parse_number, plain
-from graphdist.domain.errors import InvalidPointError, Violation, brief, suggestion
+from graphdist._runtime.arrays import Floats
+from graphdist._runtime.errors import InvalidPointError
+from graphdist._runtime.wording import brief, suggestion
+from graphdist._tables.cells import MAX_INTEGER, MAX_MAGNITUDE, parse_number, plain
 from graphdist.domain.graph import RoleGraph
 from graphdist.domain.sets import LevelSet, interval_text, number_text
 from graphdist.domain.validation import Fault, Faults
@@ -15,6 +18,28 @@ from graphdist.domain.variables import Categorical, Integer, Ordinal, Real
 
 _NOT_STRICT = "To accept values beyond those declared, use Domain(..., strict=False)."
 _MISSING_TEXTS = ("None", "NA", "N/A", "n/a", "null", "NULL", "nan", "NaN")
+
+
+@dataclass(frozen=True, slots=True)
+class Violation:
+    """One broken rule.
+
+    Attributes
+    ----------
+    row : int
+        The row's position in the table, from 0.
+    variable : str
+        The variable at fault. For a forbidden combination, the first one that it names.
+    message : str
+        The value and the rule that it breaks.
+    """
+
+    row: int
+    variable: str
+    message: str
+
+    def __str__(self) -> str:
+        return f"row {self.row}: {self.message}"
 
 
 class Report:

@@ -5,10 +5,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from graphdist.domain.cells import Floats
+from graphdist._runtime.arrays import Floats
+from graphdist._runtime.errors import InvalidPointError
 from graphdist.domain.encoding import Reading
-from graphdist.domain.errors import InvalidPointError
-from graphdist.domain.evaluation import evaluate
+from graphdist.domain.formulas.evaluation import evaluate
 from graphdist.domain.reports import Report
 from graphdist.domain.sets import LevelSet, NumericSet, number_text, numeric_set
 from graphdist.domain.validation import Fault, Validator

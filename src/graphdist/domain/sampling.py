@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from graphdist.domain.cells import MAX_INTEGER, Floats
-from graphdist.domain.errors import DomainError
-from graphdist.domain.evaluation import evaluate
+from graphdist._runtime.arrays import Floats
+from graphdist._runtime.errors import DomainError
+from graphdist._tables.cells import MAX_INTEGER
+from graphdist.domain.formulas.evaluation import evaluate
 from graphdist.domain.graph import RoleGraph
 from graphdist.domain.validation import fixed_limits, open_ends
 from graphdist.domain.variables import Integer, Real

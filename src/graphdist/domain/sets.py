@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from graphdist.domain.cells import EXC, Level, level_key, plain, read_number
-from graphdist.domain.errors import brief
+from graphdist._runtime.wording import brief
+from graphdist._tables.cells import EXC, Level, level_key, plain, read_number
 from graphdist.domain.variables import Closed
 
 

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from graphdist.domain.cells import Floats
-from graphdist.domain.evaluation import evaluate
+from graphdist._runtime.arrays import Floats
+from graphdist.domain.formulas.evaluation import evaluate
 from graphdist.domain.graph import Rule
 from graphdist.domain.validation import Validator, open_ends
 from graphdist.domain.variables import Integer

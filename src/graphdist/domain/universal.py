@@ -11,10 +11,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphdist.domain.cells import MAX_MAGNITUDE, Floats, Mask
-from graphdist.domain.evaluation import whole_bounds
+from graphdist._runtime.arrays import Floats, Mask
+from graphdist._tables.cells import MAX_MAGNITUDE
+from graphdist.domain.formulas.evaluation import whole_bounds
+from graphdist.domain.formulas.intervals import Span, Verdict, only, span_of, verdict_of
 from graphdist.domain.graph import RoleGraph
-from graphdist.domain.intervals import Span, Verdict, only, span_of, verdict_of
 from graphdist.domain.sets import LevelSet, NumericSet, numeric_set
 from graphdist.domain.variables import Integer, Real
 

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from graphdist.domain.cells import MAX_INTEGER, MAX_MAGNITUDE, Floats, is_empty
-from graphdist.domain.evaluation import evaluate, rounding_error
+from graphdist._runtime.arrays import Floats
+from graphdist._tables.cells import MAX_INTEGER, MAX_MAGNITUDE, is_empty
+from graphdist.domain.formulas.evaluation import evaluate, rounding_error
 from graphdist.domain.graph import RoleGraph, Rule
 from graphdist.domain.variables import Integer, Real, Variable
 

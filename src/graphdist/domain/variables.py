@@ -10,7 +10,9 @@ from typing import Any, Literal, NoReturn, Self
 
 import numpy as np
 
-from graphdist.domain.cells import (
+from graphdist._runtime.errors import DomainError
+from graphdist._runtime.wording import brief, suggestion
+from graphdist._tables.cells import (
     MAX_MAGNITUDE,
     Level,
     LevelIndex,
@@ -18,8 +20,7 @@ from graphdist.domain.cells import (
     level_key,
     plain,
 )
-from graphdist.domain.errors import DomainError, brief, suggestion
-from graphdist.domain.formulas import parse
+from graphdist.domain.formulas.parsing import parse
 
 MAX_LEVELS = 1_000_000
 MAX_MATRIX_LEVELS = 1_000  # Checking the triangle inequality takes cubic time.

@@ -7,15 +7,15 @@ from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
-from graphdist._extras import needs_extra
-from graphdist._storage import atomic_write
+from graphdist._runtime.extras import needs_extra
+from graphdist._runtime.storage import atomic_write
 from graphdist.cli import INTERRUPTED, MISTAKE, PIPE_CLOSED
 
 # Each part, and the module that has a function of its name. The docstring is its heading.
 PARTS = {
-    "counts": "tables",
-    "given": "tables",
-    "tuned": "tables",
+    "counts": "comparison",
+    "given": "comparison",
+    "tuned": "comparison",
     "figure4": "curves",
     "figure5": "curves",
     "defaults": "defaults",

@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 
+from graphdist._runtime.arrays import Floats
 from graphdist.experiments.approaches import Case, tune
-from graphdist.experiments.instances import Floats, Instance, Rows
+from graphdist.experiments.instances import Instance, Rows
 from graphdist.experiments.markdown import table
 from graphdist.experiments.paper import APPROACHES, MODELS
 from graphdist.experiments.pictures import Curve, save_curves

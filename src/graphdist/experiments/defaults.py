@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
 
-from graphdist.experiments.instances import Floats, Instance, Rows, joined
+from graphdist._runtime.arrays import Floats
+from graphdist.experiments.instances import Instance, Rows, joined
 from graphdist.experiments.markdown import by_instance
 from graphdist.experiments.paper import MODELS, printed_rmse
 from graphdist.experiments.study import Study, tracked

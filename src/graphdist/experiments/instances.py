@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from graphdist._runtime.arrays import Floats
 from graphdist.domain import Categorical, Domain, Integer, Points, Real, Variable
 from graphdist.files import read_table
 
-Floats = NDArray[np.float64]
 Where = dict[str, Any]
 
 TARGET = "accuracy"

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from graphdist._extras import needs_extra
-from graphdist._storage import atomic_write
+from graphdist._runtime.arrays import Floats
+from graphdist._runtime.extras import needs_extra
+from graphdist._runtime.storage import atomic_write
 from graphdist.experiments.approaches import Case
-from graphdist.experiments.instances import Floats
 from graphdist.experiments.paper import MODELS
 
 

@@ -7,7 +7,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any, TypeVar
 
-from graphdist._progress import progress_bar
+from graphdist._runtime.progress import progress_bar
 from graphdist.experiments.approaches import Case, Tuned, tune
 from graphdist.experiments.instances import Instance
 from graphdist.experiments.paper import APPROACHES, BUDGETS, MODELS

@@ -17,10 +17,10 @@ import pyarrow as pa
 import pyarrow.csv
 from numpy.typing import NDArray
 
-from graphdist._extras import needs_extra
+from graphdist._runtime.extras import needs_extra
 from graphdist.files import layout
 from graphdist.files.errors import TableFileError, option, shown
-from graphdist.files.formulas import unescape, unescape_column
+from graphdist.files.escaping import unescape, unescape_column
 from graphdist.files.layout import Row
 from graphdist.files.numerals import is_numeral
 from graphdist.files.raw import NO_SEPARATOR, RawTable

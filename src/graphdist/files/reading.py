@@ -7,9 +7,9 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from graphdist._extras import needs_extra
+from graphdist._runtime.extras import needs_extra
+from graphdist._runtime.wording import suggestion
 from graphdist.domain import Domain
-from graphdist.domain.errors import suggestion
 from graphdist.files.errors import TableFileError
 from graphdist.files.request import Request, name_key
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from graphdist._extras import needs_extra
+from graphdist._runtime.extras import needs_extra
 from graphdist.files import layout
 from graphdist.files.errors import TableFileError, option
 from graphdist.files.layout import Row

@@ -10,10 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from graphdist._tables.cells import MAX_INTEGER
 from graphdist.domain import Categorical, Integer, Ordinal, Points, Real
-from graphdist.domain.cells import MAX_INTEGER
 from graphdist.files.errors import TableFileError
-from graphdist.files.formulas import escape
+from graphdist.files.escaping import escape
 from graphdist.files.levels import LevelMatcher
 
 _SEPARATORS = {"csv": ",", "tsv": "\t"}

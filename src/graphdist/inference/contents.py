@@ -8,15 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from graphdist.domain.cells import (
-    MAX_MAGNITUDE,
-    Floats,
-    Indices,
-    is_empty,
-    is_none_text,
-    parse_time,
-)
-from graphdist.domain.columns import Column, LabelColumn, NumberColumn
+from graphdist._runtime.arrays import Floats, Indices
+from graphdist._tables.cells import MAX_MAGNITUDE, is_empty, is_none_text, parse_time
+from graphdist._tables.columns import Column, LabelColumn, NumberColumn
 
 _MONTH = re.compile(r"-\d\d-")
 

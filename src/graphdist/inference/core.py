@@ -9,6 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from graphdist._runtime.arrays import Floats
+from graphdist._runtime.wording import Message, brief, suggestion
+from graphdist._tables.cells import FIRST_UNSEEN_CODE
+from graphdist._tables.columns import Column, NumberColumn
+from graphdist._tables.frames import read_columns
 from graphdist.domain import (
     Categorical,
     Domain,
@@ -20,13 +25,8 @@ from graphdist.domain import (
     Real,
     Variable,
 )
-from graphdist.domain.cells import FIRST_UNSEEN_CODE, Floats
-from graphdist.domain.columns import Column, NumberColumn
-from graphdist.domain.errors import brief, suggestion
-from graphdist.domain.tables import read_columns
 from graphdist.inference.clauses import Evidence, Kind
 from graphdist.inference.contents import Contents
-from graphdist.inference.errors import ColumnError
 from graphdist.inference.kinds import infer_variable
 from graphdist.inference.rules import find_rules
 from graphdist.inference.wording import formula
@@ -185,18 +185,15 @@ def _variables(
             continue
         try:
             variable, notice = infer_variable(name, parts, dtypes.get(name))
-        except ColumnError as error:
-            problems.append(error.parts)
-            continue
         except DomainError as error:
-            problems.append((str(error),))
+            problems.append(error.message)
             continue
         variables += [variable] if variable else []
         notices += [notice] if notice else []
     if problems:
         if more := len(problems[_MOST_LISTED:]):
-            problems[_MOST_LISTED:] = [(f"{more} more columns cannot be read.",)]
-        raise ColumnError(*[part for problem in problems for part in ("\n", *problem)][1:])
+            problems[_MOST_LISTED:] = [Message(f"{more} more columns cannot be read.")]
+        raise DomainError(Message.joined("\n", problems))
     if not variables:
         raise DomainError("\n".join(["The table has no column to use as a variable.", *notices]))
     return variables, notices

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from graphdist.domain.cells import Floats
+from graphdist._runtime.arrays import Floats
 from graphdist.inference.contents import Contents
 
 # Below this many cells, honest labels are often all different.

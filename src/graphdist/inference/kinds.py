@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphdist.domain import Categorical, Integer, Ordinal, Real, Variable
-from graphdist.domain.cells import (
+from graphdist._runtime.arrays import Floats
+from graphdist._runtime.errors import DomainError
+from graphdist._runtime.wording import Part, Row, brief
+from graphdist._tables.cells import (
     MAX_INTEGER,
     MAX_MAGNITUDE,
-    Floats,
     LevelIndex,
     is_empty,
     is_level,
@@ -21,9 +22,8 @@ from graphdist.domain.cells import (
     parse_number,
     plain,
 )
-from graphdist.domain.errors import brief
+from graphdist.domain import Categorical, Integer, Ordinal, Real, Variable
 from graphdist.inference.contents import Contents
-from graphdist.inference.errors import ColumnError, Place
 from graphdist.inference.identifiers import may_count_rows, named_as_identifier, why_no_variable
 
 # With more distinct numbers than this, a column that also holds words is no list of options.
@@ -104,9 +104,9 @@ def _left_out(name: str, reason: str) -> Verdict:
     )
 
 
-def _refusal(name: str, *problem: str | Place, remedy: str) -> ColumnError:
+def _refusal(name: str, *problem: Part, remedy: str) -> DomainError:
     advice = f". {remedy}, or leave it out with infer_domain(..., ignore=[{name!r}])."
-    return ColumnError(f"{name!r} ", *problem, advice)
+    return DomainError(f"{name!r} ", *problem, advice)
 
 
 def _numeric(name: str, values: Floats, is_time: bool) -> Variable:
@@ -163,7 +163,7 @@ def _judge_words(name: str, parts: Sequence[Contents], numbers: Floats) -> str |
     )
 
 
-def _stray(name: str, parts: Sequence[Contents], remedy: str) -> ColumnError:
+def _stray(name: str, parts: Sequence[Contents], remedy: str) -> DomainError:
     strays = [np.flatnonzero(np.abs(part.numbers) > MAX_MAGNITUDE) for part in parts]
     at = next(at for at, rows in enumerate(strays) if len(rows))
     row, others = int(strays[at][0]), sum(map(len, strays)) - 1
@@ -171,7 +171,7 @@ def _stray(name: str, parts: Sequence[Contents], remedy: str) -> ColumnError:
     return _refusal(
         name,
         f"holds {'dates' if any(part.times for part in parts) else 'numbers'}, but ",
-        Place(at, row, among_others=len(parts) > 1),
+        Row(row, at if len(parts) > 1 else None),
         f" is {brief(cell)}"
         + (", too large to be held exactly" if type(cell) is int else "")
         + (f", beyond {MAX_MAGNITUDE}" if type(cell) is float and math.isfinite(cell) else "")

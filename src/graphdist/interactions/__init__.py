@@ -4,17 +4,17 @@ After Ambroise, Chiquet and Szafranski, "A greedy great approach to learn with c
 structured datasets" (2015).
 """
 
-from .._extras import needs_extra
+from graphdist._runtime.extras import needs_extra
 
 with needs_extra("interactions"):
-    from .compression import hmfa
-    from .hierarchy import Hierarchy
-    from .lattice import Lattice, Visit
-    from .plots import plot_interactions, plot_lattice
-    from .regressor import Interaction, InteractionRegressor, MainEffect
-    from .simulation import Recovery, Simulated, recovery, simulate
-    from .solvers import Step, interaction_path
-    from .stability import SelectionFrequencies, selection_frequencies
+    from graphdist.interactions.compression import hmfa
+    from graphdist.interactions.hierarchy import Hierarchy
+    from graphdist.interactions.lattice import Lattice, Visit
+    from graphdist.interactions.plots import plot_interactions, plot_lattice
+    from graphdist.interactions.regressor import Interaction, InteractionRegressor, MainEffect
+    from graphdist.interactions.simulation import Recovery, Simulated, recovery, simulate
+    from graphdist.interactions.solvers import Step, interaction_path
+    from graphdist.interactions.stability import SelectionFrequencies, selection_frequencies
 
 __all__ = [
     "Hierarchy",

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from sklearn.utils.parallel import Parallel, delayed
 
-from .active_set import Floats
-from .lattice import Heights
-from .regressor import CHOICES, InteractionRegressor
-from .simulation import recovery, simulate
+from graphdist._runtime.arrays import Floats
+from graphdist.interactions.lattice import Heights
+from graphdist.interactions.regressor import CHOICES, InteractionRegressor
+from graphdist.interactions.simulation import recovery, simulate
 
 TRUE_HEIGHTS = list(product((1, 2, 3), (1, 2, 3)))
 MODEL_OPTIONS = ("compression", "solver", "criterion", "search", "rule")

@@ -16,7 +16,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from graphdist._runtime.arrays import Floats
+
 Scores = NDArray[np.floating[Any]]
 
 SINGLE_PRECISION_FROM = 50_000  # candidates

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from scipy import linalg, sparse
 
-from .active_set import Floats
-from .hierarchy import Hierarchy, Indices
-from .tables import Standardizer, as_matrix
-from .views import match_columns
+from graphdist._runtime.arrays import Floats, Indices
+from graphdist.interactions.hierarchy import Hierarchy
+from graphdist.interactions.inputs import Standardizer, as_matrix
+from graphdist.interactions.views import match_columns
 
 
 def compress(scaled: Floats, codes: Indices, weights: Floats) -> Floats:

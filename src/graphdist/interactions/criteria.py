@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import betainc
 
-from .active_set import Floats
-from .solvers import Step
+from graphdist._runtime.arrays import Floats
+from graphdist.interactions.solvers import Step
 
 CRITERIA = ("ebic", "bic", "aic")
 LEVEL = 0.05  # of the test against chance

@@ -6,14 +6,19 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.cluster.hierarchy import is_valid_linkage, linkage
 from scipy.sparse.csgraph import connected_components
 
-from .tables import Standardizer, as_matrix, column_names, label_rows, row_names
-
-Indices = NDArray[np.intp]
+from graphdist._runtime.arrays import Indices
+from graphdist.interactions.inputs import (
+    Standardizer,
+    as_matrix,
+    column_names,
+    label_rows,
+    row_names,
+)
 
 MAX_CLUSTERED = 30_000  # variables; Ward's method holds every pair's distance, twice
 

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from .._extras import needs_extra
-from .hierarchy import Hierarchy
-from .regressor import InteractionRegressor
+from graphdist._runtime.extras import needs_extra
+from graphdist.interactions.hierarchy import Hierarchy
+from graphdist.interactions.regressor import InteractionRegressor
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

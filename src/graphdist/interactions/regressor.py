@@ -10,15 +10,27 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .active_set import Floats
-from .compression import COMPRESSIONS
-from .criteria import CRITERIA
-from .hierarchy import Hierarchy
-from .lattice import RULES, SEARCHES, Heights, Lattice, Visit
-from .selection import CompressedView, Node, Selection
-from .solvers import SOLVERS, check_candidates, check_magnitude, check_thresholds, least_squares
-from .tables import Standardizer
-from .views import as_response, is_pair, join_views, joined_names, locate_views
+from graphdist._runtime.arrays import Floats
+from graphdist.interactions.compression import COMPRESSIONS
+from graphdist.interactions.criteria import CRITERIA
+from graphdist.interactions.hierarchy import Hierarchy
+from graphdist.interactions.inputs import Standardizer
+from graphdist.interactions.lattice import RULES, SEARCHES, Heights, Lattice, Visit
+from graphdist.interactions.selection import CompressedView, Node, Selection
+from graphdist.interactions.solvers import (
+    SOLVERS,
+    check_candidates,
+    check_magnitude,
+    check_thresholds,
+    least_squares,
+)
+from graphdist.interactions.views import (
+    as_response,
+    is_pair,
+    join_views,
+    joined_names,
+    locate_views,
+)
 
 CHOICES = {
     "compression": tuple(COMPRESSIONS),

@@ -7,12 +7,13 @@ from itertools import groupby
 
 import numpy as np
 
-from .active_set import Floats, ProductDesign
-from .compression import COMPRESSIONS, compress
-from .criteria import Criterion, tolerant_deviance
-from .hierarchy import Hierarchy
-from .lattice import SEARCHES, Exploration, Heights, Lattice, Visit
-from .solvers import Step, follow_path, least_squares
+from graphdist._runtime.arrays import Floats
+from graphdist.interactions.active_set import ProductDesign
+from graphdist.interactions.compression import COMPRESSIONS, compress
+from graphdist.interactions.criteria import Criterion, tolerant_deviance
+from graphdist.interactions.hierarchy import Hierarchy
+from graphdist.interactions.lattice import SEARCHES, Exploration, Heights, Lattice, Visit
+from graphdist.interactions.solvers import Step, follow_path, least_squares
 
 Node = tuple[int, int, int]  # view, height, group
 

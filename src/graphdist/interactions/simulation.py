@@ -5,12 +5,12 @@ from itertools import pairwise
 
 import numpy as np
 
-from .active_set import Floats
-from .hierarchy import Hierarchy
-from .lattice import Heights, Lattice
-from .regressor import InteractionRegressor
-from .selection import CompressedView
-from .tables import Standardizer
+from graphdist._runtime.arrays import Floats
+from graphdist.interactions.hierarchy import Hierarchy
+from graphdist.interactions.inputs import Standardizer
+from graphdist.interactions.lattice import Heights, Lattice
+from graphdist.interactions.regressor import InteractionRegressor
+from graphdist.interactions.selection import CompressedView
 
 N_GROUPS = (1, 3, 7, 16, 50)
 

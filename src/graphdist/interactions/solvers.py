@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_array, check_consistent_length, check_scalar, column_or_1d
 
-from .active_set import ActiveSet, Floats, ProductDesign, Projection
+from graphdist._runtime.arrays import Floats
+from graphdist.interactions.active_set import ActiveSet, ProductDesign, Projection
 
 EXACT_FIT = 1e-20  # Below this share of y's sum of squares, a residual is rounding.
 MAX_CANDIDATES = 200_000_000

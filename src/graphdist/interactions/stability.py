@@ -10,10 +10,10 @@ from sklearn.base import clone
 from sklearn.utils import check_scalar
 from sklearn.utils.parallel import Parallel, delayed
 
-from .active_set import Floats
-from .lattice import Heights
-from .regressor import Interaction, InteractionRegressor
-from .views import as_response, join_views
+from graphdist._runtime.arrays import Floats
+from graphdist.interactions.lattice import Heights
+from graphdist.interactions.regressor import Interaction, InteractionRegressor
+from graphdist.interactions.views import as_response, join_views
 
 
 @dataclass(frozen=True, eq=False)

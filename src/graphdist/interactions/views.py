@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_array, column_or_1d
 
-from .active_set import Floats
-from .hierarchy import Hierarchy, Indices
-from .tables import as_matrix, column_names
+from graphdist._runtime.arrays import Floats, Indices
+from graphdist.interactions.hierarchy import Hierarchy
+from graphdist.interactions.inputs import as_matrix, column_names
 
 
 def is_pair(X: Any) -> bool:

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from graphdist._tables.cells import MAX_INTEGER, is_level, plain
 from graphdist.domain import EXC
-from graphdist.domain.cells import MAX_INTEGER, is_level, plain
 
 Table = dict[str, NDArray[Any]]
 

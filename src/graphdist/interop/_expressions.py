@@ -11,7 +11,7 @@ from collections.abc import Mapping
 from itertools import product
 
 from graphdist.domain import DomainError, Ordinal, Variable
-from graphdist.domain.formulas import MAX_FORMULA_LENGTH, reference
+from graphdist.domain.formulas.parsing import MAX_FORMULA_LENGTH, reference
 
 _SIGNS = {
     ast.Eq: ("==", operator.eq),

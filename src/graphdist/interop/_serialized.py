@@ -15,8 +15,8 @@ from typing import Any
 
 import numpy as np
 
+from graphdist._runtime.wording import brief
 from graphdist.domain import Categorical, Domain, DomainError, Integer, Ordinal, Real, Variable
-from graphdist.domain.errors import brief
 from graphdist.domain.formulas import reference
 from graphdist.interop._columns import as_level
 from graphdist.interop._expressions import expression_formula

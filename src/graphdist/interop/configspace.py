@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from graphdist._extras import needs_extra
+from graphdist._runtime.extras import needs_extra
 from graphdist.domain import Domain, DomainError
 from graphdist.interop._columns import Table, variable_columns
 from graphdist.interop._pcs import parse_pcs

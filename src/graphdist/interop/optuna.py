@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from graphdist._extras import needs_extra
+from graphdist._runtime.extras import needs_extra
+from graphdist._tables.cells import level_key
 from graphdist.domain import Categorical, Domain, DomainError, Integer, Real, Variable
-from graphdist.domain.cells import level_key
 from graphdist.interop._columns import (
     Table,
     as_level,

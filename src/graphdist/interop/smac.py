@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from graphdist._tables.cells import plain
 from graphdist.domain import EXC, Domain
-from graphdist.domain.cells import plain
 from graphdist.interop._columns import (
     Table,
     as_level,

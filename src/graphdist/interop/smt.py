@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from graphdist._extras import needs_extra
+from graphdist._runtime.extras import needs_extra
 from graphdist.domain import EXC, Domain, DomainError
 from graphdist.interop._columns import Table, as_level, column
 from graphdist.interop._serialized import space_to_domain

@@ -1,6 +1,6 @@
 """scikit-learn estimators on the graph-structured distance, which tune their own metric."""
 
-from graphdist._extras import needs_extra
+from graphdist._runtime.extras import needs_extra
 
 with needs_extra("models"):
     from graphdist.models._base import Tuner

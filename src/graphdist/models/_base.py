@@ -11,12 +11,11 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 
+from graphdist._runtime.arrays import Floats, Indices
 from graphdist.distance import Distance
 from graphdist.domain import Domain, Points
 from graphdist.inference import infer_domain
 
-Floats = NDArray[np.float64]
-Indices = NDArray[np.int64]
 Metric = Distance | Domain | None
 
 

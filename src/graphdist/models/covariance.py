@@ -7,13 +7,14 @@ from typing import Any, cast
 
 import numpy as np
 
+from graphdist._engine.parameters import as_number, per_variable
 from graphdist._kernels import Engine
-from graphdist._parameters import as_number, per_variable
-from graphdist._results import result_array
+from graphdist._runtime.arrays import Floats
+from graphdist._runtime.results import result_array
 from graphdist.distance import Distance
 from graphdist.domain import Domain
 from graphdist.models._gaussian.bending import LARGEST_BEND, bend
-from graphdist.models._gaussian.kernels import Floats, check_kernel, correlate
+from graphdist.models._gaussian.kernels import check_kernel, correlate
 from graphdist.models._gaussian.layout import Layout, lay_out
 
 

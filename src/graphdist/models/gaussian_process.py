@@ -10,11 +10,12 @@ from scipy.linalg import eigh
 from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_random_state
 
-from graphdist._machine import require_memory
-from graphdist._parameters import check_weight
+from graphdist._engine.parameters import check_weight
+from graphdist._runtime.arrays import Floats
+from graphdist._runtime.machine import require_memory
 from graphdist.distance import Distance
 from graphdist.domain import Points
-from graphdist.models._base import Floats, Metric, MetricEstimator, read_targets
+from graphdist.models._base import Metric, MetricEstimator, read_targets
 from graphdist.models._gaussian.kernels import check_kernel
 from graphdist.models._gaussian.layout import lay_out
 from graphdist.models._gaussian.likelihood import Likelihood

@@ -10,12 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
 
-from graphdist._parameters import as_number
+from graphdist._engine.parameters import as_number
+from graphdist._runtime.arrays import Floats, Indices
 from graphdist.distance import Distance
 from graphdist.domain import Points
 from graphdist.models._base import (
-    Floats,
-    Indices,
     Metric,
     MetricEstimator,
     Tuner,

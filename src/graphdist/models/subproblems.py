@@ -10,9 +10,10 @@ from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 
+from graphdist._runtime.arrays import Floats, Indices
 from graphdist.domain import Domain, Points
 from graphdist.domain.encoding import pattern_labels
-from graphdist.models._base import Floats, Indices, MetricEstimator, read_labels, read_targets
+from graphdist.models._base import MetricEstimator, read_labels, read_targets
 from graphdist.neighbors import NeighborIndex
 
 

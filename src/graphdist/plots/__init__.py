@@ -1,6 +1,6 @@
 """Pictures of domains, tables and distances. Each takes Matplotlib axes and returns them."""
 
-from graphdist._extras import needs_extra
+from graphdist._runtime.extras import needs_extra
 
 with needs_extra("plots"):
     from graphdist.plots._bars import explain, weights

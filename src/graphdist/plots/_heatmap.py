@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from scipy.cluster.hierarchy import leaves_list, linkage
 from scipy.spatial.distance import squareform
 
+from graphdist._runtime.arrays import Indices, Mask
 from graphdist.domain import Points
-from graphdist.domain.cells import Indices, Mask
 from graphdist.plots._inputs import counted, distance_of, rows_shown, sample_rows
 from graphdist.plots._style import GREY, PLAIN, axes, short
 

@@ -9,9 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 from matplotlib.lines import Line2D
 
-from graphdist.domain.cells import Floats, is_empty
-from graphdist.domain.columns import Column, LabelColumn, NumberColumn, read_column
-from graphdist.domain.tables import read_columns
+from graphdist._runtime.arrays import Floats
+from graphdist._tables.cells import is_empty
+from graphdist._tables.columns import Column, LabelColumn, NumberColumn, read_column
+from graphdist._tables.frames import read_columns
 from graphdist.plots._inputs import distance_of, rows_shown, sample_rows
 from graphdist.plots._scaling import embed
 from graphdist.plots._style import BLUE, GREY, PLAIN, axes, legend, short

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from graphdist._runtime.arrays import Floats
 from graphdist.distance import Distance
 from graphdist.domain import Points
-from graphdist.domain.cells import Floats
 from graphdist.plots._inputs import sample_rows
 
 _LANDMARKS = 400  # The cost is quadratic in these, and linear in the other points.

@@ -6,7 +6,7 @@ one is its mirror image, and 0 is straight. The bounds stay put, so the diameter
 
 import numpy as np
 
-from graphdist.models._gaussian.kernels import Floats
+from graphdist._runtime.arrays import Floats
 
 LARGEST_BEND = 12.0
 _STRAIGHT = 1e-8

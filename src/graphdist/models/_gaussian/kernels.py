@@ -4,12 +4,8 @@ import math
 from importlib import import_module
 from typing import Any, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
 from graphdist._kernels import instruction_set
-
-Floats = NDArray[np.float64]
+from graphdist._runtime.arrays import Floats
 
 
 class _Curve(NamedTuple):

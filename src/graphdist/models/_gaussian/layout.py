@@ -12,12 +12,12 @@ from enum import Enum, auto
 
 import numpy as np
 
-from graphdist._axes import Axis, Kind, axes_of
+from graphdist._engine.axes import Axis, Kind, axes_of
+from graphdist._engine.plan import Term, compile_plan
 from graphdist._kernels import Engine
-from graphdist._plan import Term, compile_plan
+from graphdist._runtime.arrays import Floats
 from graphdist.distance import Distance
 from graphdist.domain import Categorical, Integer, Real, Variable
-from graphdist.models._gaussian.kernels import Floats
 
 #: The radius of an arc where theta allows it. A larger theta does not flatten the arc further, so
 #: that learning theta leaves the coordinates alone.

@@ -6,7 +6,8 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from graphdist._kernels import Engine
-from graphdist.models._gaussian.kernels import Floats, correlate_with_slope
+from graphdist._runtime.arrays import Floats
+from graphdist.models._gaussian.kernels import correlate_with_slope
 
 # Only one triangle is needed. It is made in strips, which stay in cache from pass to pass.
 _STRIP = 64

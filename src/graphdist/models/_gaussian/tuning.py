@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import OptimizeResult, minimize
 
-from graphdist._axes import Kind
+from graphdist._engine.axes import Kind
 from graphdist._kernels import Engine
+from graphdist._runtime.arrays import Floats
 from graphdist.models._gaussian.bending import LARGEST_BEND, bend
-from graphdist.models._gaussian.kernels import Floats
 from graphdist.models._gaussian.layout import Layout, Shape
 from graphdist.models._gaussian.likelihood import Likelihood, Solution
 from graphdist.models._gaussian.warping import Warp

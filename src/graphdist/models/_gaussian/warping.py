@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 from numpy.polynomial.hermite_e import hermegauss, hermevander
 
-from graphdist.models._gaussian.kernels import Floats
+from graphdist._runtime.arrays import Floats
 
 MARGIN = 0.01
 

@@ -7,8 +7,8 @@ from scipy.linalg import cython_blas
 
 from cpython.pycapsule cimport PyCapsule_GetName, PyCapsule_GetPointer
 
-from graphdist._native.layout cimport OK, pieces
-from graphdist._native.parallel cimport run_tasks, threads_for
+from graphdist._engine.native.layout cimport OK, pieces
+from graphdist._engine.native.parallel cimport run_tasks, threads_for
 
 cdef enum:
     TASK_ROWS = 256

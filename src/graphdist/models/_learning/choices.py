@@ -5,8 +5,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from graphdist._runtime.arrays import Floats, Indices
 from graphdist.distance import Distance
-from graphdist.models._base import Floats, Indices
 from graphdist.models._learning.means import inverse_distance_means
 from graphdist.models._learning.sampling import sample_rows, standardized
 from graphdist.neighbors import NeighborIndex

@@ -4,10 +4,10 @@
 
 import numpy as np
 
-from graphdist._native.parallel cimport Scratch, run_tasks, threads_for
-from graphdist._native.layout cimport OK, pieces
+from graphdist._engine.native.parallel cimport Scratch, run_tasks, threads_for
+from graphdist._engine.native.layout cimport OK, pieces
 
-include "../../_native/arithmetic.pxi"
+include "../../_engine/native/arithmetic.pxi"
 
 cdef enum:
     SUMS = 32  # running sums; the compiler may not reorder a single one into a vector

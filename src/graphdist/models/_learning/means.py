@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from graphdist._kernels import Engine, instruction_set
-from graphdist.models._base import Floats
+from graphdist._runtime.arrays import Floats
 
 # A block stays in cache where it can, but needs enough rows to repay the packing of its columns.
 _CACHED_PAIRS = 2**19

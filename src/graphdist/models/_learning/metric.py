@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import Bounds, minimize
 
-from graphdist._axes import Kind, axes_of
+from graphdist._engine.axes import Kind, axes_of
+from graphdist._engine.plan import compile_plan, weigh
 from graphdist._kernels import Engine
-from graphdist._plan import compile_plan, weigh
+from graphdist._runtime.arrays import Floats
 from graphdist.distance import Distance
-from graphdist.models._base import Floats
 from graphdist.models._learning.means import block_buffer, distance_blocks, kernels
 from graphdist.models._learning.sampling import sample_rows, standardized
 from graphdist.models._threads import serial_blas

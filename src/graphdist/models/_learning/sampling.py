@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from graphdist.models._base import Floats, Indices
+from graphdist._runtime.arrays import Floats, Indices
 
 
 def sample_rows(count: int, most: int) -> Indices:

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from graphdist._extras import needs_extra
-from graphdist.models._base import Floats
+from graphdist._runtime.arrays import Floats
+from graphdist._runtime.extras import needs_extra
 
 # NOMAD keeps its cache, its generator and its stop flags in globals.
 _NOMAD_LOCK = threading.Lock()

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from sklearn.base import is_classifier
 
 from graphdist._kernels import Engine
+from graphdist._runtime.arrays import Floats, Indices
 from graphdist.distance import Distance
 from graphdist.domain import Points
-from graphdist.models._base import Floats, Indices
 from graphdist.models._learning.choices import most_neighbors, voters
 from graphdist.models._learning.means import block_buffer, distance_blocks, inverse_distance_means
 from graphdist.models._mads.space import Space

@@ -7,12 +7,12 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
-from graphdist._axes import _axis, axes_of
+from graphdist._engine.axes import _axis, axes_of
+from graphdist._engine.plan import compile_plan, weigh
 from graphdist._kernels import Engine
-from graphdist._plan import compile_plan, weigh
+from graphdist._runtime.arrays import Floats
 from graphdist.distance import Distance
 from graphdist.domain import Categorical
-from graphdist.models._base import Floats
 
 # How far each kind of parameter may move from its start, in powers of ten.
 _WEIGHT_REACH, _THETA_REACH, _GAP_REACH = 4.0, 3.0, 1.5

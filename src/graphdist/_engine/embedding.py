@@ -1,0 +1,53 @@
+"""Hand the C interface to compilers, and to ctypes and numba."""
+
+import ctypes
+from ctypes import CFUNCTYPE, c_double, c_int, c_int64, c_size_t, c_uint32, c_void_p
+from pathlib import Path
+
+from graphdist._engine.native.export import Export
+
+
+def get_include() -> str:
+    """Return the folder of ``graphdist.h``, for a compiler's include path.
+
+    Examples
+    --------
+    >>> import os, graphdist as gd
+    >>> os.listdir(gd.get_include())
+    ['graphdist.h']
+    """
+    return str(Path(__file__).parents[1] / "include")
+
+
+class CtypesApi(ctypes.Structure):
+    """The ``graphdist_api`` struct of ``graphdist.h``. Its functions take pointers as addresses."""
+
+    _owner: Export
+    _fields_ = (
+        ("abi_version", c_uint32),
+        ("size", c_uint32),
+        ("plan", c_void_p),
+        ("n_variables", c_int64),
+        ("workspace_size", c_size_t),
+        ("pair", CFUNCTYPE(c_double, *[c_void_p] * 3)),
+        ("one_to_many", CFUNCTYPE(c_int, *[c_void_p] * 3, c_int64, *[c_void_p] * 3)),
+        (
+            "block",
+            CFUNCTYPE(
+                c_int, c_void_p, *[c_void_p, c_int64] * 2, c_void_p, c_void_p, c_int64, c_void_p
+            ),
+        ),
+        ("packed_size", CFUNCTYPE(c_size_t, c_void_p, c_int64)),
+        ("pack", CFUNCTYPE(None, c_void_p, c_void_p, c_int64, c_void_p)),
+    )
+
+    @property
+    def api(self) -> "ctypes._Pointer[CtypesApi]":
+        """A pointer to the struct, to pass to a C function. It keeps the plan alive."""
+        return ctypes.pointer(self)
+
+
+def as_ctypes(export: Export) -> CtypesApi:
+    api = CtypesApi.from_address(export.address)
+    api._owner = export
+    return api

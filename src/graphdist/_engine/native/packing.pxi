@@ -1,0 +1,200 @@
+# From rows of coordinates to tiles (for Y) and to programs (for x).
+
+from graphdist._engine.native.layout cimport (
+    LANES, RARE_CODE, TABLED_LEVELS, Feature, Program, Rows, Step, Tile, matrix_rows,
+    on_cache_line, pieces, point_at, row_range,
+)
+
+ctypedef fused count_t:
+    uint16_t
+    uint64_t
+
+
+cdef inline void load_lanes(Rows rows, Py_ssize_t column, double* lanes) noexcept nogil:
+    cdef const double* source = rows.data + column * rows.column_step
+    cdef Py_ssize_t lane
+    if rows.row_step == 1 and rows.count == LANES:
+        for lane in range(LANES):
+            lanes[lane] = source[lane]
+        return
+    for lane in range(rows.count):
+        lanes[lane] = source[lane * rows.row_step]
+    cdef double last = source[(rows.count - 1) * rows.row_step]
+    for lane in range(rows.count, LANES):
+        lanes[lane] = last
+
+
+cdef inline int32_t level_code(double value) noexcept nogil:
+    """From 1 up, or 0, which matches nothing, for an excluded or rare one."""
+    return <int32_t>(fabs(value) if fabs(value) < RARE_CODE else -1.0) + 1
+
+
+cdef inline void pack_number(const Variable* variable, Py_ssize_t index, Tile* tile,
+                             double* row) noexcept nogil:
+    cdef double low = variable.low, high = variable.high
+    cdef int64_t excluded = 0, outside = 0
+    cdef Py_ssize_t lane
+    load_lanes(tile.rows, variable.column, row)
+    for lane in range(LANES):
+        excluded |= -<int64_t>(row[lane] != row[lane])
+        outside |= -<int64_t>(row[lane] < low) | -<int64_t>(row[lane] > high)
+    (&tile.has_excluded[0])[index] = excluded != 0
+    tile.outside |= outside != 0
+
+
+cdef inline void pack_matrix(const Plan* plan, const Variable* variable, Tile* tile,
+                             double* rows) noexcept nogil:
+    cdef double values[LANES]
+    cdef int32_t indices[LANES]
+    cdef const double* powers = plan.matrix_powers + variable.matrix_start
+    cdef Py_ssize_t lane, level
+    load_lanes(tile.rows, variable.column, values)
+    for lane in range(LANES):
+        indices[lane] = matrix_index(values[lane], variable.levels)
+        tile.has_rare_code |= values[lane] >= RARE_CODE
+    if variable.levels > TABLED_LEVELS:
+        memcpy(rows, indices, sizeof(indices))
+        return
+    for level in range(variable.levels + 1):
+        for lane in range(LANES):
+            rows[level * LANES + lane] = powers[level * (variable.levels + 2) + indices[lane]]
+
+
+cdef inline void pack_feature(const Feature* feature, Tile* tile, count_t* codes,
+                              count_t* owns) noexcept nogil:
+    cdef double values[LANES]
+    cdef count_t own = <count_t>feature.own
+    cdef int64_t rare = 0
+    cdef Py_ssize_t lane
+    load_lanes(tile.rows, feature.column, values)
+    if feature.is_level:
+        for lane in range(LANES):
+            codes[lane] = <count_t>level_code(values[lane])
+        for lane in range(LANES):
+            rare |= -<int64_t>(values[lane] >= RARE_CODE)
+        tile.has_rare_code |= rare != 0
+    else:
+        for lane in range(LANES):
+            codes[lane] = values[lane] == values[lane]
+        for lane in range(LANES):
+            owns[lane] += own & -codes[lane]
+
+
+cdef inline void pack_features(const Plan* plan, char* tiles, Py_ssize_t size,
+                               count_t* first_owns) noexcept nogil:
+    cdef count_t* owns
+    cdef count_t* codes = <count_t*>(tiles + plan.codes_at)
+    cdef Py_ssize_t b, t, lane, at, f = 0
+    for b in range(plan.band_count):
+        for t in range(size):
+            owns = <count_t*>(<char*>first_owns + t * plan.tile_size)
+            for lane in range(LANES):
+                owns[lane] = 0
+        while f < plan.bands[b].stop:
+            for t in range(size):
+                at = t * plan.tile_size
+                pack_feature(&plan.features[f], <Tile*>(tiles + at),
+                             <count_t*>(<char*>codes + at), <count_t*>(<char*>first_owns + at))
+            f += 1
+            codes += LANES
+        first_owns += LANES
+
+
+cdef void pack_run(const Plan* plan, Rows rows, char* tiles) noexcept nogil:
+    cdef Py_ssize_t size = pieces(rows.count, LANES), offset = plan.numbers_at, t, v
+    cdef char* tile
+    for t in range(size):
+        tile = tiles + t * plan.tile_size
+        (<Tile*>tile).rows = row_range(rows, t * LANES, LANES)
+        (<Tile*>tile).has_rare_code = (<Tile*>tile).outside = False
+    for v in range(plan.numbers + plan.matrices):
+        for t in range(size):
+            tile = tiles + t * plan.tile_size
+            if v < plan.numbers:
+                pack_number(&plan.variables[v], v, <Tile*>tile, <double*>(tile + offset))
+            else:
+                pack_matrix(plan, &plan.variables[v], <Tile*>tile, <double*>(tile + offset))
+        offset += LANES * 8 * (1 if v < plan.numbers else matrix_rows(&plan.variables[v]))
+    if plan.wide:
+        pack_features(plan, tiles, size, <uint64_t*>(tiles + plan.owns_at))
+    else:
+        pack_features(plan, tiles, size, <uint16_t*>(tiles + plan.owns_at))
+
+
+cdef void pack(const Plan* plan, Rows rows, char* tiles) noexcept nogil:
+    """Write the tiles of some rows. They point back to the rows, which must outlive them."""
+    # Columns are read in long runs, which the prefetcher follows. Rows are read while in cache.
+    cdef Py_ssize_t size = 32 if rows.row_step == 1 else 1, run
+    for run in range(pieces(rows.count, size * LANES)):
+        pack_run(plan, row_range(rows, run * size * LANES, size * LANES),
+                 tiles + run * size * plan.tile_size)
+
+
+cdef inline Step* compile_bands(const Plan* plan, Point x, Program* program) noexcept nogil:
+    cdef Py_ssize_t row_size = LANES * (8 if plan.wide else 2), b, f = 0
+    cdef Step* step = &program.steps[0]
+    cdef Step* band
+    cdef uint64_t start, code
+    cdef bint rare = False
+    cdef double value
+    for b in range(plan.band_count):
+        band = step
+        step += 1
+        start = plan.bands[b].constant
+        while f < plan.bands[b].stop:
+            value = x.data[plan.features[f].column * x.step]
+            if plan.features[f].is_level:
+                code = level_code(value)
+                rare |= value >= RARE_CODE
+            else:
+                code = value == value
+                start += plan.features[f].own * code
+            # Written in any case and kept if x has the feature: a branch would be mispredicted.
+            step.offset = <int32_t>(plan.codes_at + f * row_size)
+            step.value.count = code
+            step.factor.count = plan.features[f].shared
+            step += code != 0
+            f += 1
+        band.offset = <int32_t>(plan.owns_at + b * row_size)
+        band.index = <int32_t>(step - band - 1)
+        band.value.count = start
+        band.factor.real = plan.bands[b].unit
+    program.has_rare_code = rare
+    return step
+
+
+cdef void compile_point(const Plan* plan, Point x, Program* program) noexcept nogil:
+    cdef Step* first = compile_bands(plan, x, program)
+    cdef Step* step = first
+    cdef const Variable* variable
+    cdef Py_ssize_t v, level, offset = plan.numbers_at
+    cdef bint guarded = plan.guarded, outside = False
+    cdef double value
+    for v in range(plan.numbers):
+        variable = &plan.variables[v]
+        value = x.data[variable.column * x.step]
+        guarded |= fabs(value) < variable.least
+        outside |= (value < variable.low) | (value > variable.high)
+        step.offset = <int32_t>offset
+        step.index = <int32_t>v
+        step.value.real = value
+        step.factor.real = variable.scale
+        step += value == value
+        offset += LANES * 8
+    program.x = x
+    program.guarded, program.outside = guarded, outside
+    program.discrete = first - &program.steps[0]
+    program.numbers = step - first
+    for v in range(plan.numbers, plan.numbers + plan.matrices):
+        variable = &plan.variables[v]
+        value = x.data[variable.column * x.step]
+        level = matrix_index(value, variable.levels)
+        program.has_rare_code |= value >= RARE_CODE
+        step.index = variable.levels <= TABLED_LEVELS
+        step.offset = <int32_t>(offset + step.index * level * LANES * 8)
+        step.value.count = variable.matrix_start + level * (variable.levels + 2)
+        step += value == value
+        offset += LANES * 8 * matrix_rows(variable)
+    program.matrices = step - first - program.numbers
+    program.simple = plan.band_count == 1 and not (
+        plan.wide or program.matrices or program.has_rare_code or outside)

@@ -1,0 +1,28 @@
+"""Types of the compiled search.pyx."""
+
+from typing import Any, final
+
+import numpy as np
+from numpy.typing import NDArray
+
+from graphdist._engine.tree import SearchTree
+from graphdist._kernels import Engine
+
+TILE_ROWS: int
+NODE_CHILDREN: int
+
+@final
+class Searcher:
+    def __init__(self, engine: Engine, tree: SearchTree, threads: int | None = None) -> None: ...
+    def search(
+        self,
+        queries: NDArray[np.float64],
+        rows: NDArray[np.int64],
+        slots: NDArray[np.int64],
+        k: int,
+        radius: float,
+        expected: float,
+        skip_self: bool,
+        prune: bool,
+        threads: int | None,
+    ) -> tuple[tuple[NDArray[Any], ...], int]: ...

@@ -1,0 +1,146 @@
+# Neighbour selection fused into the tile loop, and the descent through the tree of boxes.
+
+from libc.stdlib cimport realloc
+
+from graphdist._engine.native.heap cimport heapify, sift_down, sorts_before
+from graphdist._engine.native.layout cimport FAN, NO_MEMORY, Box, Collector, Neighbor, Tree
+
+
+cdef inline void set_limit(norm_t* norm, const Plan* plan, Collector* collector) noexcept nogil:
+    # The slack covers rounding in sums and bounds. Unsafe sums say little, so they always pass.
+    cdef double limit = add_term(norm, plan.p, 0, collector.worst.distance, 1 + 1e-9)
+    collector.limit = max(limit, SAFE_LOW) if limit < SAFE_HIGH else INFINITY
+
+
+cdef inline bint make_room(Collector* collector) noexcept nogil:
+    cdef Py_ssize_t capacity = 2 * collector.capacity + 16
+    cdef void* found = realloc(collector.found, capacity * sizeof(Neighbor))
+    if found == NULL:
+        collector.status |= NO_MEMORY
+        return False
+    collector.found, collector.capacity = <Neighbor*>found, capacity
+    return True
+
+
+cdef inline void offer(norm_t* norm, const Plan* plan, Collector* collector,
+                       Neighbor candidate) noexcept nogil:
+    if candidate.distance != candidate.distance:
+        collector.status |= OUT_OF_RANGE
+    if candidate.index == collector.skipped or not sorts_before(candidate, collector.worst):
+        return
+    if collector.size == collector.capacity and not collector.grows:
+        sift_down(collector.found, collector.size, 0, candidate)
+    elif collector.size < collector.capacity or make_room(collector):
+        collector.found[collector.size] = candidate
+        collector.size += 1
+        if collector.grows or collector.size < collector.capacity:
+            return
+        heapify(collector.found, collector.size)
+    else:
+        return
+    collector.worst = collector.found[0]
+    set_limit(norm, plan, collector)
+
+
+cdef void scan(norm_t* norm, const Plan* plan, const Tree* tree, const Program* program,
+               Py_ssize_t first_tile, Py_ssize_t stop_tile, Collector* collector) noexcept nogil:
+    """Offer every point of some tiles."""
+    cdef double sums[LANES]
+    cdef int32_t near[LANES + 1]
+    cdef const Tile* tile
+    cdef Py_ssize_t t, lane, i, near_count
+    cdef int64_t any_near
+    cdef double limit, distance
+    set_limit(norm, plan, collector)
+    collector.tiles_visited += stop_tile - first_tile
+    for t in range(first_tile, stop_tile):
+        tile = <const Tile*>(tree.tiles + t * plan.tile_size)
+        tile_sums(norm, plan, program, tile, sums, NULL)
+        limit, any_near = collector.limit, 0
+        for lane in range(LANES):
+            any_near |= -<int64_t>(sums[lane] <= limit)
+        if not any_near:
+            continue
+        near_count = 0
+        for lane in range(tile.rows.count):
+            near[near_count] = <int32_t>lane
+            near_count += sums[lane] <= limit
+        for i in range(near_count):
+            lane = near[i]
+            if sums[lane] > collector.limit:
+                continue
+            if program.guarded:
+                distance = distance_from(norm, plan, sums[lane], program.x,
+                                         point_at(tile.rows, lane))
+            else:
+                distance = root(norm, 1 / plan.p, sums[lane])
+            offer(norm, plan, collector, Neighbor(distance, tree.order[t * LANES + lane]))
+
+
+cdef inline void lower_bounds(norm_t* norm, const Plan* plan, const Tree* tree, Point x,
+                              const Box* box, double* bounds) noexcept nogil:
+    """For each child of a node, a sum of powers that none of its points is below."""
+    cdef double totals[FAN]
+    cdef double p = plan.p, value, slope, gap, other
+    cdef Py_ssize_t v, child
+    for child in range(FAN):
+        totals[child] = 0
+    for v in range(tree.boxed):
+        value, slope = x.data[tree.columns[v] * x.step], tree.slopes[v]
+        if value != value:
+            for child in range(FAN):
+                totals[child] = add_term(norm, p, totals[child], box.if_excluded[child], 1.0)
+        else:
+            for child in range(FAN):
+                gap, other = box.low[child] - value, value - box.high[child]
+                gap = gap if gap > other else other
+                gap = (gap if gap > 0 else 0.0) * slope
+                gap = gap if gap < box.ceiling[child] else box.ceiling[child]
+                totals[child] = add_term(norm, p, totals[child], gap, 1.0)
+        box += 1
+    for child in range(FAN):
+        bounds[child] = totals[child]
+
+
+cdef inline Point first_point(const Plan* plan, const Tree* tree, Py_ssize_t level,
+                              Py_ssize_t child) noexcept nogil:
+    for _ in range(level):
+        child *= FAN
+    return point_at((<const Tile*>(tree.tiles + child * plan.tile_size)).rows, 0)
+
+
+cdef void descend(norm_t* norm, const Plan* plan, const Tree* tree, const Program* program,
+                  Py_ssize_t level, Py_ssize_t position, Collector* collector) noexcept nogil:
+    """Offer the points below a node, nearest child first, but for those that cannot be wanted."""
+    cdef double bounds[FAN]
+    cdef int32_t queue[FAN + 1]
+    cdef Py_ssize_t node = tree.level_starts[level] + position, first = position * FAN
+    cdef Py_ssize_t waiting = 0, child, i, best
+    cdef Neighbor at_best
+    lower_bounds(norm, plan, tree, program.x, tree.boxes + node * tree.boxed, bounds)
+    set_limit(norm, plan, collector)
+    for child in range(min(<Py_ssize_t>FAN, tree.level_children[level] - first)):
+        queue[waiting] = <int32_t>child
+        waiting += bounds[child] <= collector.limit
+    while waiting:
+        best = 0
+        for i in range(1, waiting):
+            best = i if bounds[queue[i]] < bounds[queue[best]] else best
+        child = queue[best]
+        if bounds[child] > collector.limit:
+            return
+        waiting -= 1
+        for i in range(best, waiting):
+            queue[i] = queue[i + 1]
+        # Among many copies of one point only the first few can win, or else time is quadratic.
+        # A bound is too rough to tell a tie, but the copies' own distance is not.
+        at_best = Neighbor(0, tree.first_rows[node * FAN + child])
+        if tree.uniform[node * FAN + child]:
+            at_best.distance = pair(norm, plan, program.x,
+                                    first_point(plan, tree, level, first + child))
+        if sorts_before(collector.worst, at_best):
+            continue
+        if level:
+            descend(norm, plan, tree, program, level - 1, first + child, collector)
+        else:
+            scan(norm, plan, tree, program, first + child, first + child + 1, collector)

@@ -1,0 +1,1 @@
+"""What any part may need: extras, machine limits, progress, files, arrays, checks and errors."""

@@ -1,0 +1,1 @@
+"""What a table, a column name and a cell are. Nothing here knows a `Domain`."""
