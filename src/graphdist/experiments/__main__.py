@@ -1,15 +1,14 @@
 """Reproduce the experiments of the paper's section 5, as Markdown tables and plots."""
 
 import argparse
-import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
+from graphdist._runtime.exits import exit_status
 from graphdist._runtime.extras import needs_extra
 from graphdist._runtime.storage import atomic_write
-from graphdist.cli import INTERRUPTED, MISTAKE, PIPE_CLOSED
 
 # Each part, and the module that has a function of its name. The docstring is its heading.
 PARTS = {
@@ -89,19 +88,7 @@ def _run(args: argparse.Namespace) -> None:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command with these arguments, or the process's, and return its exit status."""
-    try:
-        _run(_parse(argv))
-    except KeyboardInterrupt:
-        return INTERRUPTED
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or the exit complains.
-        return PIPE_CLOSED
-    except (OSError, ValueError, ModuleNotFoundError) as error:
-        path = getattr(error, "filename", None)
-        reason = f"{path}: {error.strerror}" if isinstance(error, OSError) and path else error
-        print(f"graphdist.experiments: error: {reason}", file=sys.stderr)
-        return MISTAKE
-    return 0
+    return exit_status("graphdist.experiments", lambda: _run(_parse(argv)))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Run the paper's simulation and print recovery rates and false alarms as Markdown tables."""
 
 import argparse
+import sys
 from collections.abc import Sequence
 from itertools import product
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 from sklearn.utils.parallel import Parallel, delayed
 
 from graphdist._runtime.arrays import Floats
+from graphdist._runtime.exits import exit_status
 from graphdist.interactions.lattice import Heights
 from graphdist.interactions.regressor import CHOICES, InteractionRegressor
 from graphdist.interactions.simulation import recovery, simulate
@@ -78,8 +80,7 @@ def _print_head(*titles: str) -> None:
     print("|---" * len(titles) + "|")
 
 
-def main(argv: Sequence[str] | None = None) -> None:
-    args = _parse(argv)
+def _print_tables(args: argparse.Namespace) -> None:
     if args.table != "false-alarms":
         print(f"Recovery, mean of {args.runs} data sets per cell\n")
         _print_head("N", "sigma", "Exact (k, l)", "Hamming", "FDP", "Recall", "Fits")
@@ -100,5 +101,10 @@ def main(argv: Sequence[str] | None = None) -> None:
             )
 
 
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command with these arguments, or the process's, and return its exit status."""
+    return exit_status("graphdist.interactions", lambda: _print_tables(_parse(argv)))
+
+
 if __name__ == "__main__":
-    main()
+    sys.exit(main())
