@@ -3,13 +3,21 @@
 from typing import Any
 
 from graphdist._runtime.results import Distances
+from graphdist._tables.selection import Selection, entries
 from graphdist.distance import Distance
 from graphdist.domain import Domain
 
 _CALL_OPTIONS = ("out", "dtype", "threads")
 
 
-def pdist(X: Any, domain: Domain | None = None, **options: Any) -> Distances:
+def pdist(
+    X: Any,
+    domain: Domain | None = None,
+    *,
+    columns: Selection | None = None,
+    ignore: Selection = (),
+    **options: Any,
+) -> Distances:
     """Return the distances between the rows of a table, in SciPy's condensed order.
 
     Parameters
@@ -17,6 +25,9 @@ def pdist(X: Any, domain: Domain | None = None, **options: Any) -> Distances:
     X : table
     domain : Domain, optional
         Inferred from X if omitted.
+    columns, ignore : str or list of str, optional
+        The columns to infer it from, and those to leave out, by name or by a pattern such as
+        ``"params_*"``.
     **options
         Those of `Distance` (p, weights, theta, normalize) and of its `cdist` (out, dtype, threads).
 
@@ -26,11 +37,19 @@ def pdist(X: Any, domain: Domain | None = None, **options: Any) -> Distances:
     >>> gd.pdist({"kernel": ["linear", "rbf", "rbf"], "gamma": [None, 0.5, 1.0]}, p=1)
     array([2., 2., 1.])
     """
-    distance, call_options = _prepare([X], domain, options)
+    distance, call_options = _prepare([X], domain, columns, ignore, options)
     return distance.pdist(X, **call_options)
 
 
-def cdist(X: Any, Y: Any = None, domain: Domain | None = None, **options: Any) -> Distances:
+def cdist(
+    X: Any,
+    Y: Any = None,
+    domain: Domain | None = None,
+    *,
+    columns: Selection | None = None,
+    ignore: Selection = (),
+    **options: Any,
+) -> Distances:
     """Return the distance from each row of X to each row of Y, or of X if Y is omitted.
 
     The parameters are those of `pdist`. An omitted domain is inferred from both tables together.
@@ -44,16 +63,24 @@ def cdist(X: Any, Y: Any = None, domain: Domain | None = None, **options: Any) -
     """
     if isinstance(Y, Domain):
         raise TypeError("The second argument is Y. Pass the domain by name: cdist(X, domain=...).")
-    distance, call_options = _prepare([X] if Y is None else [X, Y], domain, options)
+    distance, call_options = _prepare(
+        [X] if Y is None else [X, Y], domain, columns, ignore, options
+    )
     return distance.cdist(X, Y, **call_options)
 
 
 def _prepare(
-    tables: list[Any], domain: Domain | None, options: dict[str, Any]
+    tables: list[Any],
+    domain: Domain | None,
+    columns: Selection | None,
+    ignore: Selection,
+    options: dict[str, Any],
 ) -> tuple[Distance, dict[str, Any]]:
     if domain is None:
         from graphdist.inference import infer_domain
 
-        domain = infer_domain(*tables)
+        domain = infer_domain(*tables, columns=columns, ignore=ignore)
+    elif columns is not None or entries(ignore):
+        raise TypeError("columns and ignore guide inference, so they cannot go with a domain.")
     call_options = {name: options.pop(name) for name in _CALL_OPTIONS if name in options}
     return Distance(domain, **options), call_options

@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 
 from graphdist._runtime.arrays import Floats
-from graphdist._runtime.wording import Message, brief, suggestion
+from graphdist._runtime.wording import Message, brief
 from graphdist._tables.cells import FIRST_UNSEEN_CODE
 from graphdist._tables.columns import Column, NumberColumn
 from graphdist._tables.frames import read_columns
+from graphdist._tables.selection import Selection, entries, no_such_column, select
 from graphdist.domain import (
     Categorical,
     Domain,
@@ -39,7 +40,11 @@ class InferenceWarning(UserWarning):
 
 
 def infer_domain(
-    table: Any, *more_tables: Any, overrides: Iterable[Variable] = (), ignore: Iterable[str] = ()
+    table: Any,
+    *more_tables: Any,
+    columns: Selection | None = None,
+    ignore: Selection = (),
+    overrides: Iterable[Variable] = (),
 ) -> Domain:
     """Return the domain that a table shows: types, ranges, scales and inclusion rules.
 
@@ -54,8 +59,8 @@ def infer_domain(
     overrides : iterable of variables
         Variables to use for their columns. The inclusion rule of one that has no `when`, and is
         not optional, is still inferred.
-    ignore : iterable of str
-        Columns to leave out, such as a target.
+    columns, ignore : str or list of str, optional
+        The columns to use, and those to leave out, by name or by a pattern such as ``"hp_*"``.
 
     Returns
     -------
@@ -82,14 +87,16 @@ def infer_domain(
     if any(isinstance(table, Iterator) for table in tables):
         raise TypeError("Inference would use up an iterator of rows. Pass list(rows) instead.")
     declared = _by_name(overrides)
-    ignored = [str(name) for name in ([ignore] if isinstance(ignore, str | int) else ignore)]
+    ignored = entries(ignore)
     if own := [table.domain for table in tables if isinstance(table, Points)]:
-        return _shared_domain(own, changed=bool(declared or ignored))
+        return _shared_domain(own, changed=bool(declared or ignored) or columns is not None)
 
-    sources = _read_together(tables, declared, ignored)
+    sources = _read_together(tables, declared, columns, ignored)
     contents = {name: [Contents(source[name]) for source in sources] for name in sources[0]}
     variables, notices = _variables(contents, declared, _category_types(tables))
-    _check_named(tables, [variable.name for variable in variables], notices or ignored)
+    _check_named(
+        tables, [variable.name for variable in variables], notices or ignored or entries(columns)
+    )
 
     evidence = _evidence(variables, tables, contents, declared)
     wanted = {variable.name for variable in variables if not (variable.when or variable.optional)}
@@ -134,19 +141,20 @@ def _shared_domain(domains: Sequence[Domain], changed: bool) -> Domain:
 
 
 def _read_together(
-    tables: Sequence[Any], declared: Mapping[str, Variable], ignored: Sequence[str]
+    tables: Sequence[Any],
+    declared: Mapping[str, Variable],
+    columns: Selection | None,
+    ignored: Sequence[str],
 ) -> list[dict[str, Column]]:
     """Return each table's columns, under the same names in the same order."""
     sources = [read_columns(table) for table in tables]
     every = dict.fromkeys(name for source in sources for name in source)
-    for option, given in (("overrides", declared), ("ignore", ignored)):
-        for name in given:
-            if name not in every:
-                hint = suggestion(name, every) or f" The columns are {brief(list(every))}."
-                raise DomainError(f"{option} names {name!r}, which is not a column.{hint}")
-    if both := [name for name in ignored if name in declared]:
-        raise DomainError(f"{both[0]!r} is in both overrides and ignore.")
-    names = [name for name in every if name not in ignored]
+    names = select(every, columns, ignored)
+    for name in declared:
+        if name not in every:
+            raise no_such_column(name, every, "overrides")
+        if name not in names:
+            raise DomainError(f"{name!r} is both in overrides and left out.")
     for at, source in enumerate(sources):
         if missing := [name for name in names if name not in source]:
             try:  # Among dicts, an absent key is only an empty cell.
