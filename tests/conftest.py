@@ -4,6 +4,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 from public_data import data_folder
 
+from graphdist import _kernels
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -17,3 +19,12 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session")
 def data():
     return data_folder()
+
+
+@pytest.fixture(params=_kernels.INSTRUCTION_SETS)
+def each_build(request):
+    """Run a test on each instruction set that this CPU has."""
+    before = _kernels.instruction_set()
+    _kernels.use_instruction_set(request.param)
+    yield
+    _kernels.use_instruction_set(before)

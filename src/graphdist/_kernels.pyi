@@ -1,35 +1,49 @@
 """Types of the compiled _kernels.pyx."""
 
-from typing import Any, final
+from collections.abc import Sequence
+from typing import Protocol, final, type_check_only
 
-import numpy as np
-from numpy.typing import NDArray
-
-from graphdist._engine.plan import Plan
+from graphdist._engine.plan import Term
+from graphdist._runtime.arrays import Floats
+from graphdist._runtime.results import Distances
 
 INSTRUCTION_SETS: tuple[str, ...]
 
+@type_check_only
+class Loops(Protocol):
+    """The functions of native/means.pxi and native/correlations.pxi, which every build has."""
+
+    def weighted_means(
+        self, distances: Floats, targets: Floats, powers: Floats, leave_out: bool
+    ) -> Floats: ...
+    def losses_and_slopes(
+        self,
+        distances: Floats,
+        own_targets: Floats,
+        targets: Floats,
+        labels: bool,
+        power: float,
+        softness: float,
+        knee: float,
+        p: float,
+    ) -> Floats: ...
+    def correlate(self, shape: dict[str, float], r: Floats) -> None: ...
+    def correlate_with_slope(
+        self, shape: dict[str, float], per_distance: bool, r: Floats, out: Floats, at: int
+    ) -> None: ...
+
 def instruction_set() -> str: ...
+def loops() -> Loops: ...
 def use_instruction_set(name: str) -> None: ...
 
 @final
 class Engine:
-    def __init__(self, plan: Plan) -> None: ...
+    def __init__(self, terms: Sequence[Term], columns: int, p: float) -> None: ...
     def fill(
-        self,
-        x: NDArray[np.float64],
-        y: NDArray[np.float64] | None,
-        out: NDArray[np.floating[Any]],
-        threads: int | None = None,
+        self, x: Floats, y: Floats | None, out: Distances, threads: int | None = None
     ) -> None: ...
-    def paired(
-        self, x: NDArray[np.float64], y: NDArray[np.float64], threads: int | None = None
-    ) -> NDArray[np.float64]: ...
-    def terms(self, x: NDArray[np.float64], y: NDArray[np.float64]) -> NDArray[np.float64]: ...
+    def paired(self, x: Floats, y: Floats, threads: int | None = None) -> Floats: ...
+    def terms(self, x: Floats, y: Floats) -> Floats: ...
     def term_sums(
-        self,
-        x: NDArray[np.float64],
-        y: NDArray[np.float64] | None,
-        weights: NDArray[np.float64],
-        threads: int | None = None,
-    ) -> NDArray[np.float64]: ...
+        self, x: Floats, y: Floats, weights: Floats, threads: int | None = None
+    ) -> Floats: ...

@@ -17,6 +17,8 @@ from graphdist._engine.native.layout cimport (
 )
 from graphdist._engine.native.parallel cimport Scratch, raise_for, run_tasks, threads_for
 
+from graphdist._engine.plan import compile_plan
+
 cnp.import_array()
 
 cdef extern from *:
@@ -39,12 +41,23 @@ cdef enum:
     PACKED_BYTES = 8 << 20  # the most of Y that a thread holds packed
     PAIRED_BLOCK = 1024
 
-# Best first. A build is imported only if the CPU has it, as even its initialiser may use it.
-INSTRUCTION_SETS = (
-    ("avx512",) * graphdist_has_avx512() + ("avx2",) * graphdist_has_avx2() + ("baseline",))
+
+cdef tuple supported_instruction_sets():
+    """Best first. A build is imported only if the CPU has it: even its initialiser may use it."""
+    names = []
+    if graphdist_has_avx512():
+        names.append("avx512")
+    if graphdist_has_avx2():
+        names.append("avx2")
+    names.append("baseline")
+    return tuple(names)
+
+
+INSTRUCTION_SETS = supported_instruction_sets()
 
 cdef KernelsForNorm kernels_for_norm
 cdef str chosen
+cdef object chosen_build
 
 
 def instruction_set():
@@ -52,15 +65,21 @@ def instruction_set():
     return chosen
 
 
+def loops():
+    """Return the chosen build's module, whose functions are the models' loops."""
+    return chosen_build
+
+
 def use_instruction_set(str name):
-    """Choose the build for engines made from now on."""
-    global kernels_for_norm, chosen
+    """Choose the build for the models' loops, and for engines made from now on."""
+    global kernels_for_norm, chosen, chosen_build
     if name not in INSTRUCTION_SETS:
         raise ValueError(
             f"The instruction set {name!r} is not one that this CPU and build have: "
             f"{', '.join(INSTRUCTION_SETS)}."
         )
-    capsule = importlib.import_module(f"graphdist._engine.native.{name}").capsule
+    chosen_build = importlib.import_module(f"graphdist._engine.native.{name}")
+    capsule = chosen_build.capsule
     kernels_for_norm = <KernelsForNorm>PyCapsule_GetPointer(capsule, b"graphdist.kernels_for_norm")
     chosen = name
 
@@ -150,33 +169,29 @@ ctypedef struct TermJob:
     const Kernels* kernels
     Rows x, y
     const double* weights
-    bint symmetric
     double* sums  # task by (both, one) by column
 
 
 cdef int term_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
     cdef TermJob* job = <TermJob*>context
-    cdef Py_ssize_t columns = job.plan.columns, start = task * X_BLOCK, c
-    cdef Rows x = row_range(job.x, start, X_BLOCK), y = job.y
+    cdef Py_ssize_t columns = job.plan.columns, start = task * X_BLOCK
+    cdef Rows x = row_range(job.x, start, X_BLOCK)
     cdef const double* weights = job.weights + start * job.y.count
     cdef double* sums = job.sums + 2 * task * columns
-    if job.symmetric:
-        # What lies right of the diagonal block stands for its mirror image too.
-        job.kernels.term_sums(NULL, job.plan, x, row_range(y, start + x.count, y.count),
-                              weights + start + x.count, y.count, sums, sums + columns)
-        for c in range(2 * columns):
-            sums[c] *= 2
-        y, weights = x, weights + start
-    job.kernels.term_sums(NULL, job.plan, x, y, weights, job.y.count, sums, sums + columns)
+    job.kernels.term_sums(NULL, job.plan, x, job.y, weights, job.y.count, sums, sums + columns)
     return OK
 
 
 @cython.final
 @cython.auto_pickle(False)
 cdef class Engine:
-    """A plan bound to the kernels for its p. Immutable, so any thread may call it."""
+    """The p-norm of some terms, over points of `columns` coordinates.
 
-    def __cinit__(self, plan):
+    It is the one entry to the kernels. It is immutable, so any thread may call it.
+    """
+
+    def __cinit__(self, terms, Py_ssize_t columns, double p):
+        plan = compile_plan(terms, columns, p)
         self.arrays = plan
         self.plan.p = plan.p
         self.plan.wide = plan.wide
@@ -284,13 +299,11 @@ cdef class Engine:
         """Return two sums per column, over all pairs (i, j).
 
         The first is of weights[i, j] * term ** p where both points include the variable, the
-        second of weights[i, j] where just one does. With y None, y is x and the weights must be
-        symmetric. A variable that the plan drops gets 0.
+        second of weights[i, j] where just one does. A column without a term gets 0.
         """
         cdef TermJob job
-        job.plan, job.kernels, job.symmetric = &self.plan, &self.kernels, y is None
-        job.x = self.rows_of(x)
-        job.y = job.x if y is None else self.rows_of(y)
+        job.plan, job.kernels = &self.plan, &self.kernels
+        job.x, job.y = self.rows_of(x), self.rows_of(y)
         if weights.shape[0] != job.x.count or weights.shape[1] != job.y.count:
             raise ValueError("There must be one weight per pair.")
         cdef Py_ssize_t tasks = pieces(job.x.count, X_BLOCK)

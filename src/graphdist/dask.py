@@ -214,7 +214,7 @@ class _Table:
         domain = distance.domain
         shared = dask.delayed(distance, name=_name("distance"), traverse=False)
         if not dask.is_dask_collection(table):
-            return cls(shared, domain.encode(table))
+            return cls(shared, distance.encode(table))
         if isinstance(table, da.Array) and table.ndim == 2:
             raw = table.rechunk({1: -1}).to_delayed().ravel().tolist()
         elif getattr(table, "ndim", None) == 2 and hasattr(table, "columns"):
@@ -276,7 +276,7 @@ def _encode(distance: Distance, partition: Any, start: int, length: int) -> Poin
             "rows. Persist a table that is not the same each time it is computed."
         )
     try:
-        points = distance.domain.encode(partition)
+        points = distance.encode(partition)
     except InvalidPointError as error:
         message = re.sub(r"^row (\d+)", lambda row: f"row {start + int(row[1])}", str(error))
         raise InvalidPointError(f"{message}\nThis report covers {where}.") from None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -14,15 +14,15 @@ from graphdist._engine.axes import axes_of
 from graphdist._engine.parameters import (
     PerVariable,
     abbreviate,
-    as_number,
     check_p,
     check_theta,
     check_weight,
     per_variable,
     to_json,
 )
-from graphdist._engine.plan import Term, compile_plan, weigh
+from graphdist._engine.plan import Term, weigh
 from graphdist._kernels import Engine
+from graphdist._runtime.arguments import as_flag, as_number
 from graphdist._runtime.progress import progress_bar
 from graphdist._runtime.results import Distances, result_array, result_type
 from graphdist._runtime.storage import load_json, save_json
@@ -93,8 +93,7 @@ class Distance:
                 f"domain must be a Domain, not {type(domain).__name__}. "
                 "graphdist.infer_domain(table) makes one from data."
             )
-        if not isinstance(normalize, bool | np.bool_):
-            raise TypeError(f"normalize must be True or False, not {normalize!r:.80}.")
+        normalize = as_flag(normalize, "normalize")
         weights = per_variable(domain, weights, "weights", check_weight)
         theta = per_variable(domain, theta, "theta", check_theta)
         vars(self).update(
@@ -102,13 +101,13 @@ class Distance:
             p=check_p(p),
             weights=MappingProxyType(weights),
             theta=MappingProxyType(theta),
-            normalize=bool(normalize),
+            normalize=normalize,
             _terms=weigh(axes_of(domain), weights.values(), theta.values(), normalize),
         )
 
     @cached_property
     def _engine(self) -> Engine:
-        return Engine(compile_plan(self._terms, len(self.domain), self.p))
+        return Engine(self._terms, len(self.domain), self.p)
 
     def __call__(self, x: Any, y: Any) -> float:
         """Return the distance between two points, each a dict or a one-row table."""
@@ -131,7 +130,7 @@ class Distance:
 
         The parameters are those of `cdist`.
         """
-        x = self._encode(X).coordinates
+        x = self.encode(X).coordinates
         out = result_array((len(x) * (len(x) - 1) // 2,), dtype, out)
         self._engine.fill(x, None, out, threads)
         return out
@@ -158,15 +157,15 @@ class Distance:
         threads : int, optional
             The default is OpenMP's, within the container's CPU quota.
         """
-        x = self._encode(X).coordinates
-        y = x if Y is None else self._encode(Y).coordinates
+        x = self.encode(X).coordinates
+        y = x if Y is None else self.encode(Y).coordinates
         out = result_array((len(x), len(y)), dtype, out)
         self._engine.fill(x, y, out, threads)
         return out
 
     def paired(self, X: Any, Y: Any, *, threads: int | None = None) -> NDArray[np.float64]:
         """Return the distance from each row of X to the same row of Y."""
-        x, y = self._encode(X), self._encode(Y)
+        x, y = self.encode(X), self.encode(Y)
         return self._engine.paired(x.coordinates, y.coordinates, threads)
 
     def blocks(
@@ -191,8 +190,8 @@ class Distance:
         >>> [(start, block.shape) for start, block in blocks]
         [(0, (2, 3)), (2, (1, 3))]
         """
-        x = self._encode(X)
-        y = x if Y is None else self._encode(Y)
+        x = self.encode(X)
+        y = x if Y is None else self.encode(Y)
         row_size = max(len(y), 1) * result_type(dtype).itemsize
         self.cdist(x[:0], y, threads=threads)  # Checks `threads`.
         if not as_number(memory, "memory, in bytes,") >= row_size:
@@ -231,7 +230,12 @@ class Distance:
         export: Export = kept.get("_kept") or kept.setdefault("_kept", Export(self._engine))
         return export
 
-    def _encode(self, table: Any) -> Points:
+    def encode(self, table: Any) -> Points:
+        """Return a table as `Points`, as `Domain.encode` does, if this distance can measure them.
+
+        The domain takes one thing that a distance may not: with ``strict=False``, a value without
+        a logarithm in a ``log=True`` variable. It is refused where theta is infinite.
+        """
         points = self.domain.encode(table)
         for column, axis, *_ in self._uncapped_logs:
             # Far below the logarithm of any double: the code of a value that has no logarithm.
@@ -249,7 +253,7 @@ class Distance:
         return [term for term in uncapped if getattr(self.domain[term.axis.name], "log", False)]
 
     def _one(self, point: Any) -> Points:
-        points = self._encode(point)
+        points = self.encode(point)
         if len(points) != 1:
             raise ValueError(
                 f"Expected one point, but got {len(points)}. Use cdist or paired for tables."
@@ -317,3 +321,16 @@ class Distance:
 
     def __delattr__(self, name: str) -> NoReturn:
         raise AttributeError("A Distance is immutable.")
+
+
+# With `Distance.encode`, these two are all that the rest of the package may know of the inside.
+
+
+def terms_of(distance: Distance) -> Sequence[Term]:
+    """Return the term of each variable that has a positive weight, in column order."""
+    return distance._terms
+
+
+def engine_of(distance: Distance) -> Engine:
+    """Return a distance's engine, which takes the coordinates that `Distance.encode` gives."""
+    return distance._engine

@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import operator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from graphdist._engine.native.ordering import tree_order
 from graphdist._engine.native.search import TILE_ROWS, Searcher
-from graphdist._engine.parameters import as_number
 from graphdist._engine.tree import build_tree
+from graphdist._runtime.arguments import as_integer, as_number
 from graphdist._runtime.arrays import Floats, Indices
 from graphdist._runtime.extras import needs_extra
 from graphdist._runtime.machine import require_memory
-from graphdist.distance import Distance
+from graphdist.distance import Distance, engine_of, terms_of
 from graphdist.domain import Points
 
 if TYPE_CHECKING:
@@ -53,10 +52,11 @@ class NeighborIndex:
         if not isinstance(distance, Distance):
             raise TypeError(f"distance must be a Distance, not {type(distance).__name__}.")
         self._distance = distance
-        self._points = distance._encode(X)
+        self._points = distance.encode(X)
         coordinates = self._points.coordinates
-        self._tree = build_tree(distance._engine, distance._terms, coordinates, threads)
-        self._searcher = Searcher(distance._engine, self._tree, threads)
+        engine = engine_of(distance)
+        self._tree = build_tree(engine, terms_of(distance), coordinates, threads)
+        self._searcher = Searcher(engine, self._tree, threads)
 
     @property
     def distance(self) -> Distance:
@@ -75,15 +75,14 @@ class NeighborIndex:
 
         With Q None, the queries are the indexed rows, and none is its own neighbour.
         """
-        if isinstance(k, bool) or not isinstance(k, int | np.integer):
-            raise TypeError(f"k must be an integer, not {k!r}.")
+        k = as_integer(k, "k")
         available = max(len(self) - (Q is None), 0)
         if not 1 <= k <= available:
             others = " besides the query itself" if Q is None else ""
             raise ValueError(
                 f"k is {k}, but it must be at least 1, and the index has {available} rows{others}."
             )
-        distances, indices = self._search(Q, operator.index(k), 0.0, threads)
+        distances, indices = self._search(Q, k, 0.0, threads)
         return distances, indices
 
     def query_radius(
@@ -142,7 +141,7 @@ class NeighborIndex:
             queries, slots = self._tree.coordinates, self._tree.order
             rows = np.arange(len(self), dtype=np.int64)
         else:
-            queries = self._distance._encode(Q).coordinates
+            queries = self._distance.encode(Q).coordinates
             rows = slots = np.arange(len(queries), dtype=np.int64)
         found_per_query, prune = float(k or len(self)), True
         if len(queries) > 4 * _TRIAL_QUERIES:
@@ -156,7 +155,7 @@ class NeighborIndex:
             prune = visited * TILE_ROWS < _PRUNING_PAYS_BELOW * _TRIAL_QUERIES * len(self)
             if prune and Q is not None:
                 # Similar queries in a row find the same tiles in cache.
-                engine = self._distance._engine
+                engine = engine_of(self._distance)
                 rows = slots = tree_order(engine, queries, *self._tree.boxed, threads)
         require_memory(
             int(found_per_query * len(queries) * (16 if k else 32)),

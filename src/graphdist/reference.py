@@ -3,27 +3,34 @@
 It shares the variables' diameters with the kernel, and none of its plan or arithmetic.
 """
 
-from __future__ import annotations
-
 import math
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Mapping
+from typing import Any, Protocol
 
 import numpy as np
 
 from graphdist._engine.axes import Axis, Kind, axes_of
 from graphdist._runtime.arrays import Floats
 from graphdist._runtime.results import Distances, result_array
-
-if TYPE_CHECKING:
-    from graphdist.distance import Distance
-
+from graphdist.domain import Domain, Points
 
 # Blocks of this many pairs stay in cache from one column to the next.
 _BLOCK_PAIRS = 2**15
 
 
-def cdist(distance: Distance, X: Any, Y: Any = None) -> Distances:
+class _Definition(Protocol):
+    """What defines a `Distance`, which is all that the reference reads of one."""
+
+    domain: Domain
+    p: float
+    weights: Mapping[str, float]
+    theta: Mapping[str, float]
+    normalize: bool
+
+    def encode(self, table: Any) -> Points: ...
+
+
+def cdist(distance: _Definition, X: Any, Y: Any = None) -> Distances:
     """Return the distance from each row of X to each row of Y, or of X if Y is omitted.
 
     Examples
@@ -34,8 +41,8 @@ def cdist(distance: Distance, X: Any, Y: Any = None) -> Distances:
     array([[0.25, 0.5 ],
            [1.  , 1.  ]])
     """
-    x = distance._encode(X).coordinates
-    y = x if Y is None else distance._encode(Y).coordinates
+    x = distance.encode(X).coordinates
+    y = x if Y is None else distance.encode(Y).coordinates
     out = result_array((len(x), len(y)), np.float64, None)
     rows = _BLOCK_PAIRS // max(len(y), 1) + 1
     for start in range(0, len(x), rows):
@@ -43,9 +50,9 @@ def cdist(distance: Distance, X: Any, Y: Any = None) -> Distances:
     return out
 
 
-def pdist(distance: Distance, X: Any) -> Distances:
+def pdist(distance: _Definition, X: Any) -> Distances:
     """Return the distances between the rows of X, in SciPy's condensed order."""
-    x = distance._encode(X).coordinates
+    x = distance.encode(X).coordinates
     out = result_array((len(x) * (len(x) - 1) // 2,), np.float64, None)
     rows, written = _BLOCK_PAIRS // max(len(x), 1) + 1, 0
     for start in range(0, len(x), rows):
@@ -56,7 +63,7 @@ def pdist(distance: Distance, X: Any) -> Distances:
     return out
 
 
-def _norms(distance: Distance, x: Floats, y: Floats) -> Floats:
+def _norms(distance: _Definition, x: Floats, y: Floats) -> Floats:
     """Return the distances between points that broadcast, with variables on the last axis."""
     p = distance.p
     total = np.zeros(np.broadcast_shapes(x.shape, y.shape)[:-1])
@@ -76,7 +83,7 @@ def _norms(distance: Distance, x: Floats, y: Floats) -> Floats:
     return total
 
 
-def _scaled_norms(distance: Distance, x: Floats, y: Floats) -> Floats:
+def _scaled_norms(distance: _Definition, x: Floats, y: Floats) -> Floats:
     """Divide by the largest term first, for pairs whose powers underflow or overflow."""
     stacked = np.array([np.zeros(len(x)), *_weighted_terms(distance, x, y)])
     norms: Floats = stacked.max(axis=0)
@@ -94,7 +101,7 @@ def _refusing_overflow() -> np.errstate:
     return np.errstate(over="call", call=refuse)
 
 
-def _weighted_terms(distance: Distance, x: Floats, y: Floats) -> Iterator[Floats]:
+def _weighted_terms(distance: _Definition, x: Floats, y: Floats) -> Iterator[Floats]:
     for column, axis in enumerate(axes_of(distance.domain)):
         weight, theta = distance.weights[axis.name], distance.theta[axis.name]
         if weight == 0:

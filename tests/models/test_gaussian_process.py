@@ -14,7 +14,6 @@ from sklearn.gaussian_process.kernels import RBF, Matern, WhiteKernel
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import graphdist as gd
-from graphdist import _kernels
 from graphdist.models import Covariance, GaussianProcessRegressor, gaussian_process
 from graphdist.models._gaussian.layout import lay_out
 from graphdist.models._gaussian.tuning import Posterior, Scales
@@ -50,11 +49,6 @@ def scores(n, seed):
     return points, expit(3 * lift - 2)
 
 
-@pytest.fixture(params=_kernels.INSTRUCTION_SETS)
-def _each_build(request, monkeypatch):
-    monkeypatch.setattr("graphdist.models._gaussian.kernels.instruction_set", lambda: request.param)
-
-
 @pytest.mark.parametrize("rows", [1, 2, 3, 64, 200])
 @pytest.mark.parametrize("queries", [1, 17, 700])
 def test_whitening_is_a_triangular_solve(rows, queries):
@@ -66,14 +60,14 @@ def test_whitening_is_a_triangular_solve(rows, queries):
     np.testing.assert_allclose(cross, expected, rtol=0, atol=1e-13)
 
 
-@pytest.mark.usefixtures("_each_build")
+@pytest.mark.usefixtures("each_build")
 def test_correlations_are_right_to_rounding():
     x = np.r_[0, np.geomspace(1e-18, 99, 5000)]
     covariance = Covariance(gd.Domain([gd.Real("x", 0, math.inf)]), kernel="exponential")
     np.testing.assert_allclose(covariance({"x": [0]}, {"x": x})[0], np.exp(-x), rtol=5e-14)
 
 
-@pytest.mark.usefixtures("_each_build")
+@pytest.mark.usefixtures("each_build")
 @pytest.mark.parametrize("kernel", PEERS)
 def test_fixed_parameters_give_scikit_learns_posterior(kernel):
     rng = np.random.default_rng(0)

@@ -18,7 +18,6 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.estimator_checks import check_estimator
 
 import graphdist as gd
-from graphdist import _kernels
 from graphdist.datasets import load_mlp_runs
 from graphdist.models import IDWRegressor, KNeighborsClassifier, KNeighborsRegressor, PerSubproblem
 
@@ -66,10 +65,9 @@ def test_published_parameters_give_the_recomputed_errors(data, n, name, approach
         assert error == pytest.approx(published["recomputed_rmse"][split], abs=1e-3)
 
 
-@pytest.mark.parametrize("build", _kernels.INSTRUCTION_SETS)
+@pytest.mark.usefixtures("each_build")
 @pytest.mark.parametrize("power", [0.5, 1, 2, 3.7, 7, 63, 64, 500])
-def test_idw_follows_its_formula(build, power, monkeypatch):
-    monkeypatch.setattr("graphdist.models._learning.means.instruction_set", lambda: build)
+def test_idw_follows_its_formula(power):
     distance = gd.Distance(paper_domain())
     X, queries = distance.domain.sample(101, seed=0), distance.domain.sample(20, seed=1)
     y = np.random.default_rng(0).normal(size=101)

@@ -41,10 +41,11 @@ class Axis:
 @lru_cache(maxsize=32)
 def axes_of(domain: Domain) -> tuple[Axis, ...]:
     """Return the axis of each variable, in column order."""
-    return tuple(_axis(domain, variable) for variable in domain.variables)
+    return tuple(axis_of(domain, variable) for variable in domain.variables)
 
 
-def _axis(domain: Domain, variable: Variable) -> Axis:
+def axis_of(domain: Domain, variable: Variable) -> Axis:
+    """Return the axis of one of a domain's variables, or of a copy with other distances."""
     universal = domain.universal_set(variable.name)
     group: Hashable = None
     if variable.optional or not domain.strict:

@@ -1,28 +1,15 @@
 """Check a distance's parameters, and spell them for its file."""
 
-import difflib
 import math
 from collections.abc import Callable, Mapping
 from numbers import Real
 from typing import Any
 
-import numpy as np
-
+from graphdist._runtime.arguments import as_number
+from graphdist._runtime.wording import brief, suggestion
 from graphdist.domain import Domain
 
 PerVariable = float | Mapping[str, float] | None
-
-
-def as_number(value: object, what: str) -> float:
-    """Return a real number as a float; "inf" is how a JSON file spells infinity."""
-    if isinstance(value, str) and value == "inf":
-        return math.inf
-    if isinstance(value, bool | np.bool_) or not isinstance(value, Real):
-        raise TypeError(f"{what} must be a number, not {value!r:.80}.")
-    try:
-        return float(value)
-    except OverflowError:
-        raise ValueError(f"{what} is beyond the range of float64.") from None
 
 
 def check_p(p: object) -> float:
@@ -67,9 +54,8 @@ def per_variable(
     values = dict.fromkeys(domain.names, 1.0)
     for name, value in items():
         if name not in values:
-            closest = difflib.get_close_matches(str(name)[:200], domain.names, n=1)
-            hint = f" Did you mean {closest[0]!r}?" if closest else ""
-            raise ValueError(f"{option} names {name!r}, which is not in the domain.{hint}")
+            hint = suggestion(name, domain.names)
+            raise ValueError(f"{option} names {brief(name)}, which is not in the domain.{hint}")
         values[name] = check(value, f"{option}[{name!r}]")
     return values
 

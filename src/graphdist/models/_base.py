@@ -49,7 +49,7 @@ class MetricEstimator(BaseEstimator):  # type: ignore[misc]
         if metric is None:
             metric = infer_domain(X)
         distance = Distance(metric) if isinstance(metric, Domain) else metric
-        points = distance.domain.encode(X)
+        points = distance.encode(X)
         if not len(points):
             raise ValueError("X has 0 rows, and a model needs at least 1.")
         names = _column_names(X)
@@ -66,21 +66,21 @@ class MetricEstimator(BaseEstimator):  # type: ignore[misc]
         domain = self.metric_.domain
         X = _checked(X, self, two_dimensional=True)
         if _has_names(X):
-            return domain.encode(X)
+            return self.metric_.encode(X)
         # Unnamed columns are those of the training table, whose order may not be the domain's.
         names = list(getattr(self, "feature_names_in_", domain.names))
         own_order = names != list(domain.names)
         if own_order and not isinstance(X, np.ndarray):
             rows = list(X)
             if not rows or _has_names(rows):
-                return domain.encode(rows)
+                return self.metric_.encode(rows)
             X = _checked(np.array(rows, dtype=object), self, two_dimensional=True)
         if isinstance(X, np.ndarray) and X.shape[1] != len(names):
             raise ValueError(
                 f"X has {X.shape[1]} features, but {type(self).__name__} is expecting "
                 f"{len(names)} features as input, in the order {names!r:.200}."
             )
-        return domain.encode(dict(zip(names, X.T, strict=True)) if own_order else X)
+        return self.metric_.encode(dict(zip(names, X.T, strict=True)) if own_order else X)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "metric_")

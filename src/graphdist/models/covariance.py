@@ -7,8 +7,9 @@ from typing import Any, cast
 
 import numpy as np
 
-from graphdist._engine.parameters import as_number, per_variable
+from graphdist._engine.parameters import per_variable
 from graphdist._kernels import Engine
+from graphdist._runtime.arguments import as_number
 from graphdist._runtime.arrays import Floats
 from graphdist._runtime.results import result_array
 from graphdist.distance import Distance
@@ -87,7 +88,7 @@ class Covariance:
 
     def _place(self, table: Any) -> Floats:
         layout = self._layout
-        values = layout.scale(self.metric.domain.encode(table).coordinates)
+        values = layout.scale(self.metric.encode(table).coordinates)
         if self.bends:
             bends = [self.bends.get(part.source.name, 0.0) for part in layout.parts]
             values, _ = bend(values, np.array(bends))

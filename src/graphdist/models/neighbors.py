@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
 
-from graphdist._engine.parameters import as_number
+from graphdist._runtime.arguments import as_number
 from graphdist._runtime.arrays import Floats, Indices
-from graphdist.distance import Distance
+from graphdist.distance import Distance, engine_of
 from graphdist.domain import Points
 from graphdist.models._base import (
     Metric,
@@ -76,7 +76,7 @@ class _NeighborModel(MetricEstimator):
             distance = learn_metric(distance, points.coordinates, targets, recipe, labels=labels)
         elif tune is not False:
             distance, found = tune.tune(self, distance, points, y)
-            distance.domain.encode(points)  # Refuses a distance that would misread the points.
+            distance.encode(points)  # Refuses a distance that would misread the points.
             if value is None and found.get(self._parameter) is not None:
                 value = self._check_parameter(found[self._parameter])
         return distance, value
@@ -282,7 +282,7 @@ class IDWRegressor(RegressorMixin, _NeighborModel):  # type: ignore[misc]
         """Return a prediction for each row of a table."""
         queries, known = self._read_queries(X).coordinates, self._points.coordinates
         means = inverse_distance_means(
-            self.metric_._engine,
+            engine_of(self.metric_),
             queries,
             known,
             self._targets.scaled,

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from matplotlib.axes import Axes
 
+from graphdist.distance import terms_of
 from graphdist.domain import EXC
 from graphdist.plots._inputs import check_limit, counted, distance_of
 from graphdist.plots._style import BLUE, ORANGE, PLAIN, ROLE_COLORS, axes, color_key, short
@@ -41,7 +42,7 @@ def explain(distance: Any, x: Any, y: Any, *, max_bars: int = 25, ax: Axes | Non
     """
     distance = distance_of(distance)
     domain = distance.domain
-    x, y = domain.encode(x), domain.encode(y)
+    x, y = distance.encode(x), distance.encode(y)
     terms = distance.explain(x, y)
     first, second = domain.extend(x), domain.extend(y)
     bars = []
@@ -77,7 +78,7 @@ def weights(distance: Any, *, max_bars: int = 40, ax: Axes | None = None) -> Axe
     """
     distance = distance_of(distance)
     roles, bars = distance.domain.roles, []
-    excludable = {term.axis.name for term in distance._terms if term.axis.group is not None}
+    excludable = {term.axis.name for term in terms_of(distance) if term.axis.group is not None}
     for name, weight in distance.weights.items():
         theta = f"  (θ = {distance.theta[name]:.3g})" if name in excludable else ""
         bars.append(_Bar(name, weight, f"{weight:.3g}{theta}", roles[name]))

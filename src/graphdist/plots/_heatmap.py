@@ -43,7 +43,7 @@ def heatmap(distance: Any, X: Any, *, max_rows: int = 1000, ax: Axes | None = No
     '600 rows in 5 subproblems'
     """
     distance = distance_of(distance)
-    everything = distance.domain.encode(X)
+    everything = distance.encode(X)
     points = everything[sample_rows(len(everything), max_rows)]
     matrix = distance.cdist(points)
     infinite = np.isinf(matrix)

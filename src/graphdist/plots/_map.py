@@ -55,7 +55,7 @@ def map2d(
     ['adam', 'sgd']
     """
     distance = distance_of(distance)
-    points = distance.domain.encode(X)
+    points = distance.encode(X)
     rows = sample_rows(len(points), max_rows)
     column = None if target is None else _read_target(X, target)
     name = target if isinstance(target, str) else getattr(target, "name", None)

@@ -2,12 +2,7 @@
 
 import pytest
 
-from graphdist import _kernels
 
-
-@pytest.fixture(autouse=True, params=_kernels.INSTRUCTION_SETS)
-def instruction_set(request):
-    before = _kernels.instruction_set()
-    _kernels.use_instruction_set(request.param)
-    yield
-    _kernels.use_instruction_set(before)
+@pytest.fixture(autouse=True)
+def on_each_build(each_build):
+    pass

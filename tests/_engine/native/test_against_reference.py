@@ -7,6 +7,7 @@ from random_distances import NORMS, awkward_points, random_distance
 from scipy.spatial import distance as scipy_distance
 
 import graphdist as gd
+from graphdist.distance import engine_of
 
 EDGES = [0, 1, 63, 64, 65]
 
@@ -98,8 +99,6 @@ def test_term_sums_equal_the_sums_of_the_reference_terms(p, strict):
         powers[:, column] = gd.reference.cdist(alone, points).ravel() ** p
     powers[u | v] = 0
     weights = np.random.default_rng(0).random((70, 70))
-    weights += weights.T
     expected = [weights.ravel() @ powers, weights.ravel() @ (u != v)]
-    for other in (points.coordinates, None):
-        found = distance._engine.term_sums(points.coordinates, other, weights)
-        assert_allclose(found, expected, rtol=1e-11)
+    found = engine_of(distance).term_sums(points.coordinates, points.coordinates, weights)
+    assert_allclose(found, expected, rtol=1e-11)

@@ -9,7 +9,7 @@ from random_distances import NORMS
 
 import graphdist as gd
 from graphdist._engine.axes import Axis, Kind
-from graphdist._engine.plan import Term, compile_plan
+from graphdist._engine.plan import Term
 from graphdist._kernels import Engine
 
 PLANE = gd.Domain([gd.Real(name, -math.inf, math.inf) for name in "xy"])
@@ -89,7 +89,7 @@ def test_what_float64_cannot_hold_is_refused():
 def test_more_labels_than_a_narrow_count_holds(p):
     count = 2**16
     label = Axis("label", Kind.LABEL)
-    engine = Engine(compile_plan([Term(i, label, 1, 1, 1) for i in range(count)], count, p))
+    engine = Engine([Term(i, label, 1, 1, 1) for i in range(count)], count, p)
     out = np.empty((1, 1))
     engine.fill(np.zeros((1, count)), np.ones((1, count)), out)
     assert out[0, 0] == count ** (1 / p)

@@ -1,4 +1,5 @@
-# Everything that is built once per instruction set, and the capsule that hands it out.
+# Everything that is built once per instruction set. The capsule hands out the distance's kernels,
+# and the models' loops are functions of the module.
 
 from cpython.pycapsule cimport PyCapsule_New
 
@@ -10,6 +11,8 @@ include "tiles.pxi"
 include "blocks.pxi"
 include "selection.pxi"
 include "gradient.pxi"
+include "means.pxi"
+include "correlations.pxi"
 
 
 cdef Kernels kernels_of(norm_t* norm) noexcept nogil:

@@ -1,15 +1,14 @@
 """Correlation as a function of distance, and its slope."""
 
 import math
-from importlib import import_module
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from graphdist._kernels import instruction_set
+from graphdist._kernels import loops
 from graphdist._runtime.arrays import Floats
 
 
 class _Curve(NamedTuple):
-    """The struct of correlations.pxi, which says what each field is."""
+    """The struct of _engine/native/correlations.pxi, which says what each field is."""
 
     rate: float = 0
     square_rate: float = 0
@@ -27,11 +26,6 @@ _CURVES = {
 _SLOPE_FACTORS = {"exponential": -1.0, "matern32": -1.5, "matern52": -5 / 6, "gaussian": -0.5}
 
 
-def compiled() -> Any:
-    """Return the build of this folder's loops for the instruction set in use."""
-    return import_module(f"{__package__}.{instruction_set()}")
-
-
 def check_kernel(kernel: object, p: float) -> None:
     """Refuse a kernel that is unknown, or not positive semi-definite under this norm."""
     if not isinstance(kernel, str) or kernel not in _CURVES:
@@ -47,7 +41,7 @@ def check_kernel(kernel: object, p: float) -> None:
 
 def correlate(kernel: str, r: Floats) -> None:
     """Overwrite distances with their correlations."""
-    compiled().correlate(_CURVES[kernel]._asdict(), r)
+    loops().correlate(_CURVES[kernel]._asdict(), r)
 
 
 def correlate_with_slope(kernel: str, p: float, r: Floats, out: Floats, at: int) -> float:
@@ -56,5 +50,5 @@ def correlate_with_slope(kernel: str, p: float, r: Floats, out: Floats, at: int)
     The slopes lack a constant factor, which is returned.
     """
     per_distance = kernel == "exponential" and p == 2
-    compiled().correlate_with_slope(_CURVES[kernel]._asdict(), per_distance, r, out, at)
+    loops().correlate_with_slope(_CURVES[kernel]._asdict(), per_distance, r, out, at)
     return -0.5 if per_distance else _SLOPE_FACTORS[kernel]

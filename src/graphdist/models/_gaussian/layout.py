@@ -13,7 +13,7 @@ from enum import Enum, auto
 import numpy as np
 
 from graphdist._engine.axes import Axis, Kind, axes_of
-from graphdist._engine.plan import Term, compile_plan
+from graphdist._engine.plan import Term
 from graphdist._kernels import Engine
 from graphdist._runtime.arrays import Floats
 from graphdist.distance import Distance
@@ -100,7 +100,7 @@ class Layout:
             for axis in part.axes:
                 cap = min(part.cap, _FAR / weight) if axis.kind == Kind.NUMBER else 1.0
                 terms.append(Term(len(terms), axis, weight, penalty, cap))
-        return Engine(compile_plan(terms, max(len(terms), 1), self.p))
+        return Engine(terms, max(len(terms), 1), self.p)
 
     def regrouped(self, groups: Sequence[Hashable]) -> "Layout":
         """Return a quicker layout for points whose parts are excluded in just these groups."""

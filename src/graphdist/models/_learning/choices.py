@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from graphdist._runtime.arrays import Floats, Indices
-from graphdist.distance import Distance
+from graphdist.distance import Distance, engine_of
 from graphdist.models._learning.means import inverse_distance_means
 from graphdist.models._learning.sampling import sample_rows, standardized
 from graphdist.neighbors import NeighborIndex
@@ -33,7 +33,7 @@ def choose_power(distance: Distance, coordinates: Floats, targets: Floats) -> fl
     rows = sample_rows(len(targets), _QUERY_ROWS)
     targets = standardized(targets)
     means = inverse_distance_means(
-        distance._engine, coordinates[rows], coordinates, targets, POWERS, leave_out=True
+        engine_of(distance), coordinates[rows], coordinates, targets, POWERS, leave_out=True
     )
     return float(_choose(np.array(POWERS), np.square(means - targets[rows, None]), _USUAL_POWER))
 

@@ -1,23 +1,16 @@
 """Inverse-distance means between two sets of coordinates, in bounded memory."""
 
 from collections.abc import Iterator, Sequence
-from importlib import import_module
-from typing import Any
 
 import numpy as np
 
-from graphdist._kernels import Engine, instruction_set
+from graphdist._kernels import Engine, loops
 from graphdist._runtime.arrays import Floats
 
 # A block stays in cache where it can, but needs enough rows to repay the packing of its columns.
 _CACHED_PAIRS = 2**19
 _ENOUGH_ROWS = 128
 _MOST_PAIRS = 2**23
-
-
-def kernels() -> Any:
-    """Return the build of means.pxi for the instruction set in use."""
-    return import_module(f"{__package__}.{instruction_set()}")
 
 
 def block_buffer(x: Floats, y: Floats) -> Floats:
@@ -47,5 +40,5 @@ def inverse_distance_means(
     means = np.empty((len(x), len(powers)))
     exponents = np.array(powers, dtype=np.float64)
     for span, block in distance_blocks(engine, x, y, block_buffer(x, y)):
-        means[span] = kernels().weighted_means(block, targets, exponents, leave_out)
+        means[span] = loops().weighted_means(block, targets, exponents, leave_out)
     return means

@@ -7,11 +7,11 @@ import numpy as np
 from scipy.optimize import Bounds, minimize
 
 from graphdist._engine.axes import Kind, axes_of
-from graphdist._engine.plan import compile_plan, weigh
-from graphdist._kernels import Engine
+from graphdist._engine.plan import weigh
+from graphdist._kernels import Engine, loops
 from graphdist._runtime.arrays import Floats
-from graphdist.distance import Distance
-from graphdist.models._learning.means import block_buffer, distance_blocks, kernels
+from graphdist.distance import Distance, terms_of
+from graphdist.models._learning.means import block_buffer, distance_blocks
 from graphdist.models._learning.sampling import sample_rows, standardized
 from graphdist.models._threads import serial_blas
 
@@ -106,7 +106,7 @@ class Objective:
         excluded = np.isnan(coordinates)
         ranges = _ranges(coordinates)
         self.spreads, penalties = np.zeros((2, len(self.axes)))
-        for column, axis, scale, penalty, cap in distance._terms:
+        for column, axis, scale, penalty, cap in terms_of(distance):
             if ranges[column] > 0:
                 gap = min(ranges[column], cap) if axis.kind == Kind.NUMBER else axis.diameter
                 self.spreads[column] = scale * gap
@@ -148,8 +148,8 @@ class Objective:
     def loss(self, weights: Floats, thetas: Floats) -> tuple[float, Floats]:
         """Return the mean loss, and its gradient in the offsets."""
         terms = weigh(self.axes, weights.tolist(), thetas.tolist(), self.normalize)
-        engine = Engine(compile_plan(terms, len(self.axes), self.p))
-        losses_and_slopes = kernels().losses_and_slopes
+        engine = Engine(terms, len(self.axes), self.p)
+        losses_and_slopes = loops().losses_and_slopes
         shape = self.recipe.power, self.recipe.softness, self.recipe.knee
         total, sums = 0.0, np.zeros((2, len(self.axes)))
         for span, block in distance_blocks(engine, self.queries, self.coordinates, self.buffer):

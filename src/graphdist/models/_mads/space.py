@@ -7,8 +7,8 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
-from graphdist._engine.axes import _axis, axes_of
-from graphdist._engine.plan import compile_plan, weigh
+from graphdist._engine.axes import axes_of, axis_of
+from graphdist._engine.plan import weigh
 from graphdist._kernels import Engine
 from graphdist._runtime.arrays import Floats
 from graphdist.distance import Distance
@@ -68,9 +68,9 @@ class Space:
         weights, thetas, variables = self._unpack(offsets)
         axes = list(self.axes)
         for column, variable in variables.items():
-            axes[column] = _axis(self.first.domain, variable)
+            axes[column] = axis_of(self.first.domain, variable)
         terms = weigh(axes, weights, thetas, self.first.normalize)
-        return Engine(compile_plan(terms, len(axes), self.first.p))
+        return Engine(terms, len(axes), self.first.p)
 
     def distance(self, offsets: Floats) -> Distance:
         weights, thetas, changed = self._unpack(offsets)

@@ -5,9 +5,6 @@
 import numpy as np
 
 from graphdist._engine.native.parallel cimport Scratch, run_tasks, threads_for
-from graphdist._engine.native.layout cimport OK, pieces
-
-include "../../_engine/native/arithmetic.pxi"
 
 cdef enum:
     SUMS = 32  # running sums; the compiler may not reorder a single one into a vector
@@ -80,7 +77,7 @@ cdef inline double weighted_mean(const double* weights, const double* values, Py
     return numerator / total[0]
 
 
-ctypedef struct Job:
+ctypedef struct MeansJob:
     double* distances
     Py_ssize_t rows, columns
     const double* targets  # of the columns
@@ -97,7 +94,7 @@ ctypedef struct Job:
 
 
 cdef int means_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
-    cdef Job* job = <Job*>context
+    cdef MeansJob* job = <MeansJob*>context
     cdef Py_ssize_t n = job.columns, i, j, k
     cdef double* weights = job.scratch + 3 * n * thread
     cdef double* row
@@ -118,7 +115,7 @@ cdef int means_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
 
 
 cdef int losses_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
-    cdef Job* job = <Job*>context
+    cdef MeansJob* job = <MeansJob*>context
     cdef Py_ssize_t n = job.columns, i, j
     cdef double* ratios = job.scratch + 3 * n * thread
     cdef double* weights = ratios + n
@@ -160,8 +157,8 @@ cdef int losses_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
     return OK
 
 
-cdef int run(Job* job, int (*task)(void*, Py_ssize_t, int) noexcept nogil,
-             double[:, ::1] distances, const double[::1] targets, double work) except -1:
+cdef int run_rows(MeansJob* job, int (*task)(void*, Py_ssize_t, int) noexcept nogil,
+                  double[:, ::1] distances, const double[::1] targets, double work) except -1:
     if not 0 < distances.shape[1] == targets.shape[0]:
         raise ValueError("There must be one target per column, and at least one.")
     job.distances, job.targets = &distances[0, 0], &targets[0]
@@ -178,12 +175,12 @@ def weighted_means(double[:, ::1] distances, const double[::1] targets, const do
 
     Columns at distance 0 take all the weight, or none with `leave_out`. Overwrites the distances.
     """
-    cdef Job job
+    cdef MeansJob job
     means = np.empty((distances.shape[0], powers.shape[0]))
     cdef double[:, ::1] out = means
     job.out, job.leave_out = &out[0, 0], leave_out
     job.powers, job.power_count = &powers[0], powers.shape[0]
-    run(&job, means_task, distances, targets, 6 + 4 * job.power_count)
+    run_rows(&job, means_task, distances, targets, 6 + 4 * job.power_count)
     return means
 
 
@@ -199,10 +196,10 @@ def losses_and_slopes(double[:, ::1] distances, const double[::1] own_targets,
     """
     if own_targets.shape[0] != distances.shape[0]:
         raise ValueError("There must be one own target per row.")
-    cdef Job job
+    cdef MeansJob job
     losses = np.empty(distances.shape[0])
     cdef double[::1] out = losses
     job.out, job.own_targets, job.labels = &out[0], &own_targets[0], labels
     job.power, job.softness, job.knee, job.p = power, softness, knee, p
-    run(&job, losses_task, distances, targets, 12)
+    run_rows(&job, losses_task, distances, targets, 12)
     return losses

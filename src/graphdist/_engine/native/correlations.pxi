@@ -1,10 +1,5 @@
 # Turn distances into correlations, and their slopes, in one pass.
 
-from graphdist._engine.native.layout cimport OK, pieces
-from graphdist._engine.native.parallel cimport run_tasks, threads_for
-
-include "../../_engine/native/arithmetic.pxi"
-
 cdef enum:
     TASK_PAIRS = 8192
 

@@ -1,3 +1,0 @@
-# The Gaussian process's loops, under the compiler flags that setup.py gives this module.
-
-include "correlations.pxi"
