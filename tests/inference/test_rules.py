@@ -52,6 +52,8 @@ def table():
         ("var('clf:__choice__') == \"it's\"", lambda t: t["clf:__choice__"] == "it's"),
         ("kernel == 'rbf' and layers >= 3", lambda t: (t.kernel == "rbf") & (t.layers >= 3)),
         ("early == True and ratio <= 0.5", lambda t: t.early & (t.ratio < 0.5)),
+        ("fan == 1 or kernel == 'rbf'", lambda t: (t.fan == 1) | (t.kernel == "rbf")),
+        ("early == True or layers > 4", lambda t: t.early | (t.layers >= 5)),
         ("optional", lambda t: t.early ^ (t.fan == 1)),
     ],
 )
@@ -76,6 +78,60 @@ def test_cells_emptied_at_random_get_no_rule(table, share):
         for i in range(20)
     }
     assert whens(infer_domain(table.assign(**holes))) == dict.fromkeys(holes, "optional")
+
+
+@pytest.mark.parametrize(("gaps", "strays"), [(2, 0), (0, 2), (3, 3), (20, 0)])
+@pytest.mark.parametrize(
+    ("when", "filled"),
+    [
+        ("kernel != 'linear'", lambda t: t.kernel != "linear"),
+        ("kernel == 'rbf'", lambda t: t.kernel == "rbf"),
+        ("layers >= 3", lambda t: t.layers >= 3),
+        ("ratio >= 0.3", lambda t: t.ratio > 0.3),
+        ("early == True and layers >= 2", lambda t: t.early & (t.layers >= 2)),
+    ],
+)
+def test_a_rule_survives_slips_in_either_direction(table, when, filled, gaps, strays):
+    mask = filled(table).to_numpy().copy()
+    included, excluded = np.flatnonzero(mask), np.flatnonzero(~mask)
+    mask[included[:gaps]] = False
+    mask[excluded[:strays]] = True
+    table["child"] = table["child"].where(mask)
+    domain = infer_domain(table)
+    assert whens(domain) == {"child": when}
+    assert domain.variables[-1].optional == (gaps > 0)
+    assert infer_domain(table.sample(frac=1, random_state=0)) == domain
+
+
+def test_a_column_that_is_only_more_often_empty_for_one_level_gets_no_rule(table):
+    chance = np.where(table.kernel == "rbf", 0.7, 0.05)
+    table["child"] = table["child"].mask(np.random.default_rng(2).random(600) < chance)
+    assert whens(infer_domain(table)) == {"child": "optional"}
+
+
+@pytest.mark.parametrize(("rows", "most"), [(12, 12), (30, 1), (200, 0)])
+def test_blanked_tables_seldom_get_a_rule(rows, most):
+    """Of 300 columns, at most one in `rows` may be fitted by chance; far fewer are."""
+    rng = np.random.default_rng(rows)
+    found = 0
+    for _ in range(50):
+        whole = {f"k{size}": rng.choice(list("abcdefgh")[:size], rows) for size in (2, 4, 8)}
+        whole |= {"count": rng.integers(0, 6, rows), "measure": rng.random(rows)}
+        gappy = {f"g{i}": np.where(rng.random(rows) < 0.15, np.nan, i) for i in range(6)}
+        found += sum(bool(v.when) for v in infer_domain(whole | gappy).variables)
+    assert found <= most
+
+
+@pytest.mark.parametrize("repeated", [1, 2, 3])
+def test_labels_that_hardly_repeat_are_no_parent(repeated):
+    notes = [f"note {i}" for i in [*range(13), *range(repeated)]]
+    cost = [1.5 if notes.count(note) > 1 else None for note in notes]
+    assert whens(infer_domain({"note": notes, "cost": cost})) == {"cost": "optional"}
+
+
+def test_a_rule_in_a_table_of_eight_rows_is_found():
+    table = {"m": list("abcabcab"), "x": [1.5, None, None, 2.5, None, None, 0.5, None]}
+    assert whens(infer_domain(table)) == {"x": "m == 'a'"}
 
 
 def test_the_extreme_row_of_a_measurement_is_no_rule(table):

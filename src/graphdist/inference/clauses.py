@@ -1,166 +1,160 @@
-"""The tests on one column that hold wherever another column is filled."""
+"""The tests on one column that hold in a given set of rows, or in all but a few of them."""
 
-from __future__ import annotations
-
+import enum
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-# An integer with this many values at most is a switch, like a count of layers, not a measurement.
-SWITCH_VALUES = 12
-# An integer with this many values at most may be a code for labels, so that any subset can matter.
-CODE_VALUES = 63
+from graphdist._runtime.arrays import Floats, Mask
+from graphdist.inference.evidence import Evidence, bitset, log_choose
+
 LONGEST_LIST = 100
+# A test gives up a wanted row only if that rids it of more than this many others.
+SLIP_PRICE = 4
 
-# Bits by which a clause must beat chance. A threshold on a measurement isolates the extreme rows
-# of any table, and a long list of levels isolates any rows at all, so both must earn their place.
-FREE = -math.inf
-LIST_MARGIN = 2.0
-THRESHOLD_MARGIN = 8.0
-
-Kind = Literal["real", "integer", "ordinal", "categorical"]
 Operator = Literal["in", "not in", ">=", "<=", "between"]
 
 
-def bitset(mask: NDArray[np.bool_]) -> int:
-    """Return the mask as an integer with one bit per row."""
-    return int.from_bytes(np.packbits(mask, bitorder="little").tobytes(), "little")
+class Form(enum.Enum):
+    """How readily a test fits by chance."""
+
+    #: One level, or a threshold on a switch.
+    PLAIN = enum.auto()
+    #: Every level but one.
+    ALL_BUT_ONE = enum.auto()
+    #: Several levels, or an interval of a switch.
+    LIST = enum.auto()
+    #: Any test on a measurement. A threshold isolates the extreme rows of any table.
+    MEASURED = enum.auto()
 
 
-def log_choose(n: int, k: int) -> float:
-    """Return the bits that it takes to name k things out of n."""
-    return (math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)) / math.log(2)
-
-
-@dataclass(frozen=True, eq=False)
-class Evidence:
-    """One column as the rule search sees it.
-
-    `values` holds numbers, or positions in `levels`, and NaN where the cell is empty.
-    """
-
-    name: str
-    values: NDArray[np.float64]
-    kind: Kind
-    levels: tuple[object, ...] = ()
-
-    @cached_property
-    def filled(self) -> NDArray[np.bool_]:
-        return ~np.isnan(self.values)
-
-    @cached_property
-    def rows(self) -> int:
-        return bitset(self.filled)
-
-    @cached_property
-    def count(self) -> int:
-        return self.rows.bit_count()
-
-    @cached_property
-    def low(self) -> float:
-        return float(np.fmin.reduce(self.values))
-
-    @cached_property
-    def high(self) -> float:
-        return float(np.fmax.reduce(self.values))
-
-    @cached_property
-    def listable(self) -> bool:
-        """Whether a rule may list the column's values one by one."""
-        return bool(self.levels) or (self.kind == "integer" and self.high - self.low < CODE_VALUES)
-
-    @cached_property
-    def codes(self) -> NDArray[np.intp]:
-        """For a listable column, 0 for an empty cell and 1 onwards for its values."""
-        return np.where(self.filled, self.values - self.low + 1, 0).astype(np.intp)
-
-    @cached_property
-    def seen(self) -> NDArray[np.bool_]:
-        """For a listable column, the codes of the values that occur."""
-        seen = np.bincount(self.codes) > 0
-        seen[0] = False
-        return seen
-
-
-@dataclass(frozen=True)
-class Clause:
+class Clause(NamedTuple):
     """A test on one column, the rows that pass it, and what speaks against believing it."""
 
     parent: Evidence
     operator: Operator
     operands: tuple[float, ...]
     rows: int
+    form: Form
+    #: Of two tests that pass the same rows, the one that is less complex is written down.
     complexity: int
-    choices: float  # Bits: how many tests of this form the column offers.
-    margin: float
+    #: In bits, how many tests of this form the column offers.
+    choices: float
 
 
-def covering_clauses(parent: Evidence, filled: NDArray[np.bool_]) -> Iterator[Clause]:
-    """Yield the tightest test of each form that all the `filled` rows pass and some others fail."""
+def covering_clauses(parent: Evidence, wanted: Mask, slips: int) -> Iterator[Clause]:
+    """Yield the tightest tests that the `wanted` rows pass, bar `slips`, and some others fail."""
+    if parent.has_gaps:
+        wanted = wanted & parent.filled
     if parent.kind != "categorical":
-        yield from _thresholds(parent, parent.values.compress(filled))
+        for low, high in _spans(parent, wanted, slips):
+            yield from _thresholds(parent, low, high)
     if parent.listable:
-        yield from _lists(parent, parent.codes.compress(filled))
+        for taken in _value_sets(parent, wanted, slips):
+            yield from _lists(parent, taken)
 
 
-def _thresholds(parent: Evidence, inside: NDArray[np.float64]) -> Iterator[Clause]:
-    values, span = parent.values, parent.high - parent.low
-    low, high = float(inside.min()), float(inside.max())
-    switch = parent.kind == "ordinal" or (parent.kind == "integer" and span < SWITCH_VALUES)
-    complexity, margin = (1, FREE) if switch else (3, THRESHOLD_MARGIN)
-    above, below = values >= low, values <= high
-    cuts_low, cuts_high = low > parent.low, high < parent.high
-    if parent.kind == "real":
-        if cuts_low:
-            low = _roundest(low, float(values[values < low].max()))
-        if cuts_high:
-            high = _roundest(high, float(values[values > high].min()))
-    # For a given number of rows a threshold has two places, so a switch's count only breaks ties.
-    choices = math.log2(span + 1) if switch else 1.0
-    if cuts_low:
-        yield Clause(parent, ">=", (low,), bitset(above), complexity, choices, margin)
-    if cuts_high:
-        yield Clause(parent, "<=", (high,), bitset(below), complexity, choices, margin)
-    if cuts_low and cuts_high:
-        choices, margin = (
-            (2 * choices, LIST_MARGIN) if switch else (math.log2(parent.count), margin)
-        )
-        rows = bitset(above & below)
-        yield Clause(parent, "between", (low, high), rows, complexity + 1, choices, margin)
+def _spans(parent: Evidence, wanted: Mask, slips: int) -> Iterator[tuple[float, float]]:
+    """Yield the range of the wanted rows' values, and then that range without its strays."""
+    inside = parent.values.compress(wanted)
+    whole = float(inside.min()), float(inside.max())
+    yield whole
+    if slips:
+        inside = np.sort(inside)
+        outside = np.sort(parent.values.compress(parent.filled & ~wanted))
+        low = _best_cut(inside, outside, slips)
+        high = -_best_cut(-inside[::-1], -outside[::-1], slips)
+        if (low, high) != whole:
+            yield low, high
 
 
-def _lists(parent: Evidence, inside: NDArray[np.intp]) -> Iterator[Clause]:
-    taken = np.bincount(inside, minlength=len(parent.seen)) > 0
-    listed, rest = np.flatnonzero(taken), np.flatnonzero(parent.seen & ~taken)
-    if not len(rest):
+def _best_cut(inside: Floats, outside: Floats, slips: int) -> float:
+    """Return the lower bound that best parts two sorted arrays."""
+    cuts = inside[: slips + 1]
+    lost = np.searchsorted(inside, cuts)
+    rejected = np.searchsorted(outside, cuts)
+    return float(cuts[np.argmax(rejected - SLIP_PRICE * lost)])
+
+
+def _value_sets(parent: Evidence, wanted: Mask, slips: int) -> Iterator[Mask]:
+    """Yield the codes that the wanted rows have, and then those codes without the strays."""
+    hits = np.bincount(parent.codes.compress(wanted), minlength=len(parent.sizes))
+    taken = hits > 0
+    yield taken
+    if slips:
+        stray = taken & (hits <= slips) & (parent.sizes - hits > SLIP_PRICE * hits)
+        if stray.any():
+            yield taken & ~stray
+
+
+def _thresholds(parent: Evidence, low: float, high: float) -> Iterator[Clause]:
+    cuts_low = low > parent.low
+    cuts_high = high < parent.high
+    if not (cuts_low or cuts_high):
         return
-    switch = bool(parent.levels) or parent.high - parent.low < SWITCH_VALUES
-    single = len(listed) == 1
-    if not switch:
-        complexity, margin = 4, THRESHOLD_MARGIN
-    elif parent.kind == "categorical":
-        complexity, margin = (1, FREE) if single else (2, LIST_MARGIN)
+    values = parent.values
+    above = bitset(values >= low)
+    below = bitset(values <= high)
+    if parent.kind == "real" and cuts_low:
+        low = _roundest(low, float(values[values < low].max()))
+    if parent.kind == "real" and cuts_high:
+        high = _roundest(high, float(values[values > high].min()))
+
+    if parent.is_switch:
+        form, interval_form, complexity = Form.PLAIN, Form.LIST, 1
+        choices = math.log2(parent.high - parent.low + 1)
+        interval_choices = 2 * choices
     else:
-        # Ordered values yield to a threshold or an interval, which also speak of unseen values.
-        complexity, margin = (2, FREE) if single else (3, LIST_MARGIN)
-    negated = 2 * len(rest) < len(listed)
-    operands = tuple(((rest if negated else listed) - 1 + parent.low).tolist())
-    if len(operands) > LONGEST_LIST:
+        form, interval_form, complexity = Form.MEASURED, Form.MEASURED, 3
+        choices = 1.0  # For a given number of rows, a threshold has two places.
+        interval_choices = math.log2(parent.count)
+    if cuts_low:
+        yield Clause(parent, ">=", (low,), above, form, complexity, choices)
+    if cuts_high:
+        yield Clause(parent, "<=", (high,), below, form, complexity, choices)
+    if cuts_low and cuts_high:
+        rows = above & below
+        bounds = (low, high)
+        yield Clause(
+            parent, "between", bounds, rows, interval_form, complexity + 1, interval_choices
+        )
+
+
+def _lists(parent: Evidence, taken: Mask) -> Iterator[Clause]:
+    listed = taken.nonzero()[0]
+    rest = ((parent.sizes > 0) & ~taken).nonzero()[0]
+    if not len(listed) or not len(rest):
         return
+    negated = 2 * len(rest) < len(listed)
+    codes = rest if negated else listed
+    if len(codes) > LONGEST_LIST:
+        return
+
+    if not parent.is_switch:
+        form, complexity = Form.MEASURED, 4
+    elif len(listed) == 1:
+        form, complexity = Form.PLAIN, 1
+    elif len(rest) == 1:
+        form, complexity = Form.ALL_BUT_ONE, 2
+    else:
+        form, complexity = Form.LIST, 2
+    if parent.is_switch and parent.kind != "categorical":
+        # Ordered values yield to a threshold or an interval, which also speak of unseen values.
+        complexity += 1
+
+    operands = tuple((codes - 1 + parent.low).tolist())
     rows = bitset(taken[parent.codes])
     choices = log_choose(len(listed) + len(rest), len(rest))
-    yield Clause(parent, "not in" if negated else "in", operands, rows, complexity, choices, margin)
+    yield Clause(parent, "not in" if negated else "in", operands, rows, form, complexity, choices)
 
 
 def _roundest(inside: float, outside: float) -> float:
     """Return the shortest decimal from `inside` up to, but not including, `outside`."""
     middle = inside / 2 + outside / 2
-    for number in (0.0, *(float(f"{middle:.{digits}e}") for digits in range(16))):
+    roundings = (float(f"{middle:.{digits}e}") for digits in range(16))
+    for number in (0.0, *roundings):
         if number != outside and min(inside, outside) <= number <= max(inside, outside):
             return number
     return inside

@@ -26,8 +26,8 @@ from graphdist.domain import (
     Real,
     Variable,
 )
-from graphdist.inference.clauses import Evidence, Kind
 from graphdist.inference.contents import Contents
+from graphdist.inference.evidence import Evidence, Kind
 from graphdist.inference.kinds import infer_variable
 from graphdist.inference.rules import find_rules
 from graphdist.inference.wording import formula
@@ -104,10 +104,12 @@ def infer_domain(
     if declared:
         draft = Domain(variables, strict=False)
         arcs = {name: draft.parents(name) for name in declared}
-    rules = find_rules(evidence, wanted, arcs)
+    rules = find_rules(evidence, np.array([e.values for e in evidence]), wanted, arcs)
     for at, (variable, column) in enumerate(zip(variables, evidence, strict=True)):
         if variable.name in rules:
-            variables[at] = variable.replace(when=formula(rules[variable.name]))
+            variables[at] = variable.replace(
+                when=formula(rules[variable.name]), optional=rules[variable.name].has_gaps
+            )
         elif variable.name in wanted and column.count < len(column.values):
             variables[at] = variable.replace(optional=True)
     for notice in notices:

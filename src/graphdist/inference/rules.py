@@ -4,64 +4,85 @@ Columns filled in the same rows share one search. A parent is filled in strictly
 child, so the rules found never form a cycle. For each parent only the tightest test of each form
 can fit, which leaves a few bitsets to compare. A rule that fits is believed only if a column
 emptied at random would seldom be fitted as well.
+
+A rule may have slips of two kinds: a *stray* is a filled cell that it excludes, and a *gap* is an
+empty cell that it includes.
 """
 
-from __future__ import annotations
-
 import math
-import re
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from functools import lru_cache, partial
-from typing import NamedTuple
+from functools import cached_property, partial
+from typing import Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from graphdist.inference.clauses import (
-    CODE_VALUES,
-    FREE,
-    Clause,
-    Evidence,
-    covering_clauses,
-    log_choose,
-)
+from graphdist._runtime.arrays import Floats, Indices, Mask
+from graphdist.inference.clauses import Clause, Form, covering_clauses
+from graphdist.inference.evidence import FEW_ROWS, Evidence, bitset, log_choose, mask_of
+from graphdist.inference.names import shared_start, words_of
+from graphdist.inference.screen import UNWANTED_PROBES, WANTED_PROBES, Screen, probes
 
-Rule = tuple[Clause, ...]
+# Bits by which a clause must beat chance.
+MARGINS = {Form.PLAIN: 0.0, Form.ALL_BUT_ONE: 2.0, Form.LIST: 2.0, Form.MEASURED: 8.0}
+SLIP_MARGIN = 12.0
+# Of the rows that a rule includes, the share that may be gaps.
+MOST_GAPS = 0.25
+# The better clause of a pair rejects half of the empty rows. The rest is room for the probes' luck.
+LEAST_REJECTED = 0.3
+# How many of the best single clauses are tried as one half of a pair.
+PAIRS_STARTED = 3
 
-FILLED_PROBES = 128
-EMPTY_PROBES = 64  # One bit each in a uint64.
+Clauses = tuple[Clause, ...]
+
+
+class Rule(NamedTuple):
+    """One or two clauses, the word that joins them, and whether the rule leaves gaps."""
+
+    clauses: Clauses
+    joint: Literal["and", "or"] = "and"
+    has_gaps: bool = False
 
 
 def find_rules(
-    columns: Sequence[Evidence], wanted: Collection[str], arcs: Mapping[str, Collection[str]]
+    columns: Sequence[Evidence],
+    values: Floats,
+    wanted: Collection[str],
+    arcs: Mapping[str, Collection[str]],
 ) -> dict[str, Rule]:
-    """Return the clauses that together say where each `wanted` column is filled, if any do.
+    """Return the rule of each `wanted` column that has one.
 
-    `arcs` holds the parents that variables already have, with which no rule may close a cycle.
+    `values` holds the columns' values as its rows. `arcs` holds the parents that variables already
+    have, with which no rule may close a cycle.
     """
     groups: dict[int, list[Evidence]] = {}
     for column in columns:
-        if column.name in wanted and 0 < column.count < len(column.values):
+        if column.name in wanted and column.count and column.has_gaps:
             groups.setdefault(column.rows, []).append(column)
     if not groups:
         return {}
-    screen = _Screen([column for column in columns if column.count and column.low < column.high])
     children: dict[str, set[str]] = {}
     for child, parents in arcs.items():
         for parent in parents:
             children.setdefault(parent, set()).add(child)
 
+    search = _Search(Screen(columns, values))
     rules: dict[str, Rule] = {}
-    for group in sorted(groups.values(), key=lambda g: (-g[0].count, min(c.name for c in g))):
+    for group in sorted(groups.values(), key=_fullest_first):
         names = [column.name for column in group]
-        shortlist = screen.parents(group[0], barred=_descendants(names, children))
-        if fitting := _fitting_rules(group[0], shortlist):
-            # Rare columns can share their rows by chance, so each makes its own choice.
-            for name in names:
-                rules[name] = min(fitting, key=partial(_preference, name))
-                for clause in rules[name]:
-                    children.setdefault(clause.parent.name, set()).add(name)
+        fitting = search.rules(group[0], names, barred=_descendants(names, children))
+        if not fitting:
+            continue
+        # Rare columns can share their rows by chance, so each makes its own choice.
+        for name in names:
+            rules[name] = min(fitting, key=partial(_preference, name))
+            for clause in rules[name].clauses:
+                children.setdefault(clause.parent.name, set()).add(name)
     return rules
+
+
+def _fullest_first(group: Sequence[Evidence]) -> tuple[int, str]:
+    return -group[0].count, min(column.name for column in group)
 
 
 def _descendants(names: Sequence[str], children: Mapping[str, set[str]]) -> set[str]:
@@ -74,141 +95,213 @@ def _descendants(names: Sequence[str], children: Mapping[str, set[str]]) -> set[
     return found
 
 
-class _Shortlist(NamedTuple):
-    """The columns that may explain a child alone or in a pair, and how many were considered."""
+class _Target:
+    """The rows that a rule should pass, and how far it may miss them."""
 
-    alone: list[Evidence]
-    paired: list[Evidence]
-    tried: int
+    def __init__(self, mask: Mask, *, exact: bool = False) -> None:
+        self.mask = mask
+        self.rows = bitset(mask)
+        self.count = self.rows.bit_count()
+        self.others = len(mask) - self.count
+        self.inside = probes(mask, WANTED_PROBES)
+        self.outside = probes(~mask, UNWANTED_PROBES)
+        self.exact = exact
+        # Two in a hundred and a few more, but never many beside either side of the rule.
+        self.strays = 0 if exact else min(3 + self.count // 50, self.count // 10, self.others // 10)
 
+    @property
+    def probed_strays(self) -> int:
+        """The most strays that the probes are likely to meet."""
+        expected = self.strays * len(self.inside) / self.count
+        return min(self.strays, math.ceil(1.5 * expected) + 3)
 
-class _Screen:
-    """Rule most parents out at once, from a few rows.
+    def slips(self, passed: int) -> int:
+        return (passed ^ self.rows).bit_count()
 
-    A test fitted to some of the filled rows rejects no fewer rows than one fitted to all of them.
-    So no parent of a true rule is lost, and which rows are probed cannot change the result.
-    """
+    def tolerates(self, passed: int) -> bool:
+        """Whether a rule that passes these rows has few enough slips."""
+        if self.exact:
+            return passed == self.rows
+        hits = (passed & self.rows).bit_count()
+        strays = self.count - hits
+        gaps = passed.bit_count() - hits
+        return strays <= self.strays and gaps <= min(MOST_GAPS * (hits + gaps), self.others / 2)
 
-    def __init__(self, columns: Sequence[Evidence]) -> None:
-        self.columns = columns
-        self.values = np.array([column.values for column in columns])
-        self.listable = np.array([column.listable for column in columns], dtype=bool)
-        self.lows = np.array([column.low for column in columns])
-        self.by_rows: dict[int, list[int]] = {}
-        for i, column in enumerate(columns):
-            self.by_rows.setdefault(column.rows, []).append(i)
-
-    def parents(self, child: Evidence, barred: Collection[str]) -> _Shortlist:
-        """Return the columns that may be in the child's rule."""
-        own = child.rows
-        wider = [i for rows, of in self.by_rows.items() if rows & own == own != rows for i in of]
-        if barred:
-            wider = [i for i in wider if self.columns[i].name not in barred]
-        if not wider:
-            return _Shortlist([], [], 0)
-        index = np.array(wider)
-        inside = self.values[np.ix_(index, _spread(child.filled, FILLED_PROBES))]
-        outside = self.values[np.ix_(index, _spread(~child.filled, EMPTY_PROBES))]
-        passes = (outside >= inside.min(axis=1)[:, None]) & (outside <= inside.max(axis=1)[:, None])
-        listable = self.listable[index]
-        lows = self.lows[index[listable], None]
-        seen = np.bitwise_or.reduce(_value_bits(inside[listable] - lows), axis=1)
-        passes[listable] &= (_value_bits(outside[listable] - lows) & seen[:, None]) != 0
-
-        probes = passes.shape[1]
-        passed = (passes.astype(np.uint64) << np.arange(probes, dtype=np.uint64)).sum(axis=1)
-        keep = np.zeros(len(index), dtype=bool)
-        # Of two clauses that reject all the empty rows between them, one rejects at least half.
-        for i in np.flatnonzero(2 * passes.sum(axis=1) <= probes):
-            partners = (passed & passed[i]) == 0
-            keep |= partners
-            keep[i] |= partners.any()
-        alone, paired = ([self.columns[i] for i in index[mask]] for mask in (passed == 0, keep))
-        return _Shortlist(alone, paired, len(wider))
+    def unexplained(self, passed: int) -> float:
+        """Return the bits that it takes to name the rows, given those that a rule passes."""
+        size = passed.bit_count()
+        hits = (passed & self.rows).bit_count()
+        return log_choose(size, hits) + log_choose(len(self.mask) - size, self.count - hits)
 
 
-def _spread(mask: NDArray[np.bool_], most: int) -> NDArray[np.intp]:
-    rows = np.flatnonzero(mask)
-    return rows[:: -(-len(rows) // most)]
+class _Search:
+    """The search for rules in one table."""
+
+    def __init__(self, screen: Screen) -> None:
+        self.screen = screen
+        self.columns = screen.columns
+
+    def rules(self, child: Evidence, names: Sequence[str], barred: Collection[str]) -> list[Rule]:
+        """Return the rules that fit the child best, if any can be believed."""
+        target = _Target(child.filled)
+        wider = self.screen.wider(child, target.inside, target.strays)
+        parents = np.array([at for at in wider if self.columns[at].name not in barred], np.intp)
+        if not len(parents):
+            return []
+        shares = self.screen.rejections(
+            parents, target.inside, target.outside, target.probed_strays
+        )
+        exact = [
+            Rule((clause,))
+            for clause in self._clauses(parents[shares == 1], target, strays=0)
+            if clause.rows == target.rows and self._believed(clause, target, names, len(parents))
+        ]
+        if exact:
+            return exact
+        conjunctions = [
+            Rule(clauses, has_gaps=bool(_passed(clauses) & ~target.rows))
+            for clauses in self._conjunctions(target, parents, shares)
+        ]
+        return conjunctions or self._disjunctions(child, parents)
+
+    def _clauses(self, parents: Indices, target: _Target, strays: int) -> Iterator[Clause]:
+        for at in parents.tolist():
+            yield from covering_clauses(self.columns[at], target.mask, strays)
+
+    def _conjunctions(self, target: _Target, parents: Indices, shares: Floats) -> list[Clauses]:
+        """Return the believable clauses, and pairs of clauses, that have the fewest slips."""
+
+        def cost(clause: Clause) -> tuple[float, int, str]:
+            bits = target.unexplained(clause.rows) + clause.choices
+            return bits, clause.complexity, clause.parent.name
+
+        promising = self._clauses(parents[shares >= LEAST_REJECTED], target, target.strays)
+        firsts = sorted((c for c in promising if _gain(c, c.parent.rows, target) > 0), key=cost)
+        candidates: list[Clauses] = [(first,) for first in firsts]
+        partners: dict[int, list[Clause]] = {}
+        for first in firsts:
+            if first.rows not in partners and len(partners) < PAIRS_STARTED:
+                partners[first.rows] = self._partners(first, target, parents)
+            for second in partners.get(first.rows, ()):
+                if second.parent is not first.parent:
+                    candidates.append((first, second))
+
+        by_slips: dict[int, list[Clauses]] = {}
+        for clauses in candidates:
+            passed = _passed(clauses)
+            if target.tolerates(passed) and _beat_chance(clauses, target, len(parents)):
+                by_slips.setdefault(target.slips(passed), []).append(clauses)
+        return by_slips[min(by_slips)] if by_slips else []
+
+    def _partners(self, first: Clause, target: _Target, parents: Indices) -> list[Clause]:
+        """Return the clauses that may reject the rows which `first` wrongly passes."""
+        let_through = first.rows & ~target.rows
+        if not let_through:
+            return []
+        outside = probes(mask_of(let_through, len(target.mask)), UNWANTED_PROBES)
+        shares = self.screen.rejections(parents, target.inside, outside, target.probed_strays)
+        return list(self._clauses(parents[shares >= 0.5], target, target.strays))
+
+    def _disjunctions(self, child: Evidence, parents: Indices) -> list[Rule]:
+        """Return the rules with `or`: the opposites of the pairs that give the empty rows."""
+        # Only in a column without empty cells does a row that fails a test pass its opposite.
+        whole = self.screen.counts[parents] == len(child.values)
+        parents = parents[whole & self.screen.listable[parents]]
+        if len(parents) < 2:
+            return []
+        target = _Target(~child.filled, exact=True)
+        shares = self.screen.rejections(parents, target.inside, target.outside, 0)
+        return [
+            Rule(clauses, "or")
+            for clauses in self._conjunctions(target, parents, shares)
+            if len(clauses) == 2
+        ]
+
+    def _believed(self, clause: Clause, target: _Target, names: Sequence[str], tried: int) -> bool:
+        """Whether it is no fluke that one clause passes exactly the target's rows."""
+        length = len(target.mask)
+        trusted = length <= FEW_ROWS or any(_names_the_level(name, clause) for name in names)
+        if clause.form is Form.PLAIN and trusted:
+            return True
+        if _beat_chance((clause,), target, tried):
+            return True
+        if clause.form not in (Form.PLAIN, Form.ALL_BUT_ONE) or clause.parent.nearly_unique:
+            return False
+        # The simple tests can be counted. Chance must fit one less often than it hits a given row.
+        rivals = self._simple_test_sizes[target.count]
+        return math.log2(rivals * length) < log_choose(length, target.count) - 1e-9
+
+    @cached_property
+    def _simple_test_sizes(self) -> Counter[int]:
+        """How many of the table's plain and all-but-one tests pass each number of rows."""
+        counter: Counter[int] = Counter()
+        for column in self.columns:
+            if not column.count or not column.is_switch:
+                continue
+            sizes = column.sizes[column.sizes > 0].tolist()
+            if column.kind != "categorical":
+                # The first and the last threshold pass one level, or all but one.
+                sizes += np.cumsum(sizes)[1:-2].tolist()
+            counter.update(sizes)
+            if len(sizes) > 2:
+                counter.update(column.count - size for size in sizes)
+        return counter
 
 
-def _value_bits(offsets: NDArray[np.float64]) -> NDArray[np.uint64]:
-    """Return one bit for each small offset, and no bit for a large or empty one."""
-    small = offsets <= CODE_VALUES
-    return small.astype(np.uint64) << np.where(small, offsets, 0).astype(np.uint64)
+def _passed(clauses: Clauses) -> int:
+    return clauses[0].rows & clauses[-1].rows
 
 
-def _fitting_rules(child: Evidence, shortlist: _Shortlist) -> list[Rule]:
-    def clauses(parents: Sequence[Evidence]) -> list[Clause]:
-        return [clause for parent in parents for clause in covering_clauses(parent, child.filled)]
+def _gain(clause: Clause, among: int, target: _Target) -> float:
+    """Return the bits that a clause saves among some rows, less those that it takes to state."""
+    saved = target.unexplained(among) - target.unexplained(among & clause.rows)
+    return saved - clause.choices
 
-    single: list[Rule] = [
-        (clause,)
-        for clause in clauses(shortlist.alone)
-        if clause.rows == child.rows and _beats_chance(clause, child, shortlist.tried)
-    ]
-    return single or list(_conjunctions(clauses(shortlist.paired), child, shortlist.tried))
+
+def _beat_chance(clauses: Clauses, target: _Target, tried: int) -> bool:
+    """Whether each clause earns its place among the rows that the other one leaves."""
+    is_exact = _passed(clauses) == target.rows
+    for clause in clauses:
+        if clause.parent.nearly_unique:
+            return False
+        among = clause.parent.rows
+        for other in clauses:
+            if other is not clause:
+                among &= other.rows
+        # The more rows there are, the less excuse for a rule that rests on one or two of them.
+        margin = max(MARGINS[clause.form], math.log2(among.bit_count()))
+        if not is_exact:
+            margin = max(margin, SLIP_MARGIN)
+        if _gain(clause, among, target) - math.log2(tried) < margin:
+            return False
+    return True
 
 
 def _preference(name: str, rule: Rule) -> tuple[object, ...]:
     """Order rules: the simplest, then the closest by name, then the one that most rows bear out."""
+    clauses = rule.clauses
     return (
-        sum(clause.complexity for clause in rule),
-        -sum(_affinity(name, clause) for clause in rule),
-        -sum(clause.parent.count for clause in rule),
-        sum(clause.choices for clause in rule),
-        [(clause.parent.name, clause.operator) for clause in rule],
+        sum(clause.complexity for clause in clauses),
+        -sum(_affinity(name, clause) for clause in clauses),
+        -sum(clause.parent.count for clause in clauses),
+        sum(clause.choices for clause in clauses),
+        sorted((clause.parent.name, clause.operator, clause.operands) for clause in clauses),
     )
 
 
-def _beats_chance(clause: Clause, child: Evidence, tried: int) -> bool:
-    """Whether it is no fluke that the clause picks the child's rows out of its parent's."""
-    # Measurements are many and seldom parents, so each must also stand out from the others.
-    rivals = math.log2(tried) if clause.complexity > 2 else 0.0
-    return log_choose(clause.parent.count, child.count) - clause.choices - rivals >= clause.margin
+def _level_words(clause: Clause) -> set[str]:
+    if clause.parent.levels and len(clause.operands) == 1:
+        return set(words_of(str(clause.parent.levels[int(clause.operands[0])])))
+    return set()
 
 
-def _conjunctions(clauses: Sequence[Clause], child: Evidence, tried: int) -> Iterator[Rule]:
-    """Yield the pairs that fit, where each clause beats chance among the rows the other leaves."""
-
-    def earns_place(clause: Clause, other: Clause) -> bool:
-        among = (other.rows & clause.parent.rows).bit_count()
-        surprise = log_choose(among, child.count) - clause.choices - math.log2(tried)
-        return surprise >= (0.0 if clause.margin == FREE else clause.margin)
-
-    # The empty rows that one clause lets through, the other must reject, which bounds their counts.
-    loose = sorted(
-        (((c.rows ^ child.rows).bit_count(), c) for c in clauses if c.rows != child.rows),
-        key=lambda item: item[0],
-    )
-    empty = len(child.values) - child.count
-    for i, (extra, first) in enumerate(loose):
-        for other_extra, second in loose[i + 1 :]:
-            if extra + other_extra > empty:
-                break
-            if (
-                first.rows & second.rows == child.rows
-                and first.parent is not second.parent
-                and earns_place(first, second)
-                and earns_place(second, first)
-            ):
-                yield tuple(sorted((first, second), key=lambda clause: clause.parent.name))
-
-
-@lru_cache(maxsize=4096)
-def _words(text: str) -> tuple[str, ...]:
-    return tuple(re.findall(r"[^\W_]+", text.casefold()))
+def _names_the_level(name: str, clause: Clause) -> bool:
+    """Whether the name spells out the clause's level, as `svm_cost` does for `model == 'svm'`."""
+    level = _level_words(clause)
+    return any(len(word) > 2 for word in level) and level <= set(words_of(name))
 
 
 def _affinity(name: str, clause: Clause) -> int:
-    """Count the words that tie a name to a clause, as `svc:degree` is tied to `svc:kernel`."""
-    words, parent = _words(name), clause.parent
-    shared = 0
-    for own, other in zip(words, _words(parent.name), strict=False):
-        if own != other:
-            break
-        shared += 1
-    if parent.levels and len(clause.operands) == 1:
-        level = _words(str(parent.levels[int(clause.operands[0])]))
-        shared += len(set(words[shared:]) & set(level))
-    return shared
+    """Count the words that tie a name to a clause's parent and to its level."""
+    shared = shared_start(name, clause.parent.name)
+    return shared + len(_level_words(clause).intersection(words_of(name)[shared:]))
