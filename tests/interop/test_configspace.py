@@ -309,3 +309,31 @@ def test_importing_and_reading_a_file_load_no_other_library(tmp_path):
         "assert not {'ConfigSpace', 'optuna', 'smt', 'scipy', 'pandas'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True)
+
+
+@pytest.mark.parametrize(
+    ("stamp", "holds"),
+    [
+        ({}, False),
+        ({"python_module_version": "0.4.21", "json_format_version": 0.2}, False),
+        ({"python_module_version": "0.6.1", "json_format_version": 0.4}, False),
+        ({"python_module_version": "1.2.0", "format_version": 0.4}, True),
+    ],
+)
+def test_not_equal_with_an_inactive_parent_follows_the_version(tmp_path, stamp, holds):
+    space = {
+        "hyperparameters": [
+            {"name": "engine", "type": "categorical", "choices": ["jet", "fan"]},
+            {"name": "gears", "type": "uniform_int", "lower": 0, "upper": 2},
+            {"name": "ratio", "type": "uniform_float", "lower": 1, "upper": 5},
+        ],
+        "conditions": [
+            {"type": "NEQ", "child": "ratio", "parent": "gears", "value": 0},
+            {"type": "EQ", "child": "gears", "parent": "engine", "value": "fan"},
+        ],
+    }
+    (tmp_path / "space.json").write_text(json.dumps(space | stamp))
+    domain = from_configspace(tmp_path / "space.json")
+    rows = [{"engine": "jet"}, {"engine": "jet", "ratio": 2}]
+    rows += [{"engine": "fan", "gears": 0}, {"engine": "fan", "gears": 1, "ratio": 2}]
+    assert [violation.row for violation in domain.check(rows)] == [0 if holds else 1]

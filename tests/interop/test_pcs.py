@@ -157,6 +157,12 @@ def test_an_expression_does_not_hold_for_an_inactive_parameter(load, expression)
     assert [violation.row for violation in domain.check(rows)] == [2]
 
 
+def test_not_equal_is_false_for_an_inactive_parent(load):
+    domain = load("a {x, y} [x]\nk {p, q} [p]\nr [0, 1] [0]\nr | k != p\nk | a == y\n")
+    rows = [{"a": "x"}, {"a": "y", "k": "p"}, {"a": "y", "k": "q", "r": 1}, {"a": "x", "r": 1}]
+    assert [violation.row for violation in domain.check(rows)] == [3]
+
+
 def test_a_level_may_hold_an_equals_sign_and_a_clause_may_end_in_a_comma(load):
     domain = load("a {k=1, z} [z]\nb [0, 1] [0]i\nb | a == k=1\n{b=1,}\n")
     assert (domain["b"].when, list(domain.forbidden)) == ("a == 'k=1'", ["b == 1"])

@@ -8,6 +8,7 @@ line matches in full or is an error.
 import re
 from typing import Any
 
+from graphdist._runtime.wording import brief
 from graphdist.domain import DomainError
 
 # U+FFFD stands for a byte that is not UTF-8, which only a comment may hold.
@@ -46,7 +47,7 @@ def parse_pcs(text: str) -> dict[str, Any]:
         try:
             section, item = _clause(line)
         except DomainError as error:
-            raise DomainError(f"line {number}: cannot read {line[:200]!r}: {error}") from None
+            raise DomainError(f"line {number}: cannot read {brief(line)}: {error}") from None
         space[section].append({**item, "line": number})
     return space
 

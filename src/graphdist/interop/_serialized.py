@@ -9,7 +9,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -53,6 +53,7 @@ class _Hyperparameter:
     low: float = -math.inf
     high: float = math.inf
     log: bool = False
+    fails_if_inactive: bool = False  # Whether it can be inactive, and even != is then false.
 
     @cached_property
     def _by_equality(self) -> dict[Any, Any]:
@@ -82,6 +83,10 @@ def _source(value: Any) -> str:
     return repr(value).replace("inf", "1e999") if isinstance(value, float) else repr(value)
 
 
+def _as_number(level: float) -> str:
+    return _source(int(level) if isinstance(level, bool) else level)
+
+
 def space_to_domain(space: Any, *, imputed: bool, strict: bool) -> Domain:
     """Return the domain of a serialised configuration space."""
     if not isinstance(space, Mapping) or not space.get("hyperparameters"):
@@ -93,14 +98,17 @@ def space_to_domain(space: Any, *, imputed: bool, strict: bool) -> Domain:
         with _blame(item, "hyperparameter"):
             if item["name"] in known:
                 raise DomainError("it is declared twice.")
-            known[item["name"]] = hyperparameter = _hyperparameter(item)
+            hyperparameter = _hyperparameter(item)
+            known[item["name"]] = hyperparameter
             variables[item["name"]] = hyperparameter.variable()
 
     rules = defaultdict(list)
     for item in _section(space, "conditions"):
         with _blame(item, "condition"):
-            rules[_find(item["child"], known).name].append(item)
-            _rule(item, known)
+            child = _find(item["child"], known)
+            known[child.name] = replace(child, fails_if_inactive=not _is_version_1(space))
+            rules[child.name].append(item)
+            _rule(item, known)  # Only to blame this very line for a fault.
 
     forbidden = []
     for item in _section(space, "forbiddens"):
@@ -114,6 +122,14 @@ def space_to_domain(space: Any, *, imputed: bool, strict: bool) -> Domain:
         # A PCS file may give a child several condition lines, which must all hold.
         variables[name] = variables[name].replace(when=_join("AND", conditions, known))
     return Domain(list(variables.values()), forbidden=forbidden, imputed=imputed, strict=strict)
+
+
+def _is_version_1(space: _Item) -> bool:
+    """Say whether ConfigSpace 1.0 or later wrote the space. PCS and early JSON name no version."""
+    version = space.get("python_module_version")
+    if version is None:
+        return "format_version" in space  # Before 1.0 the key was json_format_version.
+    return not str(version).startswith("0.")
 
 
 def _section(space: _Item, key: str) -> list[_Item]:
@@ -130,8 +146,11 @@ def _blame(item: _Item, what: str) -> Iterator[None]:
         yield
     except (KeyError, TypeError, ValueError) as error:
         line = f"line {item['line']}: " if "line" in item else ""
-        name = item.get("name") or item.get("child")
-        subject = f"{what} of {name!r}" if "child" in item else f"{what} {name!r}" if name else what
+        subject = what
+        if "child" in item:
+            subject += f" of {brief(item['child'])}"
+        elif item.get("name"):
+            subject += f" {brief(item['name'])}"
         cause = f"the field {error} is missing." if isinstance(error, KeyError) else error
         raise DomainError(f"{line}{subject}: {cause}") from None
 
@@ -150,13 +169,15 @@ def _hyperparameter(item: _Item) -> _Hyperparameter:
     if log not in (True, False):
         raise DomainError(f"'log' must be true or false, not {log!r}.")
     if kind.startswith("normal") and item.get("lower") is None and item.get("upper") is None:
-        low = -math.inf if not log else 1 if kind in _INTEGERS else sys.float_info.min
+        least_positive = 1 if kind in _INTEGERS else sys.float_info.min
+        low = least_positive if log else -math.inf
         return _Hyperparameter(name, kind, None, low, math.inf, bool(log))
     low, high = _number(item["lower"]), _number(item["upper"])
     if kind in _REALS:
         # A file's bound of 2**-15 must admit the slightly smaller number that ConfigSpace logs.
         rounded_low, rounded_high = _rounded(low), _rounded(high)
-        low = min(low, rounded_low) if rounded_low or not log else low
+        if rounded_low != 0 or not log:
+            low = min(low, rounded_low)
         high = max(high, rounded_high)
     return _Hyperparameter(name, kind, None, low, high, bool(log))
 
@@ -208,8 +229,9 @@ def _rule(item: _Item, known: Mapping[str, _Hyperparameter], depth: int = 0) -> 
         values = [subject.literal(value) for value in _listed(item["values"])]
         return f"{name} == {values[0]}" if len(values) == 1 else f"{name} in [{', '.join(values)}]"
     if comparison == "NEQ":
-        # ConfigSpace's != holds for an inactive parent, and a formula's != does not.
-        return f"not {name} == {subject.literal(item['value'])}"
+        # From ConfigSpace 1.0 on, != holds for an inactive parent. A formula's != does not.
+        literal = subject.literal(item["value"])
+        return f"{name} != {literal}" if subject.fails_if_inactive else f"not {name} == {literal}"
     if _SIGNS[comparison] != "==" and subject.levels is not None and subject.kind != "ordinal":
         raise DomainError(f"the values of {subject.name!r} have no order.")
     return f"{name} {_SIGNS[comparison]} {subject.literal(item['value'])}"
@@ -257,9 +279,9 @@ def _relation(left: _Hyperparameter, sign: str, right: _Hyperparameter) -> str:
         if sign != "==" and len(numbers) < len(levels):
             raise _unordered(left, sign, right)
         if left.levels is None:
-            cases = [f"{b} == {_source(x)} and {a} {sign} {_source(x + 0)}" for x in numbers]
+            cases = [f"{b} == {_source(x)} and {a} {sign} {_as_number(x)}" for x in numbers]
         else:
-            cases = [f"{a} == {_source(x)} and {_source(x + 0)} {sign} {b}" for x in numbers]
+            cases = [f"{a} == {_source(x)} and {_as_number(x)} {sign} {b}" for x in numbers]
     # Where no pair of values is related, the clause never holds.
     return " or ".join(cases) or f"included({a}) and not included({a})"
 

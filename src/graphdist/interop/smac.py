@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from graphdist._runtime.wording import brief
 from graphdist._tables.cells import plain
 from graphdist.domain import EXC, Domain
 from graphdist.interop._columns import (
@@ -84,7 +85,7 @@ def _runs(history: Any) -> list[dict[str, Any]]:
     for index, entry in enumerate(entries):
         run = _fields(entry)
         if not run.keys() >= {"config_id", "cost", "status"}:
-            raise ValueError(f"run {index} has a layout of neither version: {entry!r:.200}")
+            raise ValueError(f"run {index} has a layout of neither version: {brief(entry)}")
         key = str(run["config_id"]).removesuffix(".0")
         if not isinstance(configs.get(key), dict):
             raise ValueError(f"run {index} is of configuration {key}, which 'configs' lacks.")
@@ -115,10 +116,11 @@ def _status(status: Any) -> str:
 
 def _results(runs: list[dict[str, Any]]) -> Table:
     costs = [run["cost"] for run in runs]
-    counts = {len(cost) for cost in costs if isinstance(cost, list)} - {1} or {1}
+    # A crashed run has one cost, however many objectives there are.
+    counts = {len(cost) for cost in costs if isinstance(cost, list) and len(cost) != 1}
     if len(counts) > 1:
         raise ValueError(f"the runs have different numbers of objectives: {sorted(counts)}.")
-    results = objective_columns("cost", costs, counts.pop())
+    results = objective_columns("cost", costs, max(counts, default=1))
     results["status"] = np.array([_status(run["status"]) for run in runs], dtype=object)
     for name in ("config_id", "origin", "instance", "seed"):
         results[name] = _optional([run.get(name) for run in runs])

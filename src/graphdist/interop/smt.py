@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from graphdist._runtime.extras import needs_extra
+from graphdist._runtime.wording import brief
 from graphdist.domain import EXC, Domain, DomainError
 from graphdist.interop._columns import Table, as_level, column
 from graphdist.interop._serialized import space_to_domain
@@ -80,7 +81,7 @@ def smt_table(design_space: Any, X: ArrayLike, names: Sequence[str] | None = Non
         )
     table = {}
     for variable, cells in zip(variables, array.T.copy(), strict=True):
-        name, choices = variable["name"], variable.get("choices") or variable.get("sequence")
+        name, choices = variable["name"], _choices(variable)
         if choices is None:
             table[name] = cells
             continue
@@ -91,8 +92,11 @@ def smt_table(design_space: Any, X: ArrayLike, names: Sequence[str] | None = Non
                 f"row {wrong[0]}: {name!r} is {cells[wrong[0]]:g}, but SMT's arrays hold the index "
                 f"of a level there, a whole number from 0 to {len(choices) - 1}."
             )
-        levels = [*map(as_level, choices), *([EXC] if empty.any() else [])]
-        table[name] = column(levels)[np.where(empty, -1, cells).astype(np.intp)]
+        levels: list[Any] = [as_level(choice) for choice in choices]
+        if empty.any():
+            cells[empty] = len(levels)
+            levels.append(EXC)
+        table[name] = column(levels)[cells.astype(np.intp)]
     return table
 
 
@@ -106,7 +110,9 @@ def _variables(design_space: Any, names: Sequence[str] | None) -> list[dict[str,
     count = len(design_space.design_variables)
     names = [f"x{i}" for i in range(count)] if names is None else names
     if isinstance(names, str) or not len(names) == len(set(names)) == count:
-        raise ValueError(f"names must be {count} different names, one a variable; got {names!r}.")
+        raise ValueError(
+            f"names must be {count} different names, one a variable; got {brief(names)}."
+        )
 
     variables: list[dict[str, Any]] = []
     for name, one in zip(names, design_space.design_variables, strict=True):
@@ -122,6 +128,10 @@ def _variables(design_space: Any, names: Sequence[str] | None) -> list[dict[str,
     return variables
 
 
+def _choices(variable: Mapping[str, Any]) -> list[Any] | None:
+    return variable.get("choices") or variable.get("sequence")
+
+
 def _rules(design_space: Any, variables: list[dict[str, Any]]) -> dict[str, Any]:
     """Read the rules, which SMT has no public way to list."""
     from smt.design_space import DesignSpace
@@ -129,7 +139,11 @@ def _rules(design_space: Any, variables: list[dict[str, Any]]) -> dict[str, Any]
     if getattr(design_space, "_cs", None) is not None:
         names = {f"x{i}": variable["name"] for i, variable in enumerate(variables)}
         space = serialize(design_space._cs)
-        return {key: _renamed(space[key], names) for key in ("conditions", "forbiddens")}
+        return {
+            "conditions": _renamed(space["conditions"], names),
+            "forbiddens": _renamed(space["forbiddens"], names),
+            "python_module_version": space["python_module_version"],
+        }
     if type(design_space)._correct_get_acting is DesignSpace._correct_get_acting:
         return {"conditions": _decrees(design_space._meta_vars, variables)}
     if np.any(design_space.is_conditionally_acting):
@@ -142,14 +156,15 @@ def _rules(design_space: Any, variables: list[dict[str, Any]]) -> dict[str, Any]
 
 
 def _renamed(rules: Sequence[Mapping[str, Any]], names: Mapping[str, str]) -> list[dict[str, Any]]:
-    return [
-        {
-            **rule,
-            **{key: names[rule[key]] for key in _NAME_FIELDS & rule.keys()},
-            **{key: _renamed(rule[key], names) for key in _PART_FIELDS & rule.keys()},
-        }
-        for rule in rules
-    ]
+    renamed = []
+    for rule in rules:
+        copy = dict(rule)
+        for key in _NAME_FIELDS & rule.keys():
+            copy[key] = names[rule[key]]
+        for key in _PART_FIELDS & rule.keys():
+            copy[key] = _renamed(rule[key], names)
+        renamed.append(copy)
+    return renamed
 
 
 def _decrees(
@@ -159,7 +174,7 @@ def _decrees(
     values = defaultdict(list)
     for meta, children in decrees.items():
         parent = variables[meta]["name"]
-        choices = variables[meta].get("choices") or variables[meta].get("sequence")
+        choices = _choices(variables[meta])
         for code, decreed in children.items():
             if isinstance(code, str) or (choices and code not in range(len(choices))):
                 raise DomainError(
