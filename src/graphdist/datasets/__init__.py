@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from graphdist._runtime.arrays import Floats
 from graphdist.domain import Domain, Points
 
 __all__ = ["MLPRuns", "load_mlp_runs"]
@@ -32,7 +33,7 @@ class MLPRuns:
     domain: Domain
     table: dict[str, NDArray[Any]]
     points: Points
-    accuracy: NDArray[np.float64]
+    accuracy: Floats
 
     def __repr__(self) -> str:
         return f"<MLPRuns: {len(self.points)} runs of {len(self.table)} variables>"
@@ -59,8 +60,9 @@ def load_mlp_runs() -> MLPRuns:
     folder = files(__name__)
     with as_file(folder / "mlp_domain.json") as path:
         domain = Domain.load(path)
-    header, *rows = csv.reader((folder / "mlp_runs.csv").read_text("utf-8").splitlines())
-    columns = dict(zip(header, map(list, zip(*rows, strict=True)), strict=True))
+    lines = (folder / "mlp_runs.csv").read_text("utf-8").splitlines()
+    rows = list(csv.DictReader(lines))
+    columns = {name: [row[name] for row in rows] for name in rows[0]}
     accuracy = np.array(columns.pop("accuracy"), dtype=np.float64)
     points = domain.encode(columns)
     return MLPRuns(domain, domain.decode(points), points, accuracy)

@@ -26,7 +26,7 @@ def save_curves(path: Path, curves: Mapping[Case, Curve]) -> None:
     with needs_extra("plots"):
         from matplotlib.figure import Figure
 
-        from graphdist.plots._style import BLUE, ORANGE
+        from graphdist._runtime.drawing import BLUE, ORANGE
 
     numbers = sorted({number for number, _, _ in curves})
     rows, columns = (1, len(MODELS)) if len(numbers) == 1 else (len(MODELS), len(numbers))

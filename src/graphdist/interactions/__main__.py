@@ -80,25 +80,37 @@ def _print_head(*titles: str) -> None:
     print("|---" * len(titles) + "|")
 
 
+def _print_recovery(args: argparse.Namespace) -> None:
+    print(f"Recovery, mean of {args.runs} data sets per cell\n")
+    _print_head("N", "sigma", "Exact (k, l)", "Hamming", "FDP", "Recall", "Fits")
+    kind = {"main_effects": args.add_main_effects, "heavy_tails": args.heavy_tails}
+    cells = []
+    for n, sigma in product(args.samples, args.sigmas):
+        cell = _cell(args, n, sigma, TRUE_HEIGHTS, kind)
+        cells.append(cell)
+        *rates, fits = cell
+        _print_row(n, f"{sigma:g}", *rates, f"{fits:.1f}")
+    *rates, fits = np.mean(cells, axis=0)
+    _print_row("all", "all", *rates, f"{fits:.1f}")
+    print()
+
+
+def _print_false_alarms(args: argparse.Namespace) -> None:
+    print(f"False alarms, share of {args.runs} data sets per cell with sigma 0.75\n")
+    _print_head("N", *NO_INTERACTION)
+    for n in args.samples:
+        alarms = []
+        for kind in NO_INTERACTION.values():
+            exact, *_ = _cell(args, n, 0.75, [None], kind)
+            alarms.append(1 - exact)
+        _print_row(n, *alarms)
+
+
 def _print_tables(args: argparse.Namespace) -> None:
     if args.table != "false-alarms":
-        print(f"Recovery, mean of {args.runs} data sets per cell\n")
-        _print_head("N", "sigma", "Exact (k, l)", "Hamming", "FDP", "Recall", "Fits")
-        kind = {"main_effects": args.add_main_effects, "heavy_tails": args.heavy_tails}
-        cells = []
-        for n, sigma in product(args.samples, args.sigmas):
-            cells.append(_cell(args, n, sigma, TRUE_HEIGHTS, kind))
-            _print_row(n, f"{sigma:g}", *cells[-1][:-1], f"{cells[-1][-1]:.1f}")
-        overall = np.mean(cells, axis=0)
-        _print_row("all", "all", *overall[:-1], f"{overall[-1]:.1f}")
-        print()
+        _print_recovery(args)
     if args.table != "recovery":
-        print(f"False alarms, share of {args.runs} data sets per cell with sigma 0.75\n")
-        _print_head("N", *NO_INTERACTION)
-        for n in args.samples:
-            _print_row(
-                n, *(1 - _cell(args, n, 0.75, [None], k)[0] for k in NO_INTERACTION.values())
-            )
+        _print_false_alarms(args)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -27,16 +27,21 @@ def _mean_weights(scaled: Floats, tree: Hierarchy) -> Floats:
     varies = scaled.any(axis=0)
     weights = np.empty(tree.codes.shape)
     for row, codes in zip(weights, tree.codes, strict=True):
-        row[:] = varies / np.maximum(np.bincount(codes, varies), 1)[codes]
+        n_varying = np.maximum(np.bincount(codes, varies), 1)
+        row[:] = varies / n_varying[codes]
         # Opposite variables cancel, and the solvers would magnify the rounding that is left.
-        row *= (np.abs(compress(scaled, codes, row)).max(axis=0) > 1e-10)[codes]
+        cancelled = np.abs(compress(scaled, codes, row)).max(axis=0) <= 1e-10
+        row[cancelled[codes]] = 0
     return weights
 
 
 def _sign(axis: Floats) -> float:
     """Orient an axis with most of its variables, or with the first where they balance."""
     total = axis.sum()
-    return float(np.sign(total if abs(total) > 1e-8 else axis[np.argmax(np.abs(axis) > 1e-8)]))
+    if abs(total) > 1e-8:
+        return float(np.sign(total))
+    first = np.argmax(np.abs(axis) > 1e-8)
+    return float(np.sign(axis[first]))
 
 
 def _first_axis(block: Floats) -> tuple[float, Floats]:
@@ -105,9 +110,11 @@ def hmfa(X: Any, tree: Hierarchy) -> tuple[Floats, Floats]:
     [1.0, 1.0, 0.0]
     """
     values = as_matrix(X, "X")
-    values = values[:, match_columns(X, values.shape[1], {"tree": tree})[0]]
+    (columns,) = match_columns(X, values.shape[1], {"tree": tree})
+    values = values[:, columns]
     scaled = Standardizer.of(values)(values)
-    left, singular, axes = linalg.svd(scaled * _balance(scaled, tree)[0][0], full_matrices=False)
+    factors, _ = _balance(scaled, tree)
+    left, singular, axes = linalg.svd(scaled * factors[0], full_matrices=False)
     scores = left * singular * [_sign(axis) for axis in axes]
     n = len(values)
     return singular[: n - 1] ** 2 / n, scores[:, : n - 1]

@@ -51,8 +51,10 @@ class Criterion:
         """Apply the F test, with Bonferroni's correction for every model that could be chosen."""
         s = len(step.terms)
         freedom = self.n_samples - n_fixed - s
-        if s == 0 or freedom <= 0:
-            return s == 0
+        if s == 0:
+            return True
+        if freedom <= 0:
+            return False
         p_value = betainc(freedom / 2, s / 2, step.rss / empty.rss)
         # Size s gets the share 1 / (s (s + 1)) of the level, and these shares add up to one.
         log_tests = _log_subsets(self.n_candidates, s) + math.log(s * (s + 1) * self.n_models)
@@ -80,7 +82,8 @@ def tolerant_deviance(residual: Floats, least_spread: float) -> float:
         weights = 1 / (nu + squares / spread)
         total = float(weights.sum())
         centre = float(weights @ residual) / total
-        before, spread = spread, max(float(weights @ squares) / total, least_spread)
+        before = spread
+        spread = max(float(weights @ squares) / total, least_spread)
         if abs(spread - before) < 0.01 * before:
             break
     constant = math.log(nu * math.pi) + 2 * (math.lgamma(nu / 2) - math.lgamma((nu + 1) / 2))

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +12,7 @@ from scipy import sparse
 from scipy.cluster.hierarchy import is_valid_linkage, linkage
 from scipy.sparse.csgraph import connected_components
 
-from graphdist._runtime.arrays import Indices
+from graphdist._runtime.arrays import Floats, Indices
 from graphdist.interactions.inputs import (
     Standardizer,
     as_matrix,
@@ -95,7 +96,9 @@ class Hierarchy:
         names = self.names or tuple(f"x{j}" for j in range(self.n_variables))
         groups = {}
         for label, members in zip(self.labels[height], self.members(height), strict=True):
-            name = label or names[members[0]] + (f" +{len(members) - 1}" * (len(members) > 1))
+            name = label or names[members[0]]
+            if not label and len(members) > 1:
+                name += f" +{len(members) - 1}"
             while name in groups:
                 name += "'"
             groups[name] = tuple(names[j] for j in members)
@@ -169,10 +172,11 @@ class Hierarchy:
         {'Bacillota': ('otu1', 'otu2'), 'Other': ('otu3',)}
         """
         if isinstance(taxonomy, Mapping):
-            names, taxonomy = list(taxonomy) if names is None else names, list(taxonomy.values())
+            if names is None:
+                names = list(taxonomy)
+            taxonomy = list(taxonomy.values())
         lineages = label_rows(taxonomy, missing)
-        depth = max(map(len, lineages), default=0)
-        rows = [[line[h] if h < len(line) else None for line in lineages] for h in range(depth)]
+        rows = list(zip_longest(*lineages))
         names = row_names(taxonomy) if names is None else names
         return cls.from_labels(rows, names=names, ranks=column_names(taxonomy), leaves=leaves)
 
@@ -205,7 +209,9 @@ class Hierarchy:
             is_valid_linkage(table, throw=True, name="merges")
         n = len(table) + 1
         if n_groups is None:
-            n_groups = [2**h for h in range(n.bit_length()) if 1.5 * 2**h <= n] + [n]
+            # A power of two just short of n would add a height that is nearly the leaves.
+            powers = [2**height for height in range(n.bit_length())]
+            n_groups = [*(count for count in powers if 1.5 * count <= n), n]
         if any(count != int(count) or not 1 <= count <= n for count in n_groups):
             raise ValueError(f"n_groups must be whole numbers from 1 to {n}; got {n_groups}.")
         rows = []
@@ -213,7 +219,8 @@ class Hierarchy:
             children = table[: n - count, :2].astype(np.int32).ravel()
             parents = n + np.arange(len(children), dtype=np.int32) // 2
             edges = sparse.coo_array((np.ones(len(children)), (children, parents)), (2 * n, 2 * n))
-            rows.append(connected_components(edges, directed=False)[1][:n].tolist())
+            _, components = connected_components(edges, directed=False)
+            rows.append(components[:n].tolist())
         names = None if names is None else tuple(map(str, names))
         tree = cls._nest(rows, names, ("",) * len(rows), leaves=False)
         return replace(tree, labels=tuple((None,) * count for count in tree.n_groups))
@@ -241,20 +248,13 @@ class Hierarchy:
         (1, 2, 4, 8, 20)
         """
         values = as_matrix(X, "X")
-        n_samples, n = values.shape
+        n = values.shape[1]
         if n > MAX_CLUSTERED:
             raise ValueError(
                 f"from_data clusters at most {MAX_CLUSTERED:,} variables; got {n:,}. "
                 "Filter them, or pass a tree from elsewhere to from_linkage or from_labels."
             )
-        scaled = Standardizer.of(values)(values)
-        distances, start = np.empty(n * (n - 1) // 2), 0
-        for first in range(0, n, 256):  # In blocks, so that no square matrix is held.
-            for i, row in enumerate(scaled[:, first : first + 256].T @ scaled[:, first:]):
-                later = row[i + 1 :]
-                distances[start : start + len(later)] = np.maximum(1 - later / n_samples, 0)
-                start += len(later)
-        merges = linkage(np.sqrt(distances, out=distances), "ward") if n > 1 else np.empty((0, 4))
+        merges = linkage(_correlation_distances(values), "ward") if n > 1 else np.empty((0, 4))
         names = column_names(X) if names is None else names
         return cls.from_linkage(merges, n_groups=n_groups, names=names)
 
@@ -285,9 +285,13 @@ class Hierarchy:
                     )
             numbers = {key: code for code, key in enumerate(groups)}
             codes.append([numbers[key] for key in keys])
-            labels.append(tuple(f"{known[p]} (other)" if x is None else str(x) for p, x in groups))
-            known = [known[p] if x is None else str(x) for p, x in groups]
-        if len(labels[1]) == 1:
+            shown, nearest = [], []
+            for parent, label in groups:
+                shown.append(f"{known[parent]} (other)" if label is None else str(label))
+                nearest.append(known[parent] if label is None else str(label))
+            labels.append(tuple(shown))
+            known = nearest
+        if len(labels[1]) == 1:  # The first row is a root already.
             del codes[0], labels[0]
         else:
             ranks = ("", *ranks)
@@ -296,3 +300,18 @@ class Hierarchy:
             labels.append((None,) * n)
             ranks = (*ranks, "")
         return cls(np.array(codes, dtype=np.intp), tuple(labels), names, ranks)
+
+
+def _correlation_distances(values: Floats) -> Floats:
+    """Return the root of one minus the correlation of each pair of columns, in condensed order."""
+    n_samples, n = values.shape
+    scaled = Standardizer.of(values)(values)
+    distances = np.empty(n * (n - 1) // 2)
+    start = 0
+    for first in range(0, n, 256):  # In blocks, so that no square matrix is held.
+        products = scaled[:, first : first + 256].T @ scaled[:, first:]
+        for i, row in enumerate(products):
+            later = row[i + 1 :]
+            distances[start : start + len(later)] = np.maximum(1 - later / n_samples, 0)
+            start += len(later)
+    return np.sqrt(distances, out=distances)

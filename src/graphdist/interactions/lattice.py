@@ -126,7 +126,8 @@ def _diagonal(state: Exploration) -> None:
         state.visit((round(step * depth_g / steps), round(step * depth_m / steps)))
     centre = None
     while centre != state.best.heights:
-        k, m = centre = state.best.heights
+        centre = state.best.heights
+        k, m = centre
         for heights in product((k - 1, k, k + 1), (m - 1, m, m + 1)):
             if heights in state.lattice:
                 state.visit(heights)
@@ -146,12 +147,16 @@ def _greedy(state: Exploration) -> None:
             value = state.visit(turn(outer, inner)).criterion
             # The paper's C_H1 and C_H2. A rival that was never fitted stops nothing.
             rivals = (turn(outer, inner - 1), turn(best_outer, inner))
-            if any(value > state.visits[r].criterion + TIE for r in rivals if r in state.visits):
+            fitted = [state.visits[rival] for rival in rivals if rival in state.visits]
+            if any(value > rival.criterion + TIE for rival in fitted):
                 break
 
 
 def _auto(state: Exploration) -> None:
-    (_exhaustive if len(state.lattice) <= SMALL_LATTICE else _diagonal)(state)
+    if len(state.lattice) <= SMALL_LATTICE:
+        _exhaustive(state)
+    else:
+        _diagonal(state)
 
 
 SEARCHES: dict[str, Callable[[Exploration], None]] = {

@@ -2,29 +2,23 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from graphdist._runtime.drawing import PLAIN, axes, short
 from graphdist._runtime.extras import needs_extra
+from graphdist._runtime.wording import counted
 from graphdist.interactions.hierarchy import Hierarchy
 from graphdist.interactions.regressor import InteractionRegressor
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}  # Users' labels are never markup.
+INCHES = 7.5, 6
 MAX_LABELS = 32
 TREE_SHARE = 0.18  # of the heat map's side
-
-
-def _axes(ax: "Axes | None") -> "Axes":
-    if ax is not None:
-        return ax
-    with needs_extra("plots"):
-        import matplotlib.pyplot as plt
-    return plt.subplots(figsize=(7.5, 6), layout="constrained")[1]
 
 
 def _height_labels(tree: Hierarchy, separator: str) -> list[str]:
@@ -53,7 +47,7 @@ def plot_lattice(model: InteractionRegressor, *, ax: "Axes | None" = None) -> "A
     'Heights (2, 1) selected; 25 of 25 models fitted'
     """
     check_is_fitted(model)
-    ax = _axes(ax)
+    ax = axes(ax, *INCHES)
     lattice, path = model.lattice_, list(model.visits_)
     n_g, n_m = lattice.shape
     box = ax.get_window_extent()
@@ -61,12 +55,14 @@ def plot_lattice(model: InteractionRegressor, *, ax: "Axes | None" = None) -> "A
     diameter = min(26, 0.6 * points * min(0.8 * box.width / n_m, box.height / n_g))
     ax.vlines(range(n_m), 0, n_g - 1, colors="0.88", zorder=0)
     ax.hlines(range(n_g), 0, n_m - 1, colors="0.88", zorder=0)
+
     for (k0, m0), (k1, m1) in pairwise(path):
         near = max(abs(k1 - k0), abs(m1 - m0)) == 1
         style = {"arrowstyle": "-|>", "shrinkA": diameter / 2, "shrinkB": diameter / 2}
         style |= {"color": "0.25"} if near else {"color": "0.65", "linestyle": ":"}
         ax.annotate("", (m1, k1), (m0, k0), arrowprops=style, zorder=1)
-    k, m = np.nonzero(np.isnan(model.criterion_))
+
+    k, m = np.nonzero(np.isnan(model.criterion_))  # The models that were never fitted.
     ax.scatter(m, k, s=diameter**2 / 4, c="white", edgecolors="0.7", zorder=2)
     k, m = np.array(path).T
     excess = model.criterion_[k, m] - np.nanmin(model.criterion_)
@@ -75,6 +71,7 @@ def plot_lattice(model: InteractionRegressor, *, ax: "Axes | None" = None) -> "A
     for number, ((row, column), value) in enumerate(zip(path, excess, strict=True), 1):
         ink = "white" if value > top / 2 else "black"
         ax.text(column, row, str(number), ha="center", va="center", color=ink, size=0.42 * diameter)
+
     outcome = "No interaction"
     if model.heights_ is not None:
         outcome = f"Heights {model.heights_}"
@@ -115,7 +112,7 @@ def _ticks(names: Sequence[str], selected: Sequence[int]) -> tuple[list[int], li
         for place in selected:
             if all(abs(place - other) >= len(names) / (1.5 * MAX_LABELS) for other in places):
                 places.append(place)
-    return places, [name if len(name := names[p]) <= 30 else name[:29] + "…" for p in places]
+    return places, [short(names[place], 30) for place in places]
 
 
 def plot_interactions(model: InteractionRegressor, *, ax: "Axes | None" = None) -> "Axes":
@@ -139,7 +136,7 @@ def plot_interactions(model: InteractionRegressor, *, ax: "Axes | None" = None) 
     check_is_fitted(model)
     with needs_extra("plots"):
         from matplotlib.collections import PolyCollection
-    ax = _axes(ax)
+    ax = axes(ax, *INCHES)
     tree_g, tree_m, found = model.tree_g_, model.tree_m_, model.interactions_
     k, m = model.heights_ or (min(tree_g.depth, 3), min(tree_m.depth, 3))
     names_g, names_m = list(tree_g.groups(k)), list(tree_m.groups(m))
@@ -156,12 +153,14 @@ def plot_interactions(model: InteractionRegressor, *, ax: "Axes | None" = None) 
         cells.set_clim(-abs(found[0].coef), abs(found[0].coef))
         ax.add_collection(cells)
         ax.figure.colorbar(cells, ax=ax, label="Coefficient", shrink=0.7)
-        ax.set_title(f"{len(found)} interaction{'s' * (len(found) > 1)} at heights {(k, m)}")
+        ax.set_title(f"{counted(len(found), 'interaction')} at heights {(k, m)}")
     else:
         ax.set_title("No interaction selected")
     ax.fill_between([-0.5, n_m - 0.5], -0.5, n_g - 0.5, color="0.96", zorder=0)
-    ax.plot(*_branches(tree_g, k, TREE_SHARE * n_m)[::-1], color="0.3", linewidth=0.8)
-    ax.plot(*_branches(tree_m, m, TREE_SHARE * n_g), color="0.3", linewidth=0.8)
+    along, away = _branches(tree_g, k, TREE_SHARE * n_m)
+    ax.plot(away, along, color="0.3", linewidth=0.8)
+    along, away = _branches(tree_m, m, TREE_SHARE * n_g)
+    ax.plot(along, away, color="0.3", linewidth=0.8)
     ax.yaxis.tick_right()
     ax.yaxis.set_label_position("right")
     ax.set_xticks(*_ticks(names_m, columns), rotation=90, size="small", **PLAIN)

@@ -79,7 +79,9 @@ class Selection:
         """Return a model's explicit design: the intercept, main effects, then interactions."""
         columns = [np.ones(len(self.y))]
         for (view, height), nodes in groupby(mains, key=lambda node: node[:2]):
-            columns += list(self.views[view].features(height).T[[node[2] for node in nodes]])
+            features = self.views[view].features(height)
+            # Copies, since a view would keep all of this height's features alive.
+            columns += [features[:, group].copy() for _, _, group in nodes]
         if visit is not None:
             left, right = self._features(visit.heights)
             columns += [left[:, g] * right[:, m] for g, m in visit.terms]
@@ -90,7 +92,8 @@ class Selection:
 
     @cached_property
     def _n_to_fit(self) -> int:
-        return len(self.y) - int(np.unique(self.y, return_counts=True)[1].max()) + 1
+        _, counts = np.unique(self.y, return_counts=True)
+        return len(self.y) - int(counts.max()) + 1
 
     def _usual_max_terms(self, fixed: Floats) -> int:
         # Nearer saturation, some subset of many candidates fits any noise. The intercept fits all
@@ -127,10 +130,11 @@ class Selection:
 
     def _fit(self, fixed: Floats, baseline: float, least_spread: float, heights: Heights) -> Visit:
         design = ProductDesign(*self._features(heights))
-        limit = (
-            self.max_terms.get(heights) if isinstance(self.max_terms, Mapping) else self.max_terms
-        )
-        limit = self._usual_max_terms(fixed) if limit is None else limit
+        limit = self.max_terms
+        if isinstance(limit, Mapping):
+            limit = limit.get(heights)
+        if limit is None:
+            limit = self._usual_max_terms(fixed)
         path = follow_path(design, self.y, fixed, self.solver, limit, self.target_mse, self.tol)
         criterion = Criterion(self.criterion, len(self.y), design.size, len(self.lattice))
         step = self._choose(path, criterion, fixed) if self.keep == "best" else path[-1]

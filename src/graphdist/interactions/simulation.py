@@ -96,13 +96,13 @@ def simulate(
     if n_samples < 2 or not 0 <= sigma < np.inf:
         raise ValueError(f"Needs n_samples >= 2 and a finite sigma >= 0; got {n_samples}, {sigma}.")
     rng = np.random.default_rng(random_state)
-    (G, view_g), (M, view_m) = _view("G", n_samples, rng), _view("M", n_samples, rng)
+    G, view_g = _view("G", n_samples, rng)
+    M, view_m = _view("M", n_samples, rng)
     coef = np.zeros((G.shape[1], M.shape[1]))
     if heights is not None:
-        left, right = (
-            view.loadings(height, list(range(N_GROUPS[height])))
-            for view, height in zip((view_g, view_m), heights, strict=True)
-        )
+        k, m = heights
+        left = view_g.loadings(k, list(range(N_GROUPS[k])))
+        right = view_m.loadings(m, list(range(N_GROUPS[m])))
         p = left.shape[1] * right.shape[1]
         theta = _sparse_effects(p, max(1, round(p / 10)), rng).reshape(left.shape[1], -1)
         coef = left @ theta @ right.T
@@ -122,7 +122,7 @@ def recovery(model: InteractionRegressor, truth: Simulated) -> Recovery:
     """
     found, real = model.coef_ != 0, truth.coef != 0
     if model.heights_ is None or truth.heights is None:
-        hamming = 2 * (model.heights_ != truth.heights)
+        hamming = 0 if model.heights_ == truth.heights else 2
     else:
         hamming = sum(a != b for a, b in zip(model.heights_, truth.heights, strict=True))
     return Recovery(

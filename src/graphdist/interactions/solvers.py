@@ -53,7 +53,10 @@ def _stepwise(active: ActiveSet, tol: float) -> Moves:
         np.square(active.correlations, out=scores)
         scores /= np.maximum(active.norms, active.floor, out=norms)
         best = int(scores.argmax())
-        if scores[best] <= tol**2 or (gained := active.add(best)) is None:
+        if scores[best] <= tol**2:
+            return
+        gained = active.add(best)
+        if gained is None:
             return
         active.norms -= np.square(gained[1], out=scores)
         while True:
@@ -114,7 +117,8 @@ def _lasso(active: ActiveSet, tol: float) -> Moves:
             pull = float(column @ fit.residual)
             length = float(np.linalg.norm(column - (fixed_basis @ column) @ fixed_basis))
             bound = math.copysign(length, pull)
-            if abs(gap := bound - float(column @ u)) > design.resolution * length:
+            gap = bound - float(column @ u)
+            if abs(gap) > design.resolution * length:
                 entry = pull / gap
 
         dual, coef = fit.dual[n_fixed:], fit.coef()[n_fixed:]
@@ -202,10 +206,12 @@ def follow_path(
     path = []
     for lasso in SOLVERS[solver](active, tol):
         coef = active.fit.coef()[active.n_fixed :] * scale
-        shrunken = (lasso[0] * scale / n, lasso[1] * scale) if lasso else (None, None)
-        path.append(
-            Step(tuple(active.terms), coef, max(active.rss, EXACT_FIT) * scale**2, *shrunken)
-        )
+        rss = max(active.rss, EXACT_FIT) * scale**2
+        if lasso is None:
+            path.append(Step(tuple(active.terms), coef, rss))
+        else:
+            penalty, shrunken = lasso
+            path.append(Step(tuple(active.terms), coef, rss, penalty * scale / n, shrunken * scale))
         # Drops make a path longer than its last model; the cap keeps the work in proportion.
         if len(active.terms) >= max_terms or active.rss <= enough or len(path) > 8 * max_terms:
             break

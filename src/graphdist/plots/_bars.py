@@ -5,10 +5,13 @@ from typing import Any, NamedTuple
 
 from matplotlib.axes import Axes
 
+from graphdist._runtime.arguments import as_count
+from graphdist._runtime.drawing import BLUE, ORANGE, PLAIN, axes, short
+from graphdist._runtime.wording import counted
 from graphdist.distance import terms_of
 from graphdist.domain import EXC
-from graphdist.plots._inputs import check_limit, counted, distance_of
-from graphdist.plots._style import BLUE, ORANGE, PLAIN, ROLE_COLORS, axes, color_key, short
+from graphdist.plots._inputs import distance_of
+from graphdist.plots._legends import ROLE_COLORS, color_key
 
 _BOTH, _ONE = "included in both points", "excluded from one"
 
@@ -89,14 +92,16 @@ def weights(distance: Any, *, max_bars: int = 40, ax: Axes | None = None) -> Axe
 def _draw(
     ax: Axes | None, bars: list[_Bar], max_bars: int, colors: dict[Any, str], unit: str
 ) -> Axes:
-    check_limit("max_bars", max_bars)
+    max_bars = as_count(max_bars, "max_bars")
     left_out = len(bars) - max_bars
     bars = sorted(bars, key=lambda bar: -bar.length)[:max_bars]
     names = [short(bar.name) for bar in bars]
     width = 5.5 + 0.07 * max(map(len, names), default=0)
-    ax = axes(ax, width, min(1.4 + 0.23 * max(len(bars), 2), 40))
+    height = min(1.4 + 0.23 * max(len(bars), 2), 40)
+    ax = axes(ax, width, height)
+
     longest = max((bar.length for bar in bars if bar.length < math.inf), default=0) or 1.0
-    lengths = [min(bar.length, 1.15 * longest) for bar in bars]
+    lengths = [min(bar.length, 1.15 * longest) for bar in bars]  # Only infinite ones are cut.
     drawn = ax.barh(range(len(bars)), lengths, 0.72, color=[colors[bar.kind] for bar in bars])
     for row, (bar, length, patch) in enumerate(zip(bars, lengths, drawn, strict=True)):
         note = bar.note
@@ -107,9 +112,9 @@ def _draw(
         ax.annotate(note, (length, row), fontsize="small", **place, **PLAIN)
     ax.set_yticks(range(len(bars)), names, fontsize="small", **PLAIN)
     ax.set(xlim=(0, 1.3 * longest), ylim=(max(len(bars), 1) - 0.4, -0.6))
-    ax.set_xlabel(
-        f"{unit} ({counted(left_out, 'more variable')} not shown)" if left_out > 0 else unit
-    )
+    if left_out > 0:
+        unit += f" ({counted(left_out, 'more variable')} not shown)"
+    ax.set_xlabel(unit)
     ax.tick_params(axis="y", length=0)
     ax.spines[["top", "right"]].set_visible(False)
     if kinds := {bar.kind for bar in bars}:

@@ -11,9 +11,10 @@ from scipy.cluster.hierarchy import leaves_list, linkage
 from scipy.spatial.distance import squareform
 
 from graphdist._runtime.arrays import Indices, Mask
+from graphdist._runtime.drawing import GREY, PLAIN, axes, short
+from graphdist._runtime.wording import counted
 from graphdist.domain import Points
-from graphdist.plots._inputs import counted, distance_of, rows_shown, sample_rows
-from graphdist.plots._style import GREY, PLAIN, axes, short
+from graphdist.plots._inputs import distance_of, rows_shown, sample_rows
 
 _LABELLED_SHARE = 0.04  # A block with fewer of the rows has no room for a label.
 _LINE_SHARE = 0.03
@@ -69,7 +70,8 @@ def heatmap(distance: Any, X: Any, *, max_rows: int = 1000, ax: Axes | None = No
     ax.set_yticks(middles, labels, fontsize="small", **PLAIN)
     ax.tick_params(length=0)
     shown = rows_shown(len(points), len(everything))
-    ax.set_title(f"{shown} in {counted(1 + int(changes[-1].sum()), 'subproblem')}")
+    subproblems = 1 + int(changes[-1].sum())
+    ax.set_title(f"{shown} in {counted(subproblems, 'subproblem')}")
     return ax
 
 
@@ -77,12 +79,15 @@ def _arrange(points: Points, matrix: NDArray[Any]) -> tuple[Indices, Mask]:
     """Return an order of the rows, and where each of ever finer groupings of them changes."""
     if len(points) == 1:
         return np.zeros(1, np.intp), np.zeros((1, 0), bool)
-    place = np.argsort(leaves_list(linkage(squareform(matrix, checks=False), "average")))
+    tree = linkage(squareform(matrix, checks=False), "average")
+    place = np.argsort(leaves_list(tree))
     # Sorting first by the patterns that most variables share keeps a branch's subproblems together.
     patterns, shared = np.unique(~np.isnan(points.coordinates.T), axis=0, return_counts=True)
     keys = patterns[np.lexsort((patterns.sum(axis=1), shared))]
     order = np.lexsort((place, *keys))
-    return order, np.logical_or.accumulate(np.diff(keys[::-1, order], axis=1))
+    # lexsort's last key is its first. A grouping changes wherever a coarser one does.
+    key_changes = np.diff(keys[::-1, order], axis=1)
+    return order, np.logical_or.accumulate(key_changes)
 
 
 def _blocks(changes: Mask) -> list[tuple[int, int]]:
@@ -112,10 +117,13 @@ def _describe(points: Points, blocks: list[Indices]) -> list[str]:
         kinds = len(np.unique(excluded[rows], axis=0))
         size = counted(int(np.sum(~excluded[rows[0]])), "variable")
         if kinds > 1:
-            facts.append(size := counted(kinds, "subproblem"))
-        if facts and len(line := ", ".join(facts)) <= _LONGEST_LINE:
+            size = counted(kinds, "subproblem")
+            facts.append(size)
+        line = ", ".join(facts)
+        has_room_for_lines = len(facts) * _LINE_SHARE * len(points) <= len(rows)
+        if facts and len(line) <= _LONGEST_LINE:
             names.append(line)
-        elif facts and len(facts) * _LINE_SHARE * len(points) <= len(rows):
+        elif facts and has_room_for_lines:
             names.append("\n".join(facts))
         else:
             names.append(size)

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from graphlib import TopologicalSorter
 from statistics import fmean
 
+from graphdist._runtime.drawing import short
 from graphdist.domain import Domain, Role
-from graphdist.plots._style import short
 
 
 @dataclass(eq=False)
@@ -43,9 +43,12 @@ def lay_out(domain: Domain, root: str | None, max_boxes: int) -> list[Box]:
         owner = holder[name]
         below[None if owner is None else boxes[owner]].append(box)
     for owner, count in folded.items():
-        above = [] if owner is None else [boxes[owner]]
-        more = Box(f"+ {count:,} more", None, above[0].layer + 1 if above else 0, above)
-        below[above[0] if above else None].append(more)
+        label = f"+ {count:,} more"
+        if owner is None:
+            below[None].append(Box(label, None, 0))
+        else:
+            above = boxes[owner]
+            below[above].append(Box(label, None, above.layer + 1, [above]))
     _assign_rows(below)
     placed = [box for group in below.values() for box in group]
     crowd = Counter(box.layer for box in placed)
@@ -90,7 +93,9 @@ def _label(name: str, parent: str | None) -> str:
     """Return a name without a path such as "model:svm:" that its parent's box already shows."""
     ends = [mark.end() for mark in re.finditer(r"[:./]", name[:-1])]
     shared = [end for end in ends if (parent or "").startswith(name[:end])]
-    return short(f"…{name[shared[-1] :]}" if shared else name, 40)
+    if shared:
+        name = "…" + name[shared[-1] :]
+    return short(name, 40)
 
 
 def _assign_rows(below: dict[Box | None, list[Box]]) -> None:
@@ -107,6 +112,11 @@ def _assign_rows(below: dict[Box | None, list[Box]]) -> None:
             box.row = (below[box][0].row + below[box][-1].row) / 2
         else:
             stack += [(box, True), *((child, False) for child in reversed(below[box]))]
-    across = layers if row else 1 + len(loners) // 15
+    # Loners fill a grid: under the tree and as wide as it, or else in columns of about 15.
+    if row:
+        across, top = layers, row + 0.5
+    else:
+        across, top = 1 + len(loners) // 15, 0.0
     for at, box in enumerate(loners):
-        box.layer, box.row = at % across, row + 0.5 * bool(row) + at // across
+        box.layer = at % across
+        box.row = top + at // across

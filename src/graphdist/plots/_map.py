@@ -10,12 +10,13 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.lines import Line2D
 
 from graphdist._runtime.arrays import Floats
+from graphdist._runtime.drawing import BLUE, GREY, PLAIN, axes, short
 from graphdist._tables.cells import is_empty
 from graphdist._tables.columns import Column, LabelColumn, NumberColumn, read_column
 from graphdist._tables.frames import read_columns
 from graphdist.plots._inputs import distance_of, rows_shown, sample_rows
+from graphdist.plots._legends import legend
 from graphdist.plots._scaling import embed
-from graphdist.plots._style import BLUE, GREY, PLAIN, axes, legend, short
 
 _CLASS_COLORS = [colormaps["tab10"](at) for at in range(10) if at != 7]  # The eighth is grey.
 
@@ -95,7 +96,10 @@ def map2d(
         legend(ax, entries, title=label, **where)
     ax.set_aspect("equal", adjustable="datalim")
     ax.set(xlabel="first coordinate", ylabel="second coordinate")
-    ax.set_title(rows_shown(len(rows), len(points)) + ", infinite distances shortened" * capped)
+    title = rows_shown(len(rows), len(points))
+    if capped:
+        title += ", infinite distances shortened"
+    ax.set_title(title)
     return ax
 
 

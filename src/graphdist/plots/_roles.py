@@ -1,6 +1,6 @@
 """Draw the role graph."""
 
-from itertools import accumulate, pairwise
+from itertools import accumulate, chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -14,13 +14,18 @@ from matplotlib.path import Path
 from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 
+from graphdist._runtime.arguments import as_count
+from graphdist._runtime.drawing import GREY, PLAIN, axes
 from graphdist.domain import Domain
-from graphdist.plots._inputs import check_limit
 from graphdist.plots._layers import Box, lay_out
-from graphdist.plots._style import GREY, PLAIN, ROLE_COLORS, axes, color_key
+from graphdist.plots._legends import ROLE_COLORS, color_key
 
 # The unit of length is the font size, so boxes fit their text at any size of the axes.
-_PITCH, _HEIGHT, _PADDING, _GAP, _ARROW = 2.1, 1.6, 0.7, 4.0, 0.55
+_PITCH = 2.1  # from one row to the next
+_HEIGHT = 1.6  # of a box
+_PADDING = 0.7  # on each side of a label
+_GAP = 4.0  # between layers
+_ARROW = 0.55  # the length of an arrow's head
 _FONT_POINTS = 10
 _LARGEST_INCHES = 20
 
@@ -60,7 +65,7 @@ def role_graph(
     """
     if not isinstance(domain, Domain):
         raise TypeError(f"domain must be a Domain, not {type(domain).__name__}.")
-    check_limit("max_boxes", max_boxes, 3)
+    max_boxes = as_count(max_boxes, "max_boxes", least=3)
     boxes = lay_out(domain, root, max_boxes)
     layers: list[list[Box]] = [[] for _ in range(1 + max(box.layer for box in boxes))]
     for box in boxes:
@@ -68,7 +73,8 @@ def role_graph(
     widths = [max(_text_width(box.label) for box in layer) + 2 * _PADDING for layer in layers]
     lefts = accumulate((width + _GAP for width in widths), initial=0.0)
     spans = [(left, left + width) for left, width in zip(lefts, widths, strict=False)]
-    size = np.array([spans[-1][1] + 1, _PITCH * (max(box.row for box in boxes) + 1) + 0.5])
+    last_row = max(box.row for box in boxes)
+    size = np.array([spans[-1][1] + 1, _PITCH * (last_row + 1) + 0.5])
 
     inches = np.clip(size * _FONT_POINTS / 72 + (0.1, 0.4), (4, 1), _LARGEST_INCHES)
     ax = axes(ax, *inches)
@@ -91,7 +97,8 @@ def role_graph(
 
 def _text_width(text: str) -> float:
     font = FontProperties(size=100)
-    return 1.04 * text_to_path.get_text_width_height_descent(text, font, False)[0] / 100
+    width, _, _ = text_to_path.get_text_width_height_descent(text, font, ismath=False)
+    return 1.04 * width / 100
 
 
 def _draw_box(ax: Axes, box: Box, left: float, right: float) -> None:
@@ -112,7 +119,9 @@ def _draw_box(ax: Axes, box: Box, left: float, right: float) -> None:
 def _draw_arcs(ax: Axes, layers: list[list[Box]], spans: list[tuple[float, float]]) -> None:
     clear = [_clear_rows(layer) for layer in layers]
     paths, heads = [], []
-    for box in (box for layer in layers for box in layer if box.parents):
+    for box in chain.from_iterable(layers):
+        if not box.parents:
+            continue
         x, y = spans[box.layer][0], box.row * _PITCH
         heads.append([(x, y), (x - _ARROW, y - _ARROW / 2), (x - _ARROW, y + _ARROW / 2)])
         for parent in box.parents:

@@ -44,7 +44,9 @@ def _classical(distances: Floats) -> Floats:
     products -= products.mean(axis=1, keepdims=True)
     values, vectors = np.linalg.eigh(products)
     places = np.zeros((len(distances), 2))
-    for axis, (value, vector) in enumerate(zip(values[::-1][:2], vectors.T[::-1], strict=False)):
+    largest_two = np.arange(len(values))[::-1][:2]  # eigh sorts in rising order.
+    for axis, at in enumerate(largest_two):
+        value, vector = values[at], vectors[:, at]
         if value > 1e-10:
             sign = np.sign(vector[np.abs(vector).argmax()])  # LAPACK's choice varies by machine.
             places[:, axis] = vector * sign * np.sqrt(value)
