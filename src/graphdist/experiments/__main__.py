@@ -75,8 +75,10 @@ def _run(args: argparse.Namespace) -> None:
         raise ValueError(f"{args.output} is a file. --output names a folder.")
     args.output.mkdir(parents=True, exist_ok=True)
     study = Study(instances, given, args.output, args.budget_scale, args.runs, args.seed)
-    for name in filter(args.parts.__contains__, PARTS):
-        part = getattr(import_module(f"graphdist.experiments.{PARTS[name]}"), name)
+    for name, module in PARTS.items():
+        if name not in args.parts:
+            continue
+        part = getattr(import_module(f"graphdist.experiments.{module}"), name)
         heading = f"## {(part.__doc__ or name).removesuffix('.')}\n"
         print(heading, flush=True)
         body = part(study)

@@ -36,19 +36,23 @@ def tune(
     instance: Instance, model: str, approach: str, train: Rows, budget: int, seed: int
 ) -> Tuned:
     """Tune a model on some training rows, against the instance's validation rows."""
-    start, held = _estimator(model, instance.domain), instance.validation[:2]
+    start = _estimator(model, instance.domain)
+    held = instance.validation.X, instance.validation.y
     if approach == "Graph":
         found = MADS(budget, validation=held, seed=seed).search(start, train.X, train.y)
         return Tuned(found.estimator, found.evaluations, found.parameters)
     # No subproblem's error depends on another's parameters, so each gets a search of its own,
     # with a share of the budget that follows its number of variables.
     sizes = np.array([len(instance.variables(i)) for i in range(len(instance.subproblems))])
+    spent_so_far = budget * sizes.cumsum() // sizes.sum()
+    shares = np.diff(spent_so_far, prepend=0)
     searches = []
-    for position, share in enumerate(np.diff(budget * sizes.cumsum() // sizes.sum(), prepend=0)):
+    for position, share in enumerate(shares):
         part = train.take(train.subproblem == position)
         tuner = MADS(max(share, 1), validation=held, seed=seed)
         searches.append(tuner.search(start, part.X, part.y))
-    overrides = list(zip(instance.subproblems, (s.estimator for s in searches), strict=True))
+    estimators = [search.estimator for search in searches]
+    overrides = list(zip(instance.subproblems, estimators, strict=True))
     return Tuned(
         PerSubproblem(start, overrides=overrides).fit(train.X, train.y),
         sum(search.evaluations for search in searches),
@@ -67,7 +71,8 @@ def read_parameters(path: Path, instances: list[Instance]) -> dict[Case, Any]:
         keys = f"instance{instance.number}", model, approach.lower()
         try:
             entry = document[keys[0]][keys[1]][keys[2]]
-            estimator = (_sub if approach == "Sub" else _given)(instance, model, entry)
+            build = _sub if approach == "Sub" else _given
+            estimator = build(instance, model, entry)
             estimator.fit(instance.train.X, instance.train.y)
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             reason = f"the key {error} is missing." if isinstance(error, KeyError) else error
@@ -84,7 +89,8 @@ def _given(instance: Instance, model: str, entry: Mapping[str, Any]) -> Any:
 
 def _sub(instance: Instance, model: str, entry: Mapping[str, Any]) -> Any:
     overrides = [(part["where"], _given(instance, model, part)) for part in entry["subproblems"]]
+    named = [where for where, _ in overrides]
     for where in instance.subproblems:
-        if where not in (named for named, _ in overrides):
+        if where not in named:
             raise ValueError(f"there is no subproblem where {where}.")
     return PerSubproblem(_estimator(model, instance.domain), overrides=overrides)

@@ -19,7 +19,8 @@ def counts(study: Study) -> str:
     """Table 1: the variables and rows of each instance."""
     rows = []
     for instance in study.instances:
-        domain, positions = instance.domain, range(len(instance.subproblems))
+        domain = instance.domain
+        positions = range(len(instance.subproblems))
         labels = joined(instance.train, instance.validation, instance.test).subproblem
         variables = ", ".join(str(len(instance.variables(i))) for i in positions)
         sizes = ", ".join(str((labels == i).sum()) for i in positions)
@@ -68,5 +69,6 @@ def _errors(
     for split, approach in product(_SPLITS, APPROACHES):
         rows = getattr(instance, split)
         ours = rows.rmse(estimator(instance, model, approach).predict(rows.X))
-        cells.append(f"{ours:.2f} ({printed_rmse(instance.number, model, approach, split):.2f})")
+        printed = printed_rmse(instance.number, model, approach, split)
+        cells.append(f"{ours:.2f} ({printed:.2f})")
     return cells

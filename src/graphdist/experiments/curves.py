@@ -6,10 +6,9 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.base import clone
 
-from graphdist._runtime.arrays import Floats
+from graphdist._runtime.arrays import Floats, Indices
 from graphdist.experiments.approaches import Case, tune
 from graphdist.experiments.instances import Instance, Rows
 from graphdist.experiments.markdown import table
@@ -18,7 +17,10 @@ from graphdist.experiments.pictures import Curve, save_curves
 from graphdist.experiments.study import Study, tracked
 
 _FIGURE_4_SIZES = 20
-_FIGURE_5_SIZES, _FIGURE_5_ROWS, _FIGURE_5_BUDGET = 10, 30, 250
+_FIGURE_5_SIZES = 10
+_FIGURE_5_ROWS = 30
+_FIGURE_5_BUDGET = 250
+_COLUMNS = list(product(MODELS, APPROACHES))
 
 #: Returns a model of an instance, fitted to some of its training rows in a numbered run.
 Fit = Callable[[Instance, str, str, Rows, int], Any]
@@ -47,10 +49,10 @@ def _retuned(
     return tune(instance, model, approach, rows, budget, study.seed + run).estimator
 
 
-def arrival_order(labels: NDArray[np.intp], rng: np.random.Generator) -> NDArray[np.intp]:
+def arrival_order(labels: Indices, rng: np.random.Generator) -> Indices:
     """Return the rows in a random order that starts with one of each subproblem."""
     order = rng.permutation(len(labels))
-    firsts = np.unique(labels[order], return_index=True)[1]
+    _, firsts = np.unique(labels[order], return_index=True)
     return np.concatenate([order[firsts], np.delete(order, firsts)])
 
 
@@ -61,21 +63,21 @@ def _figure(
     steps = product(instances, MODELS, APPROACHES, range(study.runs))
     for instance, model, approach, run in tracked(steps, "curve"):
         train, test = instance.train, instance.test
-        ends = len(instance.subproblems), min(len(train.y), most or len(train.y))
-        sizes = np.unique(np.linspace(*ends, count).round().astype(np.intp))
+        smallest = len(instance.subproblems)
+        largest = len(train.y) if most is None else min(len(train.y), most)
+        sizes = np.unique(np.linspace(smallest, largest, count).round().astype(np.intp))
         # In a run, all models meet the same rows in the same order.
         rng = np.random.default_rng([study.seed, instance.number, run])
         order = arrival_order(train.subproblem, rng)
         models = (fit(instance, model, approach, train.take(order[:n]), run) for n in sizes)
         errors: Floats = np.array([test.rmse(fitted.predict(test.X)) for fitted in models])
-        curves.setdefault((instance.number, model, approach), Curve(sizes, [])).runs.append(errors)
+        curve = curves.setdefault((instance.number, model, approach), Curve(sizes, []))
+        curve.runs.append(errors)
     save_curves(study.output / f"{name}.png", curves)
-    rows = [
-        (f"#{i.number}", *(np.mean(curves[i.number, *key].runs) for key in _COLUMNS))
-        for i in instances
-    ]
-    summary = table(["Mean over the curve", *map(", ".join, _COLUMNS)], rows)
+    rows = []
+    for instance in instances:
+        means = [np.mean(curves[instance.number, *column].runs) for column in _COLUMNS]
+        rows.append((f"#{instance.number}", *means))
+    titles = [f"{model}, {approach}" for model, approach in _COLUMNS]
+    summary = table(["Mean over the curve", *titles], rows)
     return f"![Means and standard deviations of {study.runs} runs]({name}.png)\n\n{summary}"
-
-
-_COLUMNS = list(product(MODELS, APPROACHES))

@@ -25,11 +25,13 @@ def defaults(study: Study) -> str:
     pooled, apart = defaultdict(list), defaultdict(list)
     for instance, name in tracked(product(study.instances, [*_OURS, *_FORESTS]), "model"):
         if name in _OURS:
-            label, predictions = f"graphdist {name}", _ours(_OURS[name], instance)
+            label = f"graphdist {name}"
+            from_all, from_train = _ours(_OURS[name], instance)
         else:
-            label, predictions = name, _forest(_FORESTS[name], instance, study.seed)
-        pooled[label].append(instance.test.rmse(predictions[0]))
-        apart[label].append(instance.test.rmse(predictions[1]))
+            label = name
+            from_all, from_train = _forest(_FORESTS[name], instance, study.seed)
+        pooled[label].append(instance.test.rmse(from_all))
+        apart[label].append(instance.test.rmse(from_train))
     numbers = [instance.number for instance in study.instances]
     for model in reversed(MODELS):
         apart[f"Paper's {model}, Graph"] = [
@@ -45,7 +47,8 @@ def defaults(study: Study) -> str:
 
 def _ours(kind: Any, instance: Instance) -> tuple[Floats, Floats]:
     """Return test predictions from all rows, and from the training rows with the same metric."""
-    train, both = instance.train, joined(instance.train, instance.validation)
+    train = instance.train
+    both = joined(train, instance.validation)
     pooled = kind(instance.domain).fit(both.X, both.y)
     apart = kind(pooled.metric_, tune=False).fit(train.X, train.y)
     return pooled.predict(instance.test.X), apart.predict(instance.test.X)

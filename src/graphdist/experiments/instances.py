@@ -5,9 +5,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from graphdist._runtime.arrays import Floats
+from graphdist._runtime.arrays import Floats, Indices
 from graphdist.domain import Categorical, Domain, Integer, Points, Real, Variable
 from graphdist.files import read_table
 
@@ -15,13 +14,16 @@ Where = dict[str, Any]
 
 TARGET = "accuracy"
 
+_BY_OPTIMIZER = "2 if o == 'ASGD' else 3"
+_MOST_LAYERS: dict[int, int | str] = {1: 3, 2: 3, 3: 2, 4: _BY_OPTIMIZER, 5: _BY_OPTIMIZER}
+
 
 class Rows(NamedTuple):
     """Points, their targets, and the position of each one's subproblem."""
 
     X: Points
     y: Floats
-    subproblem: NDArray[np.intp]
+    subproblem: Indices
 
     def take(self, rows: Any) -> "Rows":
         return Rows(self.X[rows], self.y[rows], self.subproblem[rows])
@@ -56,18 +58,22 @@ class Instance:
 
 def domain_of(number: int) -> Domain:
     """Return an instance's domain. lr, lambda, t0 and eps are exponents of ten, as in the data."""
-    layers = {3: 2, 4: "2 if o == 'ASGD' else 3", 5: "2 if o == 'ASGD' else 3"}.get(number, 3)
-    asgd, adam = ("o == 'ASGD'" if number >= 3 else None), "o == 'ADAM'"
-    variables: list[Variable] = [Categorical("o", ["ASGD", "ADAM"])] if number >= 3 else []
-    variables += [Integer("l", 1, layers), Integer("u1", 5, 25)]  # type: ignore[arg-type]
-    variables += [Integer(f"u{i}", 5, 25, when=f"l >= {i}") for i in (2, 3) if layers != 2 or i < 3]
-    variables += [Real("lr", -5, -1)]
+    variables: list[Variable] = []
+    if number >= 3:
+        variables.append(Categorical("o", ["ASGD", "ADAM"]))
+    variables.append(Integer("l", 1, _MOST_LAYERS[number]))
+    variables.append(Integer("u1", 5, 25))
+    variables.append(Integer("u2", 5, 25, when="l >= 2"))
+    if number != 3:
+        variables.append(Integer("u3", 5, 25, when="l >= 3"))
+    variables.append(Real("lr", -5, -1))
     if number >= 2:
+        asgd = "o == 'ASGD'" if number >= 3 else None  # Instance 2 has no other optimizer.
         bounds = {"lambda": (-5, 0), "alpha": (0, 1), "t0": (3, 9)}
         variables += [Real(name, *ends, when=asgd) for name, ends in bounds.items()]
     if number >= 3:
         moments = {"beta1": (0.5, 0.9), "beta2": (0.5, 0.9999), "eps": (-10, -7)}
-        variables += [Real(name, *ends, when=adam) for name, ends in moments.items()]
+        variables += [Real(name, *ends, when="o == 'ADAM'") for name, ends in moments.items()]
     if number == 5:
         # The data were drawn below this bound, and some rows break that of the paper's equation 1.
         variables += [Real("p", 0, "l * u1 / 150")]
@@ -78,8 +84,12 @@ def sheets_of(number: int) -> dict[str, Where]:
     """Return each subproblem of an instance, by the name of its sheet."""
     if number <= 2:
         return {f"sub{count}": {"l": count} for count in (1, 2, 3)}
-    most = {"ASGD": 2, "ADAM": 2 if number == 3 else 3}
-    return {f"sub{n}_{o}": {"o": o, "l": n} for o in most for n in range(1, most[o] + 1)}
+    most_layers = {"ASGD": 2, "ADAM": 2 if number == 3 else 3}
+    sheets: dict[str, Where] = {}
+    for optimizer, most in most_layers.items():
+        for layers in range(1, most + 1):
+            sheets[f"sub{layers}_{optimizer}"] = {"o": optimizer, "l": layers}
+    return sheets
 
 
 def workbook_path(folder: Path, number: int) -> Path:
@@ -88,7 +98,9 @@ def workbook_path(folder: Path, number: int) -> Path:
 
 def load_instance(folder: Path, number: int) -> Instance:
     """Read an instance. A sheet's first quarter is for testing, and its second for validation."""
-    path, domain, sheets = workbook_path(folder, number), domain_of(number), sheets_of(number)
+    path = workbook_path(folder, number)
+    domain = domain_of(number)
+    sheets = sheets_of(number)
     if not path.is_file():
         raise ValueError(
             f"there is no {path}. FOLDER must hold the folders RMSE_variant1 to RMSE_variant5 of "

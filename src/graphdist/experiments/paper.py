@@ -22,4 +22,6 @@ _RMSE = {
 
 def printed_rmse(number: int, model: str, approach: str, split: str) -> float:
     """Return the RMSE that the paper prints for the "validation" or the "test" rows."""
-    return _RMSE[number, model][2 * (split == "test") + APPROACHES.index(approach)]
+    printed = _RMSE[number, model]
+    by_approach = printed[2:] if split == "test" else printed[:2]
+    return by_approach[APPROACHES.index(approach)]

@@ -5,9 +5,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from graphdist._runtime.arrays import Floats
+from graphdist._runtime.arrays import Floats, Indices
 from graphdist._runtime.extras import needs_extra
 from graphdist._runtime.storage import atomic_write
 from graphdist.experiments.approaches import Case
@@ -17,7 +16,7 @@ from graphdist.experiments.paper import MODELS
 class Curve(NamedTuple):
     """Numbers of training rows, and each run's test RMSE at them."""
 
-    sizes: NDArray[np.intp]
+    sizes: Indices
     runs: list[Floats]
 
 
@@ -29,7 +28,10 @@ def save_curves(path: Path, curves: Mapping[Case, Curve]) -> None:
         from graphdist._runtime.drawing import BLUE, ORANGE
 
     numbers = sorted({number for number, _, _ in curves})
-    rows, columns = (1, len(MODELS)) if len(numbers) == 1 else (len(MODELS), len(numbers))
+    if len(numbers) == 1:
+        rows, columns = 1, len(MODELS)
+    else:
+        rows, columns = len(MODELS), len(numbers)
     figure = Figure(figsize=(max(2.4 * columns, 7.5), 0.5 + 2.5 * rows), layout="constrained")
     grid = figure.subplots(rows, columns, sharey=True, squeeze=False)
     panels = grid.reshape(len(MODELS), len(numbers))
