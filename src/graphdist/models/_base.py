@@ -15,6 +15,7 @@ from graphdist._runtime.arrays import Floats, Indices
 from graphdist.distance import Distance
 from graphdist.domain import Domain, Points
 from graphdist.inference import infer_domain
+from graphdist.models._threads import delaying_forks
 
 Metric = Distance | Domain | None
 
@@ -38,6 +39,7 @@ class MetricEstimator(BaseEstimator):  # type: ignore[misc]
 
     metric_: Distance
 
+    @delaying_forks()
     def _read_training(self, X: Any, metric: Metric) -> tuple[Distance, Points]:
         """Return the distance to start from and X's points, and record the features seen."""
         for name in ("metric_", "feature_names_in_"):  # A fit that fails leaves no mix of two.
@@ -60,6 +62,7 @@ class MetricEstimator(BaseEstimator):  # type: ignore[misc]
             self.feature_names_in_ = np.array(names, dtype=object)
         return distance, points
 
+    @delaying_forks()
     def _read_queries(self, X: Any) -> Points:
         """Return a table as points of the fitted domain."""
         check_is_fitted(self, "metric_")

@@ -1,31 +1,67 @@
-"""Keep BLAS's threads out of the way of the kernel's."""
+"""Share BLAS with the kernel's threads, with the program's other threads, and with a fork."""
 
+import os
 import threading
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
-# The limit is the process's, so the first caller in sets it and the last one out lifts it.
-_lock = threading.Lock()
-_holders: list[Any] = []
+# A thread passes the door on its way into a block that delays forks, and a fork keeps it shut.
+_door = threading.RLock()
+_threads_inside: set[int] = set()
+_limit_lock = threading.Lock()
+
+
+@contextmanager
+def delaying_forks() -> Iterator[None]:
+    """Make a fork in another thread wait until the block ends.
+
+    OpenBLAS stops its workers at a fork, which strands a call that is waiting for them. The child
+    would also inherit every lock that the block holds, and in Python 3.11 each `cached_property`
+    has one that all instances share.
+    """
+    thread = threading.get_ident()
+    if thread in _threads_inside:
+        yield
+        return
+    try:
+        with _door:
+            _threads_inside.add(thread)
+        yield
+    finally:
+        _threads_inside.discard(thread)
 
 
 @contextmanager
 def serial_blas() -> Iterator[None]:
-    """Limit BLAS to one thread. Idle ones spin, and between short calls they starve OpenMP's."""
-    with _lock:
-        _holders.append(None if _holders else _blas_libraries().limit(limits=1))
-    try:
+    """Limit BLAS to one thread. Idle ones spin, and between short calls they starve OpenMP's.
+
+    The limit is the process's, and threadpoolctl lets only the thread that set it lift it. So one
+    thread at a time sets it, for the length of its own block, and the others take BLAS as it is.
+    """
+    with delaying_forks(), ExitStack() as stack:
+        if _limit_lock.acquire(blocking=False):
+            stack.callback(_limit_lock.release)
+            stack.enter_context(_blas_libraries().limit(limits=1))
         yield
-    finally:
-        with _lock:
-            if limit := _holders.pop():
-                limit.restore_original_limits()
 
 
 @cache
 def _blas_libraries() -> Any:
     return ThreadpoolController().select(user_api="blas")
+
+
+def _wait_until_alone() -> None:
+    _door.acquire()
+    while _threads_inside - {threading.get_ident()}:
+        time.sleep(0.001)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_wait_until_alone, after_in_parent=_door.release, after_in_child=_door.release
+    )

@@ -1,28 +1,28 @@
 """Gaussian process regression on a graph-structured domain."""
 
 import math
-import operator
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Self
 
 import numpy as np
-from scipy.linalg import eigh
 from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_random_state
 
 from graphdist._engine.parameters import check_weight
+from graphdist._runtime.arguments import as_count, as_flag
 from graphdist._runtime.arrays import Floats
 from graphdist._runtime.machine import require_memory
 from graphdist.distance import Distance
 from graphdist.domain import Points
 from graphdist.models._base import Metric, MetricEstimator, read_targets
+from graphdist.models._gaussian.algebra import correlate_in_place, subtract_gram
 from graphdist.models._gaussian.kernels import check_kernel
 from graphdist.models._gaussian.layout import lay_out
 from graphdist.models._gaussian.likelihood import Likelihood
 from graphdist.models._gaussian.tuning import Parameters, Posterior, Scales
 from graphdist.models._gaussian.warping import Warp, covariance_of
 from graphdist.models._gaussian.whitening import whiten
-from graphdist.models._threads import serial_blas
+from graphdist.models._threads import delaying_forks, serial_blas
 from graphdist.models.covariance import Covariance
 
 #: The most rows that may be fitted, or given one joint covariance: time grows as their cube.
@@ -100,11 +100,11 @@ class GaussianProcessRegressor(RegressorMixin, MetricEstimator):  # type: ignore
         self.tune = tune
         self.warp = warp
 
+    @delaying_forks()
     def fit(self, X: Any, y: Any) -> Self:
         """Learn the parameters, and condition on the rows of X and their targets y."""
-        for name, flag in (("tune", self.tune), ("warp", self.warp)):
-            if not isinstance(flag, bool | np.bool_):
-                raise TypeError(f"{name} must be True or False, not {flag!r:.80}.")
+        as_flag(self.tune, "tune")
+        as_flag(self.warp, "warp")
         distance, points = self._read_training(X, self.metric)
         check_kernel(self.kernel, distance.p)
         rows = len(points)
@@ -191,6 +191,7 @@ class GaussianProcessRegressor(RegressorMixin, MetricEstimator):  # type: ignore
         bends = {name: b for name, b in zip(names, mode.bends.tolist(), strict=True) if b}
         return Covariance(distance, kernel=self.kernel, bends=bends), mode
 
+    @delaying_forks()
     def predict(
         self,
         X: Any,
@@ -232,6 +233,7 @@ class GaussianProcessRegressor(RegressorMixin, MetricEstimator):  # type: ignore
         mean = self._mean + self._unit * mean
         return (mean, self._unit * std) if return_std else mean
 
+    @delaying_forks()
     def sample_y(
         self, X: Any, n_samples: int = 1, random_state: Any = 0, *, include_noise: bool = True
     ) -> Floats:
@@ -240,15 +242,13 @@ class GaussianProcessRegressor(RegressorMixin, MetricEstimator):  # type: ignore
         `random_state` is a seed, a NumPy generator, or None for fresh draws. With
         ``include_noise=False`` the draws are of the signal alone, as Thompson sampling needs.
         """
-        if operator.index(n_samples) < 1:
-            raise ValueError(f"n_samples must be at least 1, not {n_samples}.")
+        n_samples = as_count(n_samples, "n_samples")
         if not isinstance(random_state, np.random.Generator):
             random_state = check_random_state(random_state)
         mean, joint = self._joint(self._place_queries(X), include_noise)
-        # Not Cholesky: without noise, repeated rows make the covariance singular.
-        values, vectors = eigh(joint, overwrite_a=True)
-        vectors *= np.sqrt(np.maximum(values, 0))
-        draws: Floats = vectors @ random_state.standard_normal((len(mean), n_samples))
+        require_memory(16 * len(mean) * n_samples, f"{n_samples:,} draws", "Ask for fewer.")
+        draws: Floats = random_state.standard_normal((len(mean), n_samples))
+        correlate_in_place(draws, joint, self._variance)
         draws += mean[:, None]
         return self._mean + self._unit * (self._warp.invert(draws) if self._warp else draws)
 
@@ -281,7 +281,7 @@ class GaussianProcessRegressor(RegressorMixin, MetricEstimator):  # type: ignore
         mean, cross = self._project(x)
         variances = self._variances(cross, include_noise)
         joint = self.covariance_._between(x, x)
-        joint -= cross @ cross.T
+        subtract_gram(joint, cross)
         joint *= self._variance
         np.fill_diagonal(joint, variances)
         return mean, joint

@@ -26,6 +26,7 @@ from graphdist.models._learning.choices import choose_neighbors, choose_power, v
 from graphdist.models._learning.means import inverse_distance_means
 from graphdist.models._learning.metric import Recipe, learn_metric
 from graphdist.models._learning.sampling import tie_order
+from graphdist.models._threads import delaying_forks
 from graphdist.neighbors import NeighborIndex
 
 _NEIGHBORS_AT_ONCE = 2**21
@@ -104,7 +105,8 @@ class _KNeighbors(_NeighborModel):
     ) -> None:
         distance, count = self._tuned(distance, points, y, codes)
         self._rows = tie_order(len(points)) if self.tune is True else np.arange(len(points))
-        self._index = NeighborIndex(distance, points[self._rows])
+        with delaying_forks():
+            self._index = NeighborIndex(distance, points[self._rows])
         if count is None:
             targets = (y if codes is None else codes)[self._rows]
             count = choose_neighbors(self._index, targets, labels=codes is not None)
@@ -274,7 +276,8 @@ class IDWRegressor(RegressorMixin, _NeighborModel):  # type: ignore[misc]
         distance, points = self._read_training(X, self.metric)
         targets = read_targets(y, len(points))
         distance, power = self._tuned(distance, points, targets)
-        self.power_: float = power or choose_power(distance, points.coordinates, targets)
+        with delaying_forks():
+            self.power_: float = power or choose_power(distance, points.coordinates, targets)
         self.metric_, self._points, self._targets = distance, points, _Targets.of(targets)
         return self
 

@@ -15,11 +15,13 @@ _STRAIGHT = 1e-8
 def bend(scaled: Floats, bends: Floats) -> tuple[Floats, Floats]:
     """Return rows of values, each under its own bend, and their derivatives in it."""
     inside = np.nan_to_num(scaled).clip(0, 1)
-    bent, speeds = scaled.copy(), inside * (1 - inside) / 2
+    bent = scaled.copy()
+    speeds = inside * (1 - inside) / 2  # The limit as the bend goes to 0.
     rows = np.abs(bends) > _STRAIGHT
-    b, u = bends[rows, None], inside[rows]
+    b = bends[rows, None]
+    u = inside[rows]
     growth = np.expm1(b) * u
     curve = np.log1p(growth) / b
-    bent[rows] += curve - u
+    bent[rows] += curve - u  # Nothing is added past the bounds, where the scale goes on straight.
     speeds[rows] = ((growth + u) / (1 + growth) - curve) / b
     return bent, speeds

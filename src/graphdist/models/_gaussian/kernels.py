@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from graphdist._kernels import loops
 from graphdist._runtime.arrays import Floats
+from graphdist._runtime.wording import brief, suggestion
 
 
 class _Curve(NamedTuple):
@@ -29,9 +30,9 @@ _SLOPE_FACTORS = {"exponential": -1.0, "matern32": -1.5, "matern52": -5 / 6, "ga
 def check_kernel(kernel: object, p: float) -> None:
     """Refuse a kernel that is unknown, or not positive semi-definite under this norm."""
     if not isinstance(kernel, str) or kernel not in _CURVES:
-        raise ValueError(
-            f"kernel must be one of {', '.join(map(repr, _CURVES))}, not {kernel!r:.80}."
-        )
+        choices = ", ".join(map(repr, _CURVES))
+        hint = suggestion(kernel, _CURVES)
+        raise ValueError(f"kernel must be one of {choices}, not {brief(kernel)}.{hint}")
     if p != 2 and (p, kernel) != (1, "exponential"):
         raise ValueError(
             f"The {kernel!r} kernel is not a valid covariance for a distance with p={p:g}. "

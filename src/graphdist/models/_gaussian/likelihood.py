@@ -7,6 +7,7 @@ from scipy.linalg import blas, lapack
 
 from graphdist._kernels import Engine
 from graphdist._runtime.arrays import Floats
+from graphdist.models._gaussian.algebra import factor_in_place
 from graphdist.models._gaussian.kernels import correlate_with_slope
 
 # Only one triangle is needed. It is made in strips, which stay in cache from pass to pass.
@@ -43,13 +44,14 @@ class Likelihood:
             engine.fill(x[at : at + _STRIP], x[at:], strip, 1)
             self._slope_factor = correlate_with_slope(self.kernel, self.p, strip, upper, at)
         np.fill_diagonal(upper, 1 + nugget)
-        factor, failed = lapack.dpotrf(upper.T, lower=True, clean=False, overwrite_a=True)
-        if failed:
+        factor = upper.T
+        if not factor_in_place(factor):
             raise np.linalg.LinAlgError("The covariance is singular to rounding; raise the noise.")
         whitened = blas.dtrsv(factor, y, lower=True)
         coefficients = blas.dtrsv(factor, whitened, lower=True, trans=1)
         log_determinant = 2 * float(np.log(factor.diagonal()).sum())
-        return Solution(factor, coefficients, float(np.square(whitened).sum()), log_determinant)
+        misfit = float(np.square(whitened).sum())
+        return Solution(factor, coefficients, misfit, log_determinant)
 
     def gradient(
         self, engine: Engine, x: Floats, solution: Solution, variance: float
@@ -74,7 +76,8 @@ class Likelihood:
     def along(self, x: Floats, velocities: Floats) -> Floats:
         """After `gradient`, with p = 2: the derivative as each unit-weight column moves."""
         included = ~np.isnan(x)
-        x, v = np.where(included, x, 0), np.where(included, velocities, 0)
+        x = np.where(included, x, 0)
+        v = np.where(included, velocities, 0)
         # The sum of slope[i, j] * (x[i] - x[j]) * (v[i] - v[j]), multiplied out.
         right = np.ascontiguousarray(np.hstack([included, x * v, v, x]))
         left = np.hstack([x * v, included, -x, -v])

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import OptimizeResult, minimize
+from scipy.optimize import Bounds
 
 from graphdist._engine.axes import Kind
 from graphdist._kernels import Engine
 from graphdist._runtime.arrays import Floats
+from graphdist.models._descent import Pace, descend
 from graphdist.models._gaussian.bending import LARGEST_BEND, bend
 from graphdist.models._gaussian.layout import Layout, Shape
 from graphdist.models._gaussian.likelihood import Likelihood, Solution
@@ -20,6 +21,9 @@ LEAST_NUGGET = 1e-10
 # A search stops once _PATIENCE steps have gained less than this much log density per row.
 _GAIN = 0.005
 _PATIENCE = 2
+_MOST_STEPS = 150
+# No parameter's logarithm rises further above that of its prior's median.
+_LOG_HEADROOM = 9.0
 # A warp that gains less log density than this is dropped, and predictions stay Gaussian.
 _WARP_EVIDENCE = 5.0
 
@@ -54,6 +58,7 @@ class Scales(NamedTuple):
     noise: float | None
 
     def fixed_ratio(self) -> float | None:
+        """Return the noise's variance over the signal's, or None if it is to be learned."""
         if self.noise == 0:
             return 0.0
         if self.amplitude is None or self.noise is None:
@@ -107,56 +112,68 @@ class Posterior:
         bent: bool,
         span: tuple[float, float] | None,
     ) -> None:
-        self.y, self.scales, self.tune, self.span = y, scales, tune, span
+        self.y = y
+        self.scales = scales
+        self.tune = tune
+        self.span = span
         self.likelihood = Likelihood(len(y), kernel, layout.p)
         self.scaled = layout.scale(coordinates)
-        self.straight = placed = layout.place(self.scaled)
+        self.straight = layout.place(self.scaled)
+
         widths = np.array([len(part.axes) for part in layout.parts], dtype=np.intp)
+        #: The part that each placed column belongs to.
         self.owners = np.repeat(np.arange(len(widths)), widths)
         self.last_columns = np.cumsum(widths) - 1
-        excluded = np.isnan(placed[:, self.last_columns]).T
+        excluded = np.isnan(self.straight[:, self.last_columns]).T
         patterns = [mask.tobytes() if mask.any() else None for mask in excluded]
         self.layout = layout.regrouped(patterns)
 
         self.least = np.array([part.least_theta for part in layout.parts])
         varies = excluded.any(axis=1) & ~excluded.all(axis=1)
+        #: The parts whose theta can be learned, each one's group, and the size of that.
         self.lifted = np.flatnonzero(varies & np.isfinite(layout.thetas))
         numbers: dict[bytes | None, int] = {}
-        self.groups = np.array(
-            [numbers.setdefault(patterns[i], len(numbers)) for i in self.lifted], dtype=np.intp
-        )
+        groups = [numbers.setdefault(patterns[part], len(numbers)) for part in self.lifted]
+        self.groups = np.array(groups, dtype=np.intp)
         self.sizes = np.bincount(self.groups)[self.groups]
 
-        medians, spreads = [], []
-        if tune:
-            included = max(float((~excluded).sum()) / len(y), 1.0)
-            medians += list(PRIOR.reach / included ** (1 / layout.p) / _extents(layout, placed))
-            medians += [PRIOR.lift] * len(numbers)
-            spreads += [PRIOR.weight_spread] * len(widths) + [PRIOR.lift_spread] * len(numbers)
         self.bent = np.flatnonzero([bent and part.bendable for part in layout.parts])
-        self.bends_at = slice(len(medians), len(medians) + len(self.bent))
-        medians += [1.0] * len(self.bent)
-        spreads += [PRIOR.bend_spread] * len(self.bent)
-        self.warp_at = slice(len(medians), len(medians) + 2)
-        if span:
-            medians += [PRIOR.warp] * 2
-            spreads += [PRIOR.warp_spread] * 2
-        if scales.fixed_ratio() is None:
+        included_per_row = np.count_nonzero(~excluded) / len(y)
+        self._set_priors(max(included_per_row, 1.0), len(numbers))
+
+    def _set_priors(self, included_per_row: float, lifts: int) -> None:
+        """Line the parameters up: weights, lifts, bends, the warp's two strengths, the noise."""
+        priors: list[tuple[float, float]] = []
+        if self.tune:
+            reach = PRIOR.reach / included_per_row ** (1 / self.layout.p)
+            extents = _extents(self.layout, self.straight)
+            priors += [(reach / extent, PRIOR.weight_spread) for extent in extents]
+            priors += [(PRIOR.lift, PRIOR.lift_spread)] * lifts
+        self.bends_at = slice(len(priors), len(priors) + len(self.bent))
+        priors += [(1.0, PRIOR.bend_spread)] * len(self.bent)
+        self.warp_at = slice(len(priors), len(priors) + 2)
+        if self.span:
+            priors += [(PRIOR.warp, PRIOR.warp_spread)] * 2
+        if self.scales.fixed_ratio() is None:
             # With one scale given, the prior is on the other, in the targets' standard deviations.
-            medians.append(scales.noise or PRIOR.noise / (scales.amplitude or 1))
-            spreads.append(PRIOR.noise_spread)
-        self.centre, self.spreads = np.log(medians), np.array(spreads)
+            ratio = self.scales.noise or PRIOR.noise / (self.scales.amplitude or 1)
+            priors.append((ratio, PRIOR.noise_spread))
+        self.centre = np.log([median for median, _ in priors])
+        self.spreads = np.array([spread for _, spread in priors])
 
     def unpack(self, logs: Floats) -> Parameters:
         """Return the parameters that some logarithms stand for."""
-        if (ratio := self.scales.fixed_ratio()) is None:
+        ratio = self.scales.fixed_ratio()
+        if ratio is None:
             ratio = math.exp(2 * logs[-1])
         strengths = np.exp(logs[self.warp_at]) if self.span else None
-        weights, thetas = self.layout.weights, self.layout.thetas.copy()
+        weights = self.layout.weights
+        thetas = self.layout.thetas.copy()
         if self.tune:
             p, lifted = self.layout.p, self.lifted
             weights = np.exp(logs[: len(weights)])
-            spare = (np.exp(logs[len(weights) + self.groups]) / weights[lifted]) ** p / self.sizes
+            lifts = np.exp(logs[len(weights) + self.groups])
+            spare = (lifts / weights[lifted]) ** p / self.sizes
             thetas[lifted] = (self.least[lifted] ** p + spare) ** (1 / p)
         bends = np.zeros(len(weights))
         bends[self.bent] = logs[self.bends_at]
@@ -173,18 +190,18 @@ class Posterior:
     ) -> tuple[float, Engine, Solution, float, Warp | None]:
         """Return the likelihood's share of the value, and what its gradient needs."""
         engine = self.layout.engine(at.weights, at.thetas)
-        warp = (
-            Warp(self.y, self.span, at.strengths)
-            if self.span and at.strengths is not None
-            else None
-        )
+        warp = None
+        if self.span and at.strengths is not None:
+            warp = Warp(self.y, self.span, at.strengths)
         solution = self.likelihood.solve(engine, x, at.nugget, warp.targets if warp else self.y)
         rows = len(self.y)
         variance = self.scales.variance(solution.misfit, rows, at.ratio)
         value = solution.misfit / variance
         if self.scales.amplitude is None:  # Else a constant, which could swamp the rest.
             value += 1 / variance + (rows + 1) * math.log(variance)
-        value = (value + solution.log_determinant) / 2 - (warp.log_jacobian if warp else 0)
+        value = (value + solution.log_determinant) / 2
+        if warp:
+            value -= warp.log_jacobian
         return value, engine, solution, variance, warp
 
     def __call__(self, logs: Floats) -> tuple[float, Floats]:
@@ -197,7 +214,8 @@ class Posterior:
         scores = (logs - self.centre) / self.spreads
         gradient = scores / self.spreads
         if self.tune:
-            p, lifted, count = self.layout.p, self.lifted, len(at.weights)
+            p, lifted = self.layout.p, self.lifted
+            count = len(at.weights)
             one = p * one[self.last_columns[lifted]]
             gradient[:count] += p * np.bincount(self.owners, both[: len(self.owners)])
             gradient[lifted] += one * (at.weights * self.least)[lifted] ** p
@@ -224,54 +242,49 @@ class Posterior:
         mode = self.unpack(logs)
         if self.span:
             plain = mode._replace(strengths=None)
-            value -= float(np.square((logs - self.centre) / self.spreads).sum()) / 2
-            if self._evaluate(plain, self._place(plain)[0])[0] < value + _WARP_EVIDENCE:
+            prior = float(np.square((logs - self.centre) / self.spreads).sum()) / 2
+            placed, _ = self._place(plain)
+            plain_value, *_ = self._evaluate(plain, placed)
+            if plain_value < value - prior + _WARP_EVIDENCE:
                 return plain
         return mode
 
     def _descend(self) -> tuple[Floats, float]:
-        rows, count = len(self.y), len(self.least) * self.tune
-        low, high = self.centre - LARGEST_BEND, self.centre + 9
+        rows = len(self.y)
+        count = len(self.least) if self.tune else 0
+        low = self.centre - LARGEST_BEND
+        high = self.centre + _LOG_HEADROOM
         if self.scales == (None, None):
             low[-1] = math.log(LEAST_NUGGET) / 2
         # These only save steps. The way down is quicker from weights and warps above their
         # medians, with longer strides in lifts and bends, and with a first step, which is the
         # gradient, that does not grow with the rows.
-        start, strides, size = self.centre.copy(), np.ones(len(self.centre)), rows / 4
+        start = self.centre.copy()
+        strides = np.ones(len(self.centre))
+        size = rows / 4
         start[:count] += math.log(2)
         if self.span:
             start[self.warp_at] += math.log(3)
         strides[count : self.bends_at.stop] = 2
-        values: list[float] = []
 
         def rescaled(steps: Floats) -> tuple[float, Floats]:
             value, gradient = self(steps * strides)
             return value / size, gradient * strides / size
 
-        def stop_when_flat(intermediate_result: OptimizeResult) -> None:
-            values.append(intermediate_result.fun * size)
-            if len(values) > _PATIENCE and values[-1 - _PATIENCE] - values[-1] < _GAIN * rows:
-                raise StopIteration
-
-        result = minimize(
-            rescaled,
-            start / strides,
-            jac=True,
-            method="L-BFGS-B",
-            bounds=np.column_stack([low / strides, high / strides]),
-            callback=stop_when_flat,
-            options={"maxfun": 200, "maxcor": 30},
-        )
-        return result.x * strides, result.fun * size
+        pace = Pace(None, _GAIN * rows / size, _PATIENCE, _MOST_STEPS)
+        best = descend(rescaled, start / strides, Bounds(low / strides, high / strides), pace)
+        return best.point * strides, best.value * size
 
 
 def _extents(layout: Layout, placed: Floats) -> Floats:
     """Return how far each variable's values reach: bounds may be loose, or infinite."""
     ranges = np.fmax.reduce(placed) - np.fmin.reduce(placed)
-    extents, at = [], 0
+    extents = []
+    at = 0
     for part in layout.parts:
         # An arc runs along its second column.
-        extent = ranges[at + (part.shape is Shape.ARC)]
-        extents.append(extent if part.source.kind == Kind.NUMBER and extent > 1e-100 else 1.0)
+        extent = ranges[at + 1] if part.shape is Shape.ARC else ranges[at]
+        has_extent = part.source.kind == Kind.NUMBER and extent > 1e-100
+        extents.append(extent if has_extent else 1.0)
         at += len(part.axes)
     return np.array(extents)

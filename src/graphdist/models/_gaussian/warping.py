@@ -21,6 +21,7 @@ _TO_HERMITE = _WEIGHTS[:, None] * hermevander(_NODES, len(_NODES) - 1)
 _TO_HERMITE /= [math.sqrt(math.factorial(degree)) for degree in range(len(_NODES))]
 # In standard deviations of the warped targets. A knot much further out would cost digits.
 _FAR = 1e4
+_CACHED_ROWS = 64
 _KNOTS = (1 - np.cos(np.linspace(0, math.pi, 1001))) / 2
 
 
@@ -40,13 +41,15 @@ class Warp:
     """
 
     def __init__(self, y: Floats, span: tuple[float, float], strengths: Floats) -> None:
-        self.low, self.width = span[0], span[1] - span[0]
+        self.low, high = span
+        self.width = high - self.low
         self.strengths = strengths
         self._t = (y - self.low) / self.width
         self._terms, self._slopes = _basis(self._t)
         self._mix = np.array([1, *strengths])
         raw = self._mix @ self._terms
-        self._mean, self._unit = float(raw.mean()), float(raw.std())
+        self._mean = float(raw.mean())
+        self._unit = float(raw.std())
         self.targets: Floats = (raw - self._mean) / self._unit
         self._slope = self._mix @ self._slopes
         self.log_jacobian = float(np.log(self._slope / (self._unit * self.width)).sum())
@@ -70,11 +73,12 @@ class Warp:
         """Warped and plain targets, with a knot far out on each of the straight ends."""
         knots = np.union1d(_KNOTS, self._t)
         terms, slopes = _basis(knots)
-        heights, ends = self._mix @ terms, self._mix @ slopes[:, [0, -1]]
-        heights = (heights - self._mean) / self._unit
-        rise = _FAR * self._unit / ends
-        knots = np.r_[-rise[0], knots, 1 + rise[1]]
-        return np.r_[heights[0] - _FAR, heights, heights[-1] + _FAR], self.low + self.width * knots
+        heights = (self._mix @ terms - self._mean) / self._unit
+        end_slopes = self._mix @ slopes[:, [0, -1]]
+        below, above = _FAR * self._unit / end_slopes
+        knots = np.r_[-below, knots, 1 + above]
+        heights = np.r_[heights[0] - _FAR, heights, heights[-1] + _FAR]
+        return heights, self.low + self.width * knots
 
     def moments(self, mean: Floats, std: Floats) -> tuple[Floats, Floats]:
         """Return the mean and standard deviation of the inverse of each normal variable."""
@@ -92,17 +96,18 @@ class Warp:
 
         The first is its mean, and the squares of the others add up to its variance.
         """
-        coefficients: Floats = self._at_nodes(mean, std) @ _TO_HERMITE
+        coefficients: Floats = np.einsum("ij,jk->ik", self._at_nodes(mean, std), _TO_HERMITE)
         return coefficients
 
 
 def covariance_of(expansions: Floats, joint: Floats) -> Floats:
     """Turn normal variables' covariance into their images', in place, by Mehler's formula."""
     std = np.sqrt(np.maximum(joint.diagonal(), 1e-300))
-    for start in range(0, len(joint), 64):
-        rows = slice(start, start + 64)
+    for start in range(0, len(joint), _CACHED_ROWS):
+        rows = slice(start, start + _CACHED_ROWS)
         correlations = np.clip(joint[rows] / np.outer(std[rows], std), -1, 1)
         joint[rows] = 0
+        # Horner's rule, from the highest degree down to 1.
         for coefficients in expansions.T[:0:-1]:
             joint[rows] += np.outer(coefficients[rows], coefficients)
             joint[rows] *= correlations

@@ -3,9 +3,8 @@
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
-from graphdist._runtime.arrays import Floats, Indices
+from graphdist._runtime.arrays import Floats, Indices, Mask
 from graphdist.distance import Distance, engine_of
 from graphdist.models._learning.means import inverse_distance_means
 from graphdist.models._learning.sampling import sample_rows, standardized
@@ -23,7 +22,7 @@ def most_neighbors(rows: int) -> int:
     return max(24, math.isqrt(rows))
 
 
-def voters(distances: Floats) -> NDArray[np.bool_]:
+def voters(distances: Floats) -> Mask:
     """Return which of each row's sorted neighbours count: the finitely far, or else all."""
     return np.asarray((distances < math.inf) | (distances[:, :1] == math.inf))
 
@@ -35,7 +34,8 @@ def choose_power(distance: Distance, coordinates: Floats, targets: Floats) -> fl
     means = inverse_distance_means(
         engine_of(distance), coordinates[rows], coordinates, targets, POWERS, leave_out=True
     )
-    return float(_choose(np.array(POWERS), np.square(means - targets[rows, None]), _USUAL_POWER))
+    errors = np.square(means - targets[rows, None])
+    return float(_choose(np.array(POWERS), errors, _USUAL_POWER))
 
 
 def choose_neighbors(index: NeighborIndex, targets: Floats, *, labels: bool) -> int:
@@ -45,19 +45,25 @@ def choose_neighbors(index: NeighborIndex, targets: Floats, *, labels: bool) -> 
         return 1
     rows, distances, neighbors = _nearest_others(index, most)
     counted = voters(distances)
-    counts = counted.cumsum(axis=1)
     if labels:
-        found = targets[neighbors]
-        right = np.cumsum((found == targets[rows, None]) & counted, axis=1) / counts
-        # A class's k-th vote adds 2k - 1 to the sum of the squared counts.
-        earlier = [(found[:, :k] == found[:, k, None]).sum(axis=1) for k in range(most)]
-        squares = np.cumsum((2 * np.transpose(earlier) + 1) * counted, axis=1)
-        errors = squares / counts**2 - 2 * right
+        errors = _brier_scores(targets[neighbors], targets[rows], counted)
     else:
         targets = standardized(targets)
-        means = np.cumsum(targets[neighbors] * counted, axis=1) / counts
+        means = np.cumsum(targets[neighbors] * counted, axis=1) / counted.cumsum(axis=1)
         errors = np.square(means - targets[rows, None])
     return _choose(np.arange(1, most + 1), errors, _USUAL_NEIGHBORS)
+
+
+def _brier_scores(votes: Floats, truth: Floats, counted: Mask) -> Floats:
+    """Return each row's Brier score, less 1, after each of its neighbours has voted."""
+    counts = counted.cumsum(axis=1)
+    right_votes = np.cumsum((votes == truth[:, None]) & counted, axis=1)
+    earlier_alike = np.empty(votes.shape, dtype=np.intp)
+    for k in range(votes.shape[1]):
+        earlier_alike[:, k] = (votes[:, :k] == votes[:, k, None]).sum(axis=1)
+    # A class that has m votes and gets one more adds 2m + 1 to the sum of the squared counts.
+    squares = np.cumsum((2 * earlier_alike + 1) * counted, axis=1)
+    return np.asarray(squares / counts**2 - 2 * right_votes / counts)
 
 
 def _choose(candidates: Indices, errors: Floats, usual: int) -> int:
@@ -65,10 +71,12 @@ def _choose(candidates: Indices, errors: Floats, usual: int) -> int:
 
     `errors` is rows by candidates. The best alone follows the few rows with the largest errors.
     """
-    excess = errors - errors[:, [errors.mean(axis=0).argmin()]]
+    best = errors.mean(axis=0).argmin()
+    excess = errors - errors[:, best, None]
     margin = excess.std(axis=0) / math.sqrt(len(excess)) + _ROUNDING
     good = candidates[excess.mean(axis=0) <= margin]
-    return int(good[np.abs(np.log(good / usual)).argmin()])
+    nearest = np.abs(np.log(good / usual)).argmin()
+    return int(good[nearest])
 
 
 def _nearest_others(index: NeighborIndex, k: int) -> tuple[Indices, Floats, Indices]:

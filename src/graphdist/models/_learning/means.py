@@ -15,8 +15,10 @@ _MOST_PAIRS = 2**23
 
 def block_buffer(x: Floats, y: Floats) -> Floats:
     """Return room for the distances from some rows of x to all of y."""
-    rows = max(_CACHED_PAIRS // len(y), min(_ENOUGH_ROWS, _MOST_PAIRS // len(y)), 1)
-    return np.empty((max(min(rows, len(x)), 1), len(y)))
+    cached_rows = _CACHED_PAIRS // len(y)
+    enough_rows = min(_ENOUGH_ROWS, _MOST_PAIRS // len(y))
+    rows = min(max(cached_rows, enough_rows), len(x))
+    return np.empty((max(rows, 1), len(y)))
 
 
 def distance_blocks(

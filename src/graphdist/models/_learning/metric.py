@@ -4,16 +4,17 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import Bounds, minimize
+from scipy.optimize import Bounds
 
 from graphdist._engine.axes import Kind, axes_of
 from graphdist._engine.plan import weigh
 from graphdist._kernels import Engine, loops
 from graphdist._runtime.arrays import Floats
 from graphdist.distance import Distance, terms_of
+from graphdist.models._descent import Pace, descend
 from graphdist.models._learning.means import block_buffer, distance_blocks
 from graphdist.models._learning.sampling import sample_rows, standardized
-from graphdist.models._threads import serial_blas
+from graphdist.models._threads import delaying_forks, serial_blas
 
 # Past this p the norm is all but a maximum, whose gradient says too little to follow.
 _LARGEST_P = 8.0
@@ -25,6 +26,8 @@ _LOSS_FLOOR = 1e-6
 _UNEVEN = 4.0
 # A range this many times that of the middle 90% of the values is the work of outliers.
 _STRETCHED = 20.0
+# A plateau's end is some factors of e away, in log weights.
+_FIRST_STEP = 2.0
 _QUERY_ROWS = 2000
 _REFERENCE_ROWS = 8000
 
@@ -43,11 +46,12 @@ class Recipe:
     weight_prior: float = 3.0
     #: The same for each log theta, about where it started.
     theta_prior: float = 0.5
-    #: The search ends when a step lowers the loss by less than about this share.
-    tolerance: float = 1e-3
+    #: The search may end once a step lowers the root of the loss by less than this share.
+    tolerance: float = 2e-3
     most_steps: int = 40
 
 
+@delaying_forks()
 def learn_metric(
     distance: Distance, coordinates: Floats, targets: Floats, recipe: Recipe, *, labels: bool
 ) -> Distance:
@@ -58,21 +62,11 @@ def learn_metric(
     if not len(objective.varying):
         return distance
     objective.choose_start()
+    start = np.zeros(len(objective.lowest))
+    pace = Pace(_FIRST_STEP, recipe.tolerance, patience=1, most_steps=int(recipe.most_steps))
     with serial_blas():
-        result = minimize(
-            objective,
-            np.zeros(len(objective.lowest)),
-            jac=True,
-            method="L-BFGS-B",
-            bounds=Bounds(objective.lowest, _LOG_REACH),
-            options={
-                "maxiter": recipe.most_steps,
-                "ftol": recipe.tolerance,
-                "maxcor": 20,
-                "maxls": 8,
-            },
-        )
-    weights, thetas = objective.parameters(result.x)
+        best = descend(objective, start, Bounds(objective.lowest, _LOG_REACH), pace)
+    weights, thetas = objective.parameters(best.point)
     names = distance.domain.names
     return distance.replace(
         weights=dict(zip(names, (weights / weights.max()).tolist(), strict=True)),
@@ -90,12 +84,15 @@ class Objective:
     def __init__(
         self, distance: Distance, coordinates: Floats, targets: Floats, recipe: Recipe, labels: bool
     ) -> None:
-        self.recipe, self.labels = recipe, labels
-        self.axes, self.normalize = axes_of(distance.domain), distance.normalize
+        self.recipe = recipe
+        self.labels = labels
+        self.axes = axes_of(distance.domain)
+        self.normalize = distance.normalize
         self.p = min(distance.p, _LARGEST_P)
         if len(targets) > _QUERY_ROWS:
             rows = sample_rows(len(targets), _REFERENCE_ROWS)
-            coordinates, targets = np.asfortranarray(coordinates[rows]), targets[rows]
+            coordinates = np.asfortranarray(coordinates[rows])
+            targets = targets[rows]
         self.coordinates = coordinates
         self.targets = targets if labels else standardized(targets)
         self.queries = coordinates[:_QUERY_ROWS]
@@ -105,7 +102,8 @@ class Objective:
         # Each variable's longest term between included values, and its penalty, at the start.
         excluded = np.isnan(coordinates)
         ranges = _ranges(coordinates)
-        self.spreads, penalties = np.zeros((2, len(self.axes)))
+        self.spreads = np.zeros(len(self.axes))
+        penalties = np.zeros(len(self.axes))
         for column, axis, scale, penalty, cap in terms_of(distance):
             if ranges[column] > 0:
                 gap = min(ranges[column], cap) if axis.kind == Kind.NUMBER else axis.diameter
@@ -115,12 +113,14 @@ class Objective:
         mixed &= penalties < math.inf
         self.weights = np.array(list(distance.weights.values()))
         self.thetas = np.array(list(distance.theta.values()))
+        # A variable with one value can still tell rows apart by being excluded.
         only_mixed = mixed & (self.spreads == 0)
         self.spreads[only_mixed] = penalties[only_mixed] / self.thetas[only_mixed]
-        self.varying, self.mixed = np.flatnonzero(self.spreads), np.flatnonzero(mixed)
-        self.lowest = np.concatenate(
-            [np.full(len(self.varying), -_LOG_REACH), np.log(0.5 / self.thetas[self.mixed])]
-        )
+        self.varying = np.flatnonzero(self.spreads)
+        self.mixed = np.flatnonzero(mixed)
+        lowest_weights = np.full(len(self.varying), -_LOG_REACH)
+        lowest_thetas = np.log(0.5 / self.thetas[self.mixed])
+        self.lowest = np.concatenate([lowest_weights, lowest_thetas])
 
     def choose_start(self) -> None:
         """Start from the given weights, or from level ones if those are far off and do better.
@@ -133,12 +133,15 @@ class Objective:
         level[self.varying] = self.weights[self.varying] / spreads
         self.weights = given
         if spreads.max() > _UNEVEN * spreads.min():
-            losses = [self.loss(weights, self.thetas)[0] for weights in (given, level)]
-            self.weights = given if losses[0] <= losses[1] else level
+            given_loss, _ = self.loss(given, self.thetas)
+            level_loss, _ = self.loss(level, self.thetas)
+            if level_loss < given_loss:
+                self.weights = level
 
     def parameters(self, offsets: Floats) -> tuple[Floats, Floats]:
         """Return every variable's weight and theta."""
         count = len(self.varying)
+        # The weights that cannot be learned move with the mean of the others.
         shifts = np.full(len(self.axes), offsets[:count].mean())
         shifts[self.varying] = offsets[:count]
         thetas = self.thetas.copy()
@@ -151,17 +154,22 @@ class Objective:
         engine = Engine(terms, len(self.axes), self.p)
         losses_and_slopes = loops().losses_and_slopes
         shape = self.recipe.power, self.recipe.softness, self.recipe.knee
-        total, sums = 0.0, np.zeros((2, len(self.axes)))
+        total = 0.0
+        sums = np.zeros((2, len(self.axes)))
         for span, block in distance_blocks(engine, self.queries, self.coordinates, self.buffer):
             own = self.targets[: len(self.queries)][span]
-            total += losses_and_slopes(block, own, self.targets, self.labels, *shape, self.p).sum()
+            losses = losses_and_slopes(block, own, self.targets, self.labels, *shape, self.p)
+            total += losses.sum()
             sums += engine.term_sums(self.queries[span], self.coordinates, block)
+        # Over the pairs of rows that both include a variable, and those in which just one does.
         both, one = sums
         penalties = np.zeros(len(self.axes))
-        penalties[[term.column for term in terms]] = [term.penalty for term in terms]
+        for term in terms:
+            penalties[term.column] = term.penalty
         by_theta = np.zeros(len(self.axes))
         by_theta[self.mixed] = one[self.mixed] * penalties[self.mixed] ** self.p
-        gradient = np.concatenate([(both + by_theta)[self.varying], by_theta[self.mixed]])
+        by_weight = both + by_theta
+        gradient = np.concatenate([by_weight[self.varying], by_theta[self.mixed]])
         return total / len(self.queries), gradient * (self.p / len(self.queries))
 
     def __call__(self, offsets: Floats) -> tuple[float, Floats]:
@@ -174,14 +182,19 @@ class Objective:
         pull = deviations / len(self.queries)
         pull[:count] *= self.recipe.weight_prior
         pull[count:] *= self.recipe.theta_prior
-        # Halved, so that the value stays near 1 in size and the tolerance means what it says.
-        return (math.log(loss) + float(pull @ deviations)) / 2, gradient / (2 * loss) + pull
+        # Halved, so that it is the logarithm of an error and not of a squared one.
+        value = (math.log(loss) + float(pull @ deviations)) / 2
+        return value, gradient / (2 * loss) + pull
 
 
 def _ranges(coordinates: Floats) -> Floats:
     """Return the range of each column's included values, less far outliers; NaN if it has none."""
-    ordered, columns = np.sort(coordinates, axis=0), np.arange(coordinates.shape[1])
-    last = np.maximum(np.count_nonzero(~np.isnan(ordered), axis=0) - 1, 0)
+    ordered = np.sort(coordinates, axis=0)  # NaN comes last.
+    columns = np.arange(coordinates.shape[1])
+    included = np.count_nonzero(~np.isnan(ordered), axis=0)
+    last = np.maximum(included - 1, 0)
+    tail = last // 20
     whole = ordered[last, columns] - ordered[0]
-    middle = ordered[last - last // 20, columns] - ordered[last // 20, columns]
-    return np.asarray(np.where((middle > 0) & (middle < whole / _STRETCHED), middle, whole))
+    middle = ordered[last - tail, columns] - ordered[tail, columns]
+    stretched = (middle > 0) & (middle < whole / _STRETCHED)
+    return np.asarray(np.where(stretched, middle, whole))

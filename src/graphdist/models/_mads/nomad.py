@@ -1,6 +1,7 @@
 """Run NOMAD on a Python function, without losing its exceptions or the signal handlers."""
 
 import ctypes
+import os
 import signal
 import threading
 from collections.abc import Callable, Generator
@@ -12,7 +13,17 @@ from graphdist._runtime.arrays import Floats
 from graphdist._runtime.extras import needs_extra
 
 # NOMAD keeps its cache, its generator and its stop flags in globals.
-_NOMAD_LOCK = threading.Lock()
+_nomad_lock = threading.Lock()
+
+
+def _renew_lock() -> None:
+    """The thread that held the lock does not exist in a forked child, and cannot release it."""
+    global _nomad_lock
+    _nomad_lock = threading.Lock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_renew_lock)
 
 
 def minimize(
@@ -58,13 +69,14 @@ def minimize(
         while True:  # With nothing but failures, the mesh soon shrinks to its end.
             yield 0
 
-    with _NOMAD_LOCK:
+    with _nomad_lock:
         restore_handlers = _keep_signal_handlers()
         blackbox = answer(restore_handlers)
         next(blackbox)
         PyNomad.setSeed(0)  # SEED is ignored if it is the seed of the run before.
         try:
-            lows, highs = map(list, zip(*bounds, strict=True))
+            lows = [low for low, _ in bounds]
+            highs = [high for _, high in bounds]
             result = PyNomad.optimize(blackbox.send, [0.0] * len(bounds), lows, highs, options)
         finally:
             restore_handlers()

@@ -5,12 +5,11 @@ from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
-from numpy.typing import NDArray
 
 from graphdist._engine.axes import axes_of, axis_of
 from graphdist._engine.plan import weigh
 from graphdist._kernels import Engine
-from graphdist._runtime.arrays import Floats
+from graphdist._runtime.arrays import Floats, Indices
 from graphdist.distance import Distance
 from graphdist.domain import Categorical
 
@@ -28,34 +27,48 @@ class Space:
     """
 
     def __init__(self, distance: Distance, coordinates: Floats) -> None:
-        self.first, self.axes = distance, axes_of(distance.domain)
+        self.first = distance
+        self.axes = axes_of(distance.domain)
         self.weights = np.array(list(distance.weights.values()))
         self.thetas = np.array(list(distance.theta.values()))
-        excluded, used = np.isnan(coordinates), self.weights > 0
+        excluded = np.isnan(coordinates)
+        used = self.weights > 0
         mixed = used & excluded.any(axis=0) & ~excluded.all(axis=0) & (self.thetas < math.inf)
         differs = used & (np.fmax.reduce(coordinates) > np.fmin.reduce(coordinates))
-        self.varying, self.mixed = np.flatnonzero(differs | mixed), np.flatnonzero(mixed)
+        self.varying = np.flatnonzero(differs | mixed)
+        self.mixed = np.flatnonzero(mixed)
         self.bounds = [(-_WEIGHT_REACH, _WEIGHT_REACH)] * len(self.varying)
         self.bounds += [(math.log10(0.5 / theta), _THETA_REACH) for theta in self.thetas[mixed]]
-        self.gaps: list[tuple[int, Categorical, NDArray[np.intp], slice]] = []
+        self.gaps: list[tuple[int, Categorical, Indices, slice]] = []
         for column, variable in enumerate(distance.domain.variables):
-            if isinstance(variable, Categorical) and len(variable.levels) <= _MOST_LEVELS:
-                seen = np.flatnonzero(np.isin(range(len(variable.levels)), coordinates[:, column]))
-                if used[column] and len(seen) > 2:  # The weight is the gap between two levels.
-                    pairs, start = np.array(list(combinations(seen, 2))), len(self.bounds)
-                    self.bounds += [(-_GAP_REACH, _GAP_REACH)] * len(pairs)
-                    self.gaps.append((column, variable, pairs, slice(start, len(self.bounds))))
+            if used[column] and isinstance(variable, Categorical):
+                self._add_gaps(column, variable, coordinates[:, column])
+
+    def _add_gaps(self, column: int, variable: Categorical, codes: Floats) -> None:
+        """Make a parameter of the gap between each two levels that the rows have."""
+        if len(variable.levels) > _MOST_LEVELS:
+            return
+        seen = np.flatnonzero(np.isin(range(len(variable.levels)), codes))
+        if len(seen) <= 2:  # The weight is the gap between two levels.
+            return
+        pairs = np.array(list(combinations(seen, 2)))
+        start = len(self.bounds)
+        self.bounds += [(-_GAP_REACH, _GAP_REACH)] * len(pairs)
+        self.gaps.append((column, variable, pairs, slice(start, len(self.bounds))))
 
     def _unpack(self, offsets: Floats) -> tuple[list[float], list[float], dict[int, Categorical]]:
-        factors, count = 10.0**offsets, len(self.varying)
-        weights, thetas = self.weights.copy(), self.thetas.copy()
+        factors = 10.0**offsets
+        count = len(self.varying)
+        weights = self.weights.copy()
+        thetas = self.thetas.copy()
         weights[self.varying] *= factors[:count]
         thetas[self.mixed] *= factors[count : count + len(self.mixed)]
         variables = {}
         for column, variable, pairs, span in self.gaps:
             matrix = np.array(variable.distances or 1 - np.eye(len(variable.levels)))
-            matrix[*pairs.T] *= factors[span]
-            matrix[*pairs.T[::-1]] = matrix[*pairs.T]
+            first, second = pairs.T
+            matrix[first, second] *= factors[span]
+            matrix[second, first] = matrix[first, second]
             # Shortest paths obey the triangle inequality, and leave a metric as it is.
             for via in range(len(matrix)):
                 matrix = np.minimum(matrix, matrix[via, :, None] + matrix[via])
@@ -73,10 +86,13 @@ class Space:
         return Engine(terms, len(axes), self.first.p)
 
     def distance(self, offsets: Floats) -> Distance:
+        """Return the distance that some offsets stand for."""
         weights, thetas, changed = self._unpack(offsets)
         domain = self.first.domain
         if changed:
-            variables = [changed.get(*entry) for entry in enumerate(domain.variables)]
+            variables = list(domain.variables)
+            for column, variable in changed.items():
+                variables[column] = variable
             domain = domain.replace(variables=variables)
         return self.first.replace(
             domain=domain,
