@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from graphdist._runtime.machine import require_memory
+from graphdist._runtime.mappings import reserve_space
 
 Distances = NDArray[np.floating[Any]]
 
@@ -15,6 +16,8 @@ _ALWAYS_FITS = 2**20
 
 
 def result_type(dtype: DTypeLike) -> np.dtype[Any]:
+    if dtype is np.float64:  # The default, which a call on one small row should not wait for.
+        return _RESULT_TYPES[0]
     resolved = np.dtype(dtype)
     if resolved not in _RESULT_TYPES:
         raise TypeError(f"dtype must be float64 or float32, not {resolved}.")
@@ -23,7 +26,7 @@ def result_type(dtype: DTypeLike) -> np.dtype[Any]:
 
 def result_array(shape: tuple[int, ...], dtype: DTypeLike, out: Distances | None) -> Distances:
     """Return `out` if the kernel can write this result into it, or else a new array."""
-    resolved = _RESULT_TYPES[0] if dtype is np.float64 else result_type(dtype)
+    resolved = result_type(dtype)
     if out is None:
         if math.prod(shape) > _ALWAYS_FITS:
             require_memory(
@@ -45,4 +48,5 @@ def result_array(shape: tuple[int, ...], dtype: DTypeLike, out: Distances | None
         raise ValueError("out is read-only.")
     if not (out.flags.c_contiguous and out.flags.aligned):
         raise ValueError("out must be C-contiguous and aligned, not a strided or transposed view.")
+    reserve_space(out)
     return out
