@@ -1,8 +1,9 @@
-"""Random distances, and points that include the awkward ones."""
+"""Random distances, points that include the awkward ones, and what must hold for them."""
 
 import math
 
 import numpy as np
+from numpy.testing import assert_allclose, assert_array_equal
 from random_domains import random_domain
 
 import graphdist as gd
@@ -56,3 +57,48 @@ def strayed(variable, column, rng):
         column[fate < 0.05] = "newer"
     column[fate > 0.95] = gd.EXC
     return column
+
+
+def assert_is_metric(matrix):
+    assert_array_equal(matrix, matrix.T)
+    assert not matrix.diagonal().any()
+    by_way_of_a_third = (matrix[:, :, None] + matrix).min(axis=1)
+    assert (matrix <= by_way_of_a_third * (1 + 1e-12)).all()
+
+
+def assert_routes_agree(distance, points):
+    """Return the points' matrix, if it is the reference's and every route gives its bits."""
+    matrix, n = distance.cdist(points), len(points)
+    assert_allclose(matrix, gd.reference.cdist(distance, points), rtol=1e-12, atol=0)
+    assert_array_equal(matrix, matrix.T)
+    assert_array_equal(distance.pdist(points), matrix[np.triu_indices(n, 1)])
+    assert_array_equal(distance.cdist(points, points[-3:]), matrix[:, -3:])
+    left, right = np.indices((n, n)).reshape(2, -1)
+    assert_array_equal(distance.paired(points[left], points[right]), matrix.ravel())
+
+    index = gd.NeighborIndex(distance, points)
+    for queries in (points, points[-60:]):  # So few queries always go through the tree.
+        rows = matrix[-len(queries) :]
+        nearest = np.argsort(rows, axis=1, kind="stable")[:, :4]
+        gaps, found = index.query(queries, 4)
+        assert_array_equal(found, nearest)
+        assert_array_equal(gaps, np.take_along_axis(rows, nearest, axis=1))
+
+    api, table = distance.ctypes, points.buffer
+    row, workspace = np.empty(n), np.empty(api.workspace_size, np.uint8)
+    for i in (0, n - 2, n - 1):
+        x, out = table[i].ctypes.data, row.ctypes.data
+        assert (
+            api.one_to_many(api.plan, x, table.ctypes.data, n, None, out, workspace.ctypes.data)
+            == 0
+        )
+        assert_array_equal(row, matrix[i])
+        assert api.pair(api.plan, x, table[-5].ctypes.data) == matrix[i, -5]
+
+    for i in range(1, 12):
+        terms = np.array(list(distance.explain(points[-i], points[-i - 1]).values()))
+        largest = terms.max()
+        if 0 < largest < math.inf:
+            largest *= np.linalg.norm(terms / largest, distance.p)
+        assert_allclose(largest, matrix[-i, -i - 1], rtol=1e-12)
+    return matrix

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from random_distances import NORMS, awkward_points, random_distance
+from random_distances import NORMS, assert_is_metric, awkward_points, random_distance
 
 import graphdist as gd
 
@@ -19,8 +19,7 @@ def test_the_axioms_hold_on_random_domains(p, strict):
         distance = distance.replace(theta=0.5) if seed % 8 < 4 else distance
         points = awkward_points(distance.domain, 40, seed)
         matrix = distance.cdist(points)
-        assert_array_equal(matrix, matrix.T)
-        assert (matrix[:, None] <= (matrix[:, :, None] + matrix).swapaxes(1, 2) * (1 + 1e-12)).all()
+        assert_is_metric(matrix)
         weighted = np.array(list(distance.weights.values())) > 0
         cells = np.nan_to_num(points.coordinates[:, weighted], nan=-1e300)
         assert_array_equal(matrix == 0, (cells[:, None] == cells).all(axis=2))
@@ -62,9 +61,15 @@ def test_infinite_theta_keeps_subproblems_apart():
     assert found.tolist() == [0, 0.25, math.inf]
 
 
-def test_without_strict_a_difference_is_capped_at_twice_theta():
-    found = first_row(gd.Real("x", 0, 10), [0, 15, 1e6, None], strict=False, theta=0.9)
-    assert_allclose(found, [0, 1.5, 1.8, 0.9])
+def test_without_strict_far_values_keep_their_differences():
+    found = first_row(gd.Real("x", 0, 10), [0, 15, 1e6, -30, None], strict=False, theta=0.9)
+    assert_allclose(found, [0, 1.5, 1e5, 3, 0.9])
+
+
+def test_an_excluded_cell_is_as_far_from_a_far_value_as_the_centre_of_the_range_is():
+    x = gd.Real("x", 0, 10, optional=True)
+    found = first_row(x, [None, 3, 14, 15, 105, -95], strict=False, theta=0.9, weights=2)
+    assert_allclose(found, [0, 1.8, 1.8, 2, 20, 20])
 
 
 @pytest.mark.parametrize(
@@ -81,9 +86,9 @@ def test_an_unseen_level_is_one_diameter_from_every_other(variable, near):
     assert_allclose(found, [[near, 1, 1, 3], [1, 1, 0, 3]])
 
 
-def test_a_value_without_a_logarithm_takes_the_cap_or_is_refused_where_there_is_none():
+def test_a_value_without_a_logarithm_lies_below_the_range_or_is_refused_if_theta_is_infinite():
     rate = gd.Real("rate", 0.01, 1, log=True)
-    assert_allclose(first_row(rate, [0.1, 0, -1], strict=False, theta=3), [0, 6, 6])
+    assert (first_row(rate, [0.1, 0, -1], strict=False, theta=3)[1:] > 1).all()
     assert_allclose(first_row(rate, [0.1, 1e4], strict=False, theta=math.inf), [0, 2.5])
     with pytest.raises(gd.InvalidPointError, match="row 1: 'rate' has log=True"):
         first_row(rate, [0.1, 0], strict=False, theta=math.inf)

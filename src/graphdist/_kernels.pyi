@@ -3,7 +3,10 @@
 from collections.abc import Sequence
 from typing import Protocol, final, type_check_only
 
-from graphdist._engine.plan import Term
+import numpy as np
+from numpy.typing import NDArray
+
+from graphdist._engine.terms import Term
 from graphdist._runtime.arrays import Floats
 from graphdist._runtime.results import Distances
 
@@ -11,7 +14,7 @@ INSTRUCTION_SETS: tuple[str, ...]
 
 @type_check_only
 class Loops(Protocol):
-    """The functions of native/means.pxi and native/correlations.pxi, which every build has."""
+    """The functions of means.pxi, correlations.pxi and sharing.pxi, which every build has."""
 
     def weighted_means(
         self, distances: Floats, targets: Floats, powers: Floats, leave_out: bool
@@ -30,6 +33,9 @@ class Loops(Protocol):
     def correlate(self, shape: dict[str, float], r: Floats) -> None: ...
     def correlate_with_slope(
         self, shape: dict[str, float], per_distance: bool, r: Floats, out: Floats, at: int
+    ) -> None: ...
+    def divide_by_shared(
+        self, sums: Floats, chosen: NDArray[np.uint8], weights: Floats
     ) -> None: ...
 
 def instruction_set() -> str: ...

@@ -40,6 +40,7 @@ cdef enum:
     X_BLOCK = 32  # rows of X in a task
     PACKED_BYTES = 8 << 20  # the most of Y that a thread holds packed
     PAIRED_BLOCK = 1024
+    CACHE_LINE = 64
 
 
 cdef tuple supported_instruction_sets():
@@ -66,12 +67,12 @@ def instruction_set():
 
 
 def loops():
-    """Return the chosen build's module, whose functions are the models' loops."""
+    """Return the chosen build's module, for its loops over matrices of distances."""
     return chosen_build
 
 
 def use_instruction_set(str name):
-    """Choose the build for the models' loops, and for engines made from now on."""
+    """Choose the build for `loops`, and for engines made from now on."""
     global kernels_for_norm, chosen, chosen_build
     if name not in INSTRUCTION_SETS:
         raise ValueError(
@@ -88,7 +89,7 @@ use_instruction_set(os.environ.get("GRAPHDIST_INSTRUCTION_SET") or INSTRUCTION_S
 
 
 cdef inline Py_ssize_t aligned(Py_ssize_t size) noexcept nogil:
-    return pieces(size, 64) * 64
+    return pieces(size, CACHE_LINE) * CACHE_LINE
 
 
 cdef void* records_of(cnp.ndarray array, size_t record_size) except? NULL:
@@ -98,11 +99,16 @@ cdef void* records_of(cnp.ndarray array, size_t record_size) except? NULL:
 
 
 cdef void lay_out(Plan* plan) noexcept:
-    cdef Py_ssize_t v, rows = 0, count_row = LANES * (8 if plan.wide else 2)
+    """Count the kinds of variables, and place the sections of a tile."""
+    cdef Py_ssize_t v, rows = 0
+    cdef Py_ssize_t count_row = LANES * (8 if plan.wide else 2)
     plan.numbers = plan.matrices = 0
+    plan.irregular = False
     for v in range(plan.variable_count):
-        plan.numbers += plan.variables[v].kind == NUMBER
-        if plan.variables[v].kind == MATRIX:
+        if plan.variables[v].kind == NUMBER:
+            plan.numbers += 1
+            plan.irregular |= plan.variables[v].grows or plan.variables[v].lift > 0
+        elif plan.variables[v].kind == MATRIX:
             plan.matrices += 1
             rows += matrix_rows(&plan.variables[v])
     plan.numbers_at = aligned(sizeof(Tile) + plan.numbers)
@@ -110,8 +116,8 @@ cdef void lay_out(Plan* plan) noexcept:
     plan.owns_at = plan.matrices_at + rows * LANES * 8
     plan.codes_at = plan.owns_at + plan.band_count * count_row
     plan.tile_size = plan.codes_at + plan.feature_count * count_row
-    plan.program_size = aligned(sizeof(Program) + sizeof(Step) * (
-        plan.band_count + plan.feature_count + plan.numbers + plan.matrices))
+    cdef Py_ssize_t steps = plan.band_count + plan.feature_count + plan.numbers + plan.matrices
+    plan.program_size = aligned(sizeof(Program) + steps * sizeof(Step))
 
 
 ctypedef struct MatrixJob:
@@ -127,24 +133,49 @@ ctypedef struct MatrixJob:
 
 cdef int matrix_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
     cdef MatrixJob* job = <MatrixJob*>context
-    cdef Py_ssize_t blocks = job.streams * job.blocks_per_stream, turn = task % blocks, i
+    cdef Py_ssize_t blocks = job.streams * job.blocks_per_stream, i
+    cdef Py_ssize_t turn = task % blocks
     cdef Py_ssize_t y_start = task // blocks * job.chunk
     # Tasks that run at the same time lie far apart, so two threads do not fault in one huge page.
-    cdef Py_ssize_t x_start = X_BLOCK * (
-        turn % job.streams * job.blocks_per_stream + turn // job.streams)
-    cdef Rows x = row_range(job.x, x_start, X_BLOCK), y = row_range(job.y, y_start, job.chunk)
-    if x.count <= 0 or (job.out.condensed and y_start + y.count <= x_start + 1):
+    cdef Py_ssize_t stream = turn % job.streams
+    cdef Py_ssize_t x_start = X_BLOCK * (stream * job.blocks_per_stream + turn // job.streams)
+    cdef Rows x = row_range(job.x, x_start, X_BLOCK)
+    cdef Rows y = row_range(job.y, y_start, job.chunk)
+    cdef bint below_diagonal = y_start + y.count <= x_start + 1
+    if x.count <= 0 or (job.out.condensed and below_diagonal):
         return OK
     cdef char* scratch = job.scratch + thread * job.scratch_size
+    cdef Py_ssize_t* packed_start = <Py_ssize_t*>scratch
+    cdef char* tiles = scratch + CACHE_LINE
     cdef char* programs = scratch + job.programs_at
-    if (<Py_ssize_t*>scratch)[0] != y_start:
-        job.kernels.pack(job.plan, y, scratch + 64)
-        (<Py_ssize_t*>scratch)[0] = y_start
+    if packed_start[0] != y_start:
+        job.kernels.pack(job.plan, y, tiles)
+        packed_start[0] = y_start
     for i in range(x.count):
         job.kernels.compile(job.plan, point_at(x, i),
                             <Program*>(programs + i * job.plan.program_size))
-    return job.kernels.block(NULL, job.plan, programs, x_start, x_start + x.count, scratch + 64,
+    return job.kernels.block(NULL, job.plan, programs, x_start, x_start + x.count, tiles,
                              y_start, y_start + y.count, job.out)
+
+
+cdef void split_matrix(MatrixJob* job, int team, Py_ssize_t pairs_per_task) noexcept:
+    """Choose the tasks, each a block of X by a chunk of Y, and lay out a thread's scratch."""
+    cdef Py_ssize_t all_tiles = pieces(job.y.count, LANES)
+    # With few x, a short chunk is still in cache when it is used.
+    cdef Py_ssize_t tiles = min(all_tiles, 32 + job.x.count // 4)
+    tiles = min(tiles, PACKED_BYTES // job.plan.tile_size)
+    tiles = min(tiles, pairs_per_task // (X_BLOCK * LANES))
+    cdef Py_ssize_t chunks = pieces(all_tiles, max(tiles, 1))
+    tiles = pieces(all_tiles, chunks)  # As many chunks, but of even size.
+    job.chunk = tiles * LANES
+
+    cdef Py_ssize_t blocks = pieces(job.x.count, X_BLOCK)
+    job.streams = min(team, blocks)
+    job.blocks_per_stream = pieces(blocks, job.streams)
+
+    cdef Py_ssize_t programs = min(job.x.count, <Py_ssize_t>X_BLOCK)
+    job.programs_at = CACHE_LINE + tiles * job.plan.tile_size
+    job.scratch_size = job.programs_at + programs * job.plan.program_size
 
 
 ctypedef struct PairedJob:
@@ -169,7 +200,7 @@ ctypedef struct TermJob:
     const Kernels* kernels
     Rows x, y
     const double* weights
-    double* sums  # task by (both, one) by column
+    double* sums  # task by (powers, penalised) by column
 
 
 cdef int term_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
@@ -194,15 +225,16 @@ cdef class Engine:
         plan = compile_plan(terms, columns, p)
         self.arrays = plan
         self.plan.p = plan.p
-        self.plan.wide = plan.wide
+        self.plan.wide = plan.discrete.wide
         self.plan.guarded = plan.guarded
         self.plan.columns = plan.columns
         self.plan.variables = <Variable*>records_of(plan.variables, sizeof(Variable))
         self.plan.variable_count = len(plan.variables)
-        self.plan.features = <Feature*>records_of(plan.features, sizeof(Feature))
-        self.plan.feature_count = len(plan.features)
-        self.plan.bands = <Band*>records_of(plan.bands, sizeof(Band))
-        self.plan.band_count = len(plan.bands)
+        self.plan.features = <Feature*>records_of(plan.discrete.features, sizeof(Feature))
+        self.plan.feature_count = len(plan.discrete.features)
+        self.plan.bands = <Band*>records_of(plan.discrete.bands, sizeof(Band))
+        self.plan.band_count = len(plan.discrete.bands)
+        self.plan.plain_bands = plan.discrete.plain_bands
         self.plan.matrix_terms = <double*>records_of(plan.matrix_terms, sizeof(double))
         self.plan.matrix_powers = <double*>records_of(plan.matrix_powers, sizeof(double))
         lay_out(&self.plan)
@@ -237,10 +269,12 @@ cdef class Engine:
         job.plan, job.kernels = &self.plan, &self.kernels
         job.x = self.rows_of(x)
         job.y = job.x if y is None else self.rows_of(y)
-        cdef Py_ssize_t n = job.x.count, m = job.y.count, thread
+        cdef Py_ssize_t n = job.x.count, m = job.y.count
         cdef Py_ssize_t pairs = n * (n - 1) // 2 if y is None else n * m
-        job.out = Output(cnp.PyArray_DATA(out), cnp.PyArray_TYPE(out) == cnp.NPY_FLOAT, m, 1,
-                         n if y is None else 0)
+        job.out.data = cnp.PyArray_DATA(out)
+        job.out.single = cnp.PyArray_TYPE(out) == cnp.NPY_FLOAT
+        job.out.row_step, job.out.column_step = m, 1
+        job.out.condensed = n if y is None else 0
         if not (cnp.PyArray_ISCARRAY(out) and cnp.PyArray_SIZE(out) == pairs
                 and (job.out.single or cnp.PyArray_TYPE(out) == cnp.NPY_DOUBLE)):
             raise TypeError(f"out must be {pairs} contiguous, writable float64 or float32.")
@@ -249,25 +283,16 @@ cdef class Engine:
             return
         if m < LANES and m < n:
             # The distance is symmetric to the bit, so the longer side may fill the lanes.
-            job.x, job.y, job.out.row_step, job.out.column_step = job.y, job.x, 1, m
-            n, m = m, n
-        # With few x, a short chunk is still in cache when it is used.
-        cdef Py_ssize_t tiles = max(1, min(pieces(m, LANES), 32 + n // 4,
-                                           PACKED_BYTES // self.plan.tile_size,
-                                           self.pairs_per_task() // (X_BLOCK * LANES)))
-        cdef Py_ssize_t chunks = pieces(m, tiles * LANES), blocks = pieces(n, X_BLOCK)
-        tiles = pieces(pieces(m, LANES), chunks)
-        job.chunk = tiles * LANES
-        job.streams = min(team, blocks)
-        job.blocks_per_stream = pieces(blocks, job.streams)
-        job.programs_at = 64 + tiles * self.plan.tile_size
-        job.scratch_size = job.programs_at + min(n, <Py_ssize_t>X_BLOCK) * self.plan.program_size
+            job.x, job.y = job.y, job.x
+            job.out.row_step, job.out.column_step = 1, m
+        split_matrix(&job, team, self.pairs_per_task())
         cdef Scratch scratch = Scratch.__new__(Scratch, team * job.scratch_size)
         job.scratch = scratch.data
+        cdef Py_ssize_t thread
         for thread in range(team):
-            (<Py_ssize_t*>(job.scratch + thread * job.scratch_size))[0] = -1
-        run_tasks(matrix_task, &job, pieces(m, job.chunk) * job.streams * job.blocks_per_stream,
-                  team)
+            (<Py_ssize_t*>(job.scratch + thread * job.scratch_size))[0] = -1  # Nothing is packed.
+        cdef Py_ssize_t chunks = pieces(job.y.count, job.chunk)
+        run_tasks(matrix_task, &job, chunks * job.streams * job.blocks_per_stream, team)
 
     def paired(self, x, y, threads=None):
         """Return the distance from each row of x to the same row of y."""
@@ -298,8 +323,10 @@ cdef class Engine:
     def term_sums(self, x, y, const double[:, ::1] weights, threads=None):
         """Return two sums per column, over all pairs (i, j).
 
-        The first is of weights[i, j] * term ** p where both points include the variable, the
-        second of weights[i, j] where just one does. A column without a term gets 0.
+        The second is of weights[i, j] over the pairs whose term is the penalty, and so depends on
+        theta. The first is of weights[i, j] * term ** p over all others: those with two values,
+        with an unknown one, or with a term that has grown past the penalty. p must be finite.
+        A column without a term gets 0.
         """
         cdef TermJob job
         job.plan, job.kernels = &self.plan, &self.kernels

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
@@ -20,12 +21,13 @@ from graphdist._engine.parameters import (
     per_variable,
     to_json,
 )
-from graphdist._engine.plan import Term, weigh
+from graphdist._engine.terms import Term, weigh
 from graphdist._kernels import Engine
 from graphdist._runtime.arguments import as_flag, as_number
 from graphdist._runtime.progress import progress_bar
 from graphdist._runtime.results import Distances, result_array, result_type
 from graphdist._runtime.storage import load_json, save_json
+from graphdist._runtime.wording import Row
 from graphdist.domain import Domain, InvalidPointError, Points
 
 if TYPE_CHECKING:
@@ -42,7 +44,8 @@ class Distance:
 
     A variable's term is ``w * d`` where both points include it, 0 where neither does, and
     ``w * theta * D`` where just one does. ``d`` is the difference of the values, and ``D`` the
-    largest that it can be. A distance is immutable, and any number of threads may share one.
+    largest that it can be within the variable's bounds. An unknown value stands just beside the
+    variable's typical one. A distance is immutable, and any number of threads may share one.
 
     Parameters
     ----------
@@ -151,11 +154,13 @@ class Distance:
         X, Y : table
             Anything that `Domain.encode` takes. Without Y, the result is X's square matrix.
         out : ndarray, optional
-            Where to write: C-contiguous, of the result's shape and dtype. It may be memory-mapped.
+            Where to write: C-contiguous, of the result's shape and dtype. It may be memory-mapped,
+            and a disk without room for it raises OSError before anything is written.
         dtype : float64 or float32
             Distances are computed in float64 either way, and rounded as they are stored.
         threads : int, optional
-            The default is OpenMP's, within the container's CPU quota.
+            The default is OpenMP's, within the CPU quota of the container or job. More than four
+            to a core are not started.
         """
         x = self.encode(X).coordinates
         y = x if Y is None else self.encode(Y).coordinates
@@ -196,17 +201,16 @@ class Distance:
         self.cdist(x[:0], y, threads=threads)  # Checks `threads`.
         if not as_number(memory, "memory, in bytes,") >= row_size:
             raise ValueError(f"memory is {memory:,} bytes, but one row takes {row_size:,}.")
-        rows = int(min(memory, row_size * max(len(x), 1)) // row_size)
+        whole_size = row_size * max(len(x), 1)
+        rows = int(min(memory, whole_size) // row_size)
 
         # An inner generator, so that bad arguments fail at the call and not at the first block.
         def generate() -> Iterator[tuple[int, Distances]]:
             with progress_bar(len(x), "row", progress) as advance:
                 for start in range(0, len(x), rows):
-                    yield (
-                        start,
-                        self.cdist(x[start : start + rows], y, dtype=dtype, threads=threads),
-                    )
-                    advance(min(rows, len(x) - start))
+                    part = x[start : start + rows]
+                    yield start, self.cdist(part, y, dtype=dtype, threads=threads)
+                    advance(len(part))
 
         return generate()
 
@@ -226,8 +230,10 @@ class Distance:
         from graphdist._engine.native.export import Export
 
         # Its address is handed out, so of two threads that make one at once, the first must win.
-        kept = vars(self)
-        export: Export = kept.get("_kept") or kept.setdefault("_kept", Export(self._engine))
+        attributes = vars(self)
+        if "_exported" not in attributes:
+            attributes.setdefault("_exported", Export(self._engine))
+        export: Export = attributes["_exported"]
         return export
 
     def encode(self, table: Any) -> Points:
@@ -237,20 +243,25 @@ class Distance:
         a logarithm in a ``log=True`` variable. It is refused where theta is infinite.
         """
         points = self.domain.encode(table)
-        for column, axis, *_ in self._uncapped_logs:
+        for column, axis, *_ in self._unbounded_logs:
             # Far below the logarithm of any double: the code of a value that has no logarithm.
             rows = np.flatnonzero(points.coordinates[:, column] < -1e3)
             if len(rows):
                 raise InvalidPointError(
-                    f"row {rows[0]}: {axis.name!r} has log=True but is not positive. With an "
-                    "infinite theta, nothing caps its distance from other values."
+                    Row(int(rows[0])),
+                    f": {axis.name!r} has log=True but is not positive, which a distance takes "
+                    "only if the variable's theta and diameter are finite.",
+                    column=axis.name,
                 )
         return points
 
     @cached_property
-    def _uncapped_logs(self) -> list[Term]:
-        uncapped = (term for term in self._terms if term.cap == np.inf and not self.domain.strict)
-        return [term for term in uncapped if getattr(self.domain[term.axis.name], "log", False)]
+    def _unbounded_logs(self) -> list[Term]:
+        """The log variables that take any number, and whose theta or diameter is infinite."""
+        logs = [term for term in self._terms if term.axis.log and term.axis.open_ended]
+        return [
+            term for term in logs if math.inf in (self.theta[term.axis.name], term.axis.diameter)
+        ]
 
     def _one(self, point: Any) -> Points:
         points = self.encode(point)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from graphdist._runtime.arguments import as_integer, as_number
 from graphdist._runtime.arrays import Floats, Indices
 from graphdist._runtime.extras import needs_extra
 from graphdist._runtime.machine import require_memory
+from graphdist._runtime.wording import brief
 from graphdist.distance import Distance, engine_of, terms_of
 from graphdist.domain import Points
 
@@ -24,6 +26,8 @@ if TYPE_CHECKING:
 # them all, which shares each tile between queries while it is in cache.
 _TRIAL_QUERIES = 16
 _PRUNING_PAYS_BELOW = 0.4
+# A distance and an index. Results within a radius are held twice, as they are joined.
+_NEIGHBOR_BYTES = 16
 
 
 class NeighborIndex:
@@ -55,7 +59,7 @@ class NeighborIndex:
         self._points = distance.encode(X)
         coordinates = self._points.coordinates
         engine = engine_of(distance)
-        self._tree = build_tree(engine, terms_of(distance), coordinates, threads)
+        self._tree = build_tree(engine, terms_of(distance), distance.p, coordinates, threads)
         self._searcher = Searcher(engine, self._tree, threads)
 
     @property
@@ -76,11 +80,12 @@ class NeighborIndex:
         With Q None, the queries are the indexed rows, and none is its own neighbour.
         """
         k = as_integer(k, "k")
-        available = max(len(self) - (Q is None), 0)
+        available = len(self) if Q is not None else max(len(self) - 1, 0)
         if not 1 <= k <= available:
             others = " besides the query itself" if Q is None else ""
             raise ValueError(
-                f"k is {k}, but it must be at least 1, and the index has {available} rows{others}."
+                f"k is {brief(k)}, but it must be at least 1, "
+                f"and the index has {available} rows{others}."
             )
         distances, indices = self._search(Q, k, 0.0, threads)
         return distances, indices
@@ -93,8 +98,8 @@ class NeighborIndex:
         The radius is inclusive. With Q None, the queries are the indexed rows, without themselves.
         """
         distances, indices, counts = self._within(Q, radius, threads)
-        stops = np.cumsum(counts).tolist()
-        spans = list(map(slice, [0, *stops], stops))
+        bounds = [0, *np.cumsum(counts).tolist()]
+        spans = [slice(start, stop) for start, stop in pairwise(bounds)]
         return [distances[span] for span in spans], [indices[span] for span in spans]
 
     def graph(
@@ -137,34 +142,47 @@ class NeighborIndex:
         return self._search(Q, 0, radius, threads)
 
     def _search(self, Q: Any, k: int, radius: float, threads: int | None) -> tuple[Any, ...]:
+        """Find each query's k nearest rows, or with k = 0 those within the radius."""
         if Q is None:
-            queries, slots = self._tree.coordinates, self._tree.order
+            queries = self._tree.coordinates
             rows = np.arange(len(self), dtype=np.int64)
+            slots = self._tree.order
         else:
             queries = self._distance.encode(Q).coordinates
             rows = slots = np.arange(len(queries), dtype=np.int64)
+
         found_per_query, prune = float(k or len(self)), True
         if len(queries) > 4 * _TRIAL_QUERIES:
-            # Only the statistics are used, so a point may as well be its own neighbour.
-            trial = np.linspace(0, len(queries) - 1, _TRIAL_QUERIES).astype(np.int64)
-            trial_slots = np.arange(_TRIAL_QUERIES, dtype=np.int64)
-            (found, *_), visited = self._searcher.search(
-                queries, trial, trial_slots, k, radius, found_per_query, False, True, threads
-            )
-            found_per_query = found.size / _TRIAL_QUERIES
-            prune = visited * TILE_ROWS < _PRUNING_PAYS_BELOW * _TRIAL_QUERIES * len(self)
+            found_per_query, prune = self._trial(queries, k, radius, threads)
             if prune and Q is not None:
                 # Similar queries in a row find the same tiles in cache.
                 engine = engine_of(self._distance)
                 rows = slots = tree_order(engine, queries, *self._tree.boxed, threads)
+
+        copies = 1 if k else 2
         require_memory(
-            int(found_per_query * len(queries) * (16 if k else 32)),
+            int(found_per_query * len(queries) * copies * _NEIGHBOR_BYTES),
             f"About {found_per_query:,.0f} neighbours for each of {len(queries):,} queries",
             "Ask for fewer neighbours, or pass the queries in parts.",
         )
-        return self._searcher.search(
-            queries, rows, slots, k, radius, found_per_query, Q is None, prune, threads
-        )[0]
+        skip_self = Q is None
+        found, _ = self._searcher.search(
+            queries, rows, slots, k, radius, found_per_query, skip_self, prune, threads
+        )
+        return found
+
+    def _trial(
+        self, queries: Floats, k: int, radius: float, threads: int | None
+    ) -> tuple[float, bool]:
+        """Return how many neighbours a few of the queries have, and whether the tree helps them."""
+        rows = np.linspace(0, len(queries) - 1, _TRIAL_QUERIES).astype(np.int64)
+        slots = np.arange(_TRIAL_QUERIES, dtype=np.int64)
+        # Only the statistics are used, so a point may as well be its own neighbour.
+        (distances, *_), tiles_visited = self._searcher.search(
+            queries, rows, slots, k, radius, k or len(self), False, True, threads
+        )
+        rows_visited = tiles_visited * TILE_ROWS / _TRIAL_QUERIES
+        return distances.size / _TRIAL_QUERIES, rows_visited < _PRUNING_PAYS_BELOW * len(self)
 
     def __len__(self) -> int:
         return len(self._points)

@@ -1,6 +1,6 @@
 """The distance in pure NumPy, a column at a time: the definition that the kernel is tested against.
 
-It shares the variables' diameters with the kernel, and none of its plan or arithmetic.
+It shares the variables' axes with the kernel, and none of its plan or arithmetic.
 """
 
 import math
@@ -10,6 +10,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from graphdist._engine.axes import Axis, Kind, axes_of
+from graphdist._engine.terms import NUMBER_LIFT
 from graphdist._runtime.arrays import Floats
 from graphdist._runtime.results import Distances, result_array
 from graphdist.domain import Domain, Points
@@ -54,12 +55,14 @@ def pdist(distance: _Definition, X: Any) -> Distances:
     """Return the distances between the rows of X, in SciPy's condensed order."""
     x = distance.encode(X).coordinates
     out = result_array((len(x) * (len(x) - 1) // 2,), np.float64, None)
-    rows, written = _BLOCK_PAIRS // max(len(x), 1) + 1, 0
+    rows = _BLOCK_PAIRS // max(len(x), 1) + 1
+    written = 0
     for start in range(0, len(x), rows):
         block = _norms(distance, x[start : start + rows, None], x[None, start:])
-        for i, row in enumerate(block, 1):
-            out[written : written + len(row) - i] = row[i:]
-            written += len(row) - i
+        for i, row in enumerate(block):
+            right_of_diagonal = row[i + 1 :]
+            out[written : written + len(right_of_diagonal)] = right_of_diagonal
+            written += len(right_of_diagonal)
     return out
 
 
@@ -109,23 +112,56 @@ def _weighted_terms(distance: _Definition, x: Floats, y: Floats) -> Iterator[Flo
         if distance.normalize and axis.diameter < math.inf:
             weight /= axis.diameter
         u, v = x[..., column], y[..., column]
-        term = _difference(axis, u, v)
-        if not distance.domain.strict:
-            np.minimum(term, axis.diameter * (1 if axis.has_levels else 2 * theta), out=term)
         with _refusing_overflow():
-            term *= weight
-        if axis.group is not None:
-            np.fmax(term, 0, out=term)  # Turns the NaN of an excluded side into 0.
-            np.putmask(term, np.isnan(u) != np.isnan(v), weight * axis.diameter * theta)
+            if axis.unknown:
+                term = _term_with_unknowns(axis, u, v, weight, distance.p)
+            else:
+                term = _term_with_exclusions(axis, u, v, weight, theta)
         yield term
 
 
+def _term_with_exclusions(axis: Axis, u: Floats, v: Floats, weight: float, theta: float) -> Floats:
+    term = _difference(axis, u, v)
+    term *= weight
+    if axis.group is None:
+        return term
+    np.fmax(term, 0, out=term)  # Turns the NaN of an excluded side into 0.
+    one_excluded = np.isnan(u) != np.isnan(v)
+    penalty = weight * axis.diameter * theta
+    np.putmask(term, one_excluded, penalty)
+    if axis.open_ended and penalty < math.inf:
+        for values in (u, v):
+            outside = (values < axis.low) | (values > axis.high)
+            if outside.any():
+                from_centre = weight * np.abs(values - axis.centre)
+                np.maximum(term, from_centre, out=term, where=one_excluded & outside)
+    return term
+
+
+def _term_with_unknowns(axis: Axis, u: Floats, v: Floats, weight: float, p: float) -> Floats:
+    one_unknown = np.isnan(u) != np.isnan(v)
+    diameter = axis.diameter if axis.diameter < math.inf else 1.0
+    if axis.kind != Kind.NUMBER:
+        term = weight * np.fmax(_difference(axis, u, v), 0)
+        np.putmask(term, one_unknown, weight * diameter * 0.5 ** (1 / p))
+        return term
+    u, v = (np.where(np.isnan(values), axis.typical, values) for values in (u, v))
+    term = weight * _difference(axis, u, v)
+    lift = weight * diameter * NUMBER_LIFT
+    larger = np.maximum(term[one_unknown], lift)
+    smaller = np.minimum(term[one_unknown], lift)
+    term[one_unknown] = larger * (1 + (smaller / larger) ** p) ** (1 / p)
+    return term
+
+
 def _difference(axis: Axis, u: Floats, v: Floats) -> Floats:
-    """Return d(u, v), or NaN where a side is excluded."""
+    """Return d(u, v), or NaN where a side is NaN."""
     gap = u - v
     np.abs(gap, out=gap)
     if axis.kind != Kind.NUMBER:
         np.minimum(gap, 1, out=gap)
+    elif axis.has_levels:
+        np.minimum(gap, axis.diameter, out=gap)  # An unseen level has a code far from the rest.
     if axis.matrix is not None:
         with_unseen = np.pad(axis.matrix, (0, 1), constant_values=axis.diameter)
         row, column = (np.fmin(codes, len(axis.matrix)).astype(np.intp) for codes in (u, v))

@@ -61,7 +61,9 @@ def test_random_covariances_are_positive_semi_definite(seed, strict):
         for variable in domain.variables:
             weights[variable.name] = size * rng.choice([0, 0.3, 1, 1, 3])
             least = 0.71 if p == 2 and isinstance(variable, gd.Categorical) else 0.5
-            theta[variable.name] = rng.choice([least, least, 0.8, 1, 3, math.inf])
+            # An infinite theta would refuse the values that have no logarithm.
+            most = 10 if getattr(variable, "log", False) and not strict else math.inf
+            theta[variable.name] = rng.choice([least, least, 0.8, 1, 3, most])
         distance = gd.Distance(domain, p=p, weights=weights, theta=theta, normalize=seed % 3 > 0)
         numbers = [v.name for v in domain.variables if not isinstance(v, gd.Categorical)]
         bends = {name: rng.uniform(-12, 12) for name in numbers if rng.random() < 0.3}

@@ -15,6 +15,8 @@ _WIDE_BITS = 62
 # The smallest amount of a wide band then keeps 51 bits, so its error is that of rounding.
 _WIDE_SPREAD = 2**11
 _DIVISORS = np.arange(1.0, 17.0)[:, None]
+# A count is exact if it is off by no more than the rounding of a few operations.
+_ROUNDING = 5e-16
 
 
 class Band(NamedTuple):
@@ -24,66 +26,85 @@ class Band(NamedTuple):
     counts: dict[int, int]
 
 
-def sort_into_bands(amounts: Sequence[float], *, maximum: bool) -> tuple[list[Band], bool]:
+class _Entry(NamedTuple):
+    amount: float
+    position: int
+
+
+def sort_into_bands(
+    amounts: Sequence[float], *, maximum: bool, even: bool
+) -> tuple[list[Band], bool]:
     """Return bands that hold the amounts to rounding, and whether they need 64-bit counts.
 
-    With `maximum` the amounts are compared and not added, so each band holds equal ones.
+    With `maximum` the amounts are compared and not added, so each band holds equal ones, and any
+    count above 0 stands for the unit. With `even`, all counts are even.
     """
+    step = 2 if even else 1
+    entries = [_Entry(amount, position) for position, amount in enumerate(amounts)]
     if maximum:
-        return _bands_of_equals(enumerate(amounts)), False
+        return _bands_of_equals(entries, step), False
 
-    ascending = sorted(
-        (amount, position)
-        for position, amount in enumerate(amounts)
-        if _NEGLIGIBLE < amount < _OVERWHELMING
-    )
-    wide = _wide_bands(ascending)
+    ascending = sorted(entry for entry in entries if _NEGLIGIBLE < entry.amount < _OVERWHELMING)
+    overwhelming = [entry for entry in entries if entry.amount >= _OVERWHELMING]
+    last_bands = _bands_of_equals(overwhelming, step)
+    wide = _wide_bands(ascending, step)
     # A band costs about as much as six features save by being narrow.
-    narrow = _narrow_bands(ascending, most=len(wide) + min(len(ascending), 40) // 6)
-    overwhelming = _bands_of_equals(pair for pair in enumerate(amounts) if pair[1] >= _OVERWHELMING)
-    return (wide if narrow is None else narrow) + overwhelming, narrow is None
+    affordable = len(wide) + min(len(ascending), 40) // 6
+    narrow = _narrow_bands(ascending, step, affordable)
+    if narrow is None:
+        return wide + last_bands, True
+    return narrow + last_bands, False
 
 
-def _bands_of_equals(amounts: Iterable[tuple[int, float]]) -> list[Band]:
+def _bands_of_equals(entries: Iterable[_Entry], step: int) -> list[Band]:
     bands: dict[tuple[float, int], Band] = {}
-    for position, amount in amounts:
+    for amount, position in entries:
         unit = min(amount, _OVERWHELMING)
         # The second part of the key keeps a band's count from wrapping around.
-        bands.setdefault((unit, position // _NARROW_TOTAL), Band(unit, {})).counts[position] = 1
+        key = (unit, position // (_NARROW_TOTAL // step))
+        band = bands.setdefault(key, Band(unit, {}))
+        band.counts[position] = step
     return list(bands.values())
 
 
-def _wide_bands(ascending: list[tuple[float, int]]) -> list[Band]:
-    runs: list[list[tuple[float, int]]] = []
+def _wide_bands(ascending: list[_Entry], step: int) -> list[Band]:
+    runs: list[list[_Entry]] = []
     room = 0.0
-    for amount, position in ascending:
-        if amount > room:
+    for entry in ascending:
+        if entry.amount > room:
             runs.append([])
-            room = amount * _WIDE_SPREAD
-        runs[-1].append((amount, position))
-        room -= amount
+            room = entry.amount * _WIDE_SPREAD
+        runs[-1].append(entry)
+        room -= entry.amount
     bands = []
     for run in runs:
-        unit = math.ldexp(1, math.frexp(sum(amount for amount, _ in run))[1] - _WIDE_BITS)
-        bands.append(Band(unit, {position: round(amount / unit) for amount, position in run}))
+        _, total_bits = math.frexp(sum(entry.amount for entry in run))
+        unit = math.ldexp(1, total_bits - _WIDE_BITS)
+        counts = {position: step * round(amount / unit / step) for amount, position in run}
+        bands.append(Band(unit, counts))
     return bands
 
 
-def _narrow_bands(ascending: list[tuple[float, int]], most: int) -> list[Band] | None:
-    """Find units that are simple fractions of the smallest amount, or give up."""
+def _narrow_bands(ascending: list[_Entry], step: int, most: int) -> list[Band] | None:
+    """Find units that are simple fractions of the smallest amount, or give up past `most` bands."""
     bands: list[Band] = []
-    left = np.array(ascending).reshape(-1, 2)
-    while len(left):
+    amounts = np.array([entry.amount for entry in ascending])
+    positions = np.array([entry.position for entry in ascending])
+    while len(amounts):
         if len(bands) == most:
             return None
-        smallest = left[0, 0]
-        exact = np.minimum(left[:, 0], smallest * 2 * _NARROW_TOTAL) / smallest * _DIVISORS
+        smallest = float(amounts[0])
+        # A row for each divisor. An amount that is far too large is cut, lest its ratio overflow.
+        ratios = np.minimum(amounts, smallest * 2 * _NARROW_TOTAL) / smallest
+        exact = ratios * _DIVISORS
         counts = np.rint(exact)
-        fits = np.abs(exact - counts) <= 5e-16 * counts
-        fits &= np.cumsum(counts * fits, axis=1) <= _NARROW_TOTAL
+        fits = np.abs(exact - counts) <= _ROUNDING * counts
+        fits &= np.cumsum(counts * fits, axis=1) <= _NARROW_TOTAL // step
         best = int(fits.sum(axis=1).argmax())
         taken = fits[best]
-        pairs = zip(left[taken, 1].tolist(), counts[best, taken].tolist(), strict=True)
-        bands.append(Band(smallest / (best + 1), {int(i): int(count) for i, count in pairs}))
-        left = left[~taken]
+        unit = smallest / (best + 1) / step
+        whole_counts = step * counts[best, taken].astype(np.int64)
+        pairs = zip(positions[taken].tolist(), whole_counts.tolist(), strict=True)
+        bands.append(Band(unit, dict(pairs)))
+        amounts, positions = amounts[~taken], positions[~taken]
     return bands

@@ -6,6 +6,29 @@ from pathlib import Path
 
 from graphdist._engine.native.export import Export
 
+_OneToMany = CFUNCTYPE(
+    c_int,
+    c_void_p,  # plan
+    c_void_p,  # x
+    c_void_p,  # Y
+    c_int64,  # ny
+    c_void_p,  # packed
+    c_void_p,  # out
+    c_void_p,  # workspace
+)
+_Block = CFUNCTYPE(
+    c_int,
+    c_void_p,  # plan
+    c_void_p,  # X
+    c_int64,  # nx
+    c_void_p,  # Y
+    c_int64,  # ny
+    c_void_p,  # packed
+    c_void_p,  # out
+    c_int64,  # out_stride
+    c_void_p,  # workspace
+)
+
 
 def get_include() -> str:
     """Return the folder of ``graphdist.h``, for a compiler's include path.
@@ -29,14 +52,9 @@ class CtypesApi(ctypes.Structure):
         ("plan", c_void_p),
         ("n_variables", c_int64),
         ("workspace_size", c_size_t),
-        ("pair", CFUNCTYPE(c_double, *[c_void_p] * 3)),
-        ("one_to_many", CFUNCTYPE(c_int, *[c_void_p] * 3, c_int64, *[c_void_p] * 3)),
-        (
-            "block",
-            CFUNCTYPE(
-                c_int, c_void_p, *[c_void_p, c_int64] * 2, c_void_p, c_void_p, c_int64, c_void_p
-            ),
-        ),
+        ("pair", CFUNCTYPE(c_double, c_void_p, c_void_p, c_void_p)),
+        ("one_to_many", _OneToMany),
+        ("block", _Block),
         ("packed_size", CFUNCTYPE(c_size_t, c_void_p, c_int64)),
         ("pack", CFUNCTYPE(None, c_void_p, c_void_p, c_int64, c_void_p)),
     )

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from graphdist._engine.axes import Kind
 from graphdist._engine.native.ordering import gather, tree_order
 from graphdist._engine.native.search import NODE_CHILDREN, TILE_ROWS
-from graphdist._engine.plan import Term
+from graphdist._engine.terms import Term
 from graphdist._kernels import Engine
+from graphdist._runtime.arrays import Floats, Indices, Mask
 
 # A bound over some of the variables is still a bound, and past this many it seldom prunes more.
 _MOST_BOXED = 32
@@ -22,75 +23,62 @@ class Boxed(NamedTuple):
     """The variables that have boxes. A gap g between values means a term of min(g * slope, cap)."""
 
     columns: NDArray[np.int64]
-    slopes: NDArray[np.float64]
-    caps: NDArray[np.float64]
-    penalties: NDArray[np.float64]
+    slopes: Floats
+    caps: Floats
+    #: The least term when just one side is NaN.
+    penalties: Floats
+    #: Where an unknown number stands, or else NaN.
+    typicals: Floats
 
 
 @dataclass(frozen=True)
 class SearchTree:
     """The arrays of the kernel's `Tree` struct, and the points in their stored order."""
 
-    coordinates: NDArray[np.float64]
+    coordinates: Floats
     order: NDArray[np.int64]
     boxed: Boxed
-    boxes: NDArray[np.float64]
+    boxes: Floats
     first_rows: NDArray[np.int64]
-    uniform: NDArray[np.bool_]
+    uniform: Mask
     level_starts: NDArray[np.int64]
     level_children: NDArray[np.int64]
 
 
-def _choose_boxed(terms: Sequence[Term], coordinates: NDArray[np.float64]) -> Boxed:
-    """Return the variables whose terms are largest between a sample of the points."""
-    records = []
-    for column, axis, scale, penalty, cap in terms:
-        # Different codes of a category are at least 1 apart, and say no more than "different".
-        least_term = scale * axis.least_gap
-        slope, cap = (scale, scale * cap) if axis.kind == Kind.NUMBER else (least_term, least_term)
-        records.append((column, slope, cap, penalty))
-    columns, slopes, caps, penalties = np.array(records).reshape(-1, 4).T.copy()
-    boxed = Boxed(columns.astype(np.int64), slopes, caps, penalties)
-    if len(terms) <= _MOST_BOXED or not len(coordinates):
-        return boxed
-    rows = np.linspace(0, len(coordinates) - 1, 2 * _SAMPLE_PAIRS).astype(np.intp)
-    u, v = np.split(coordinates[np.ix_(rows, boxed.columns)], 2)
-    with np.errstate(over="ignore"):
-        both = np.minimum(np.abs(u - v) * slopes, caps)
-        spread = np.nansum(np.where(np.isnan(u) != np.isnan(v), penalties, both), axis=0)
-    widest = np.argsort(-spread, kind="stable")[:_MOST_BOXED]
-    return Boxed(boxed.columns[widest], slopes[widest], caps[widest], penalties[widest])
-
-
 def build_tree(
-    engine: Engine, terms: Sequence[Term], coordinates: NDArray[np.float64], threads: int | None
+    engine: Engine, terms: Sequence[Term], p: float, coordinates: Floats, threads: int | None
 ) -> SearchTree:
     """Return the tree: each node has NODE_CHILDREN consecutive nodes, or tiles, below it."""
-    boxed = _choose_boxed(terms, coordinates)
+    boxed = _choose_boxed(terms, p, coordinates)
     order = tree_order(engine, coordinates, *boxed, threads)
     stored, ranges = gather(engine, coordinates, order, threads)
-    low, high, excluded = ranges[boxed.columns].swapaxes(0, 1)
+
+    # What is known of each child of the level being built, starting with the tiles.
+    low, high, empty_cells = ranges[boxed.columns].swapaxes(0, 1)
+    has_empty = empty_cells > 0
     starts = np.arange(0, len(order), TILE_ROWS)
-    has_excluded, first = excluded > 0, np.minimum.reduceat(order, starts)
+    first_row = np.minimum.reduceat(order, starts)
     first_copy, last_copy = _copy_numbers(stored, terms, starts)
 
-    boxes, first_rows, uniform = [], [], []
-    children: list[int] = []
-    while not children or children[-1] > NODE_CHILDREN:
-        children.append(len(first))
-        # Spare children repeat the last one, which leaves their parent's box as it is.
-        nodes = -(-len(first) // NODE_CHILDREN)
-        padded = (
-            np.arange(nodes * NODE_CHILDREN).reshape(-1, NODE_CHILDREN).clip(max=len(first) - 1)
-        )
-        low, high, has_excluded = low[:, padded], high[:, padded], has_excluded[:, padded]
-        boxes.append(_boxes(boxed, low, high, has_excluded))
-        first_rows.append(first[padded])
-        uniform.append(first_copy[padded] == last_copy[padded])
-        first_copy, last_copy = first_copy[padded[:, 0]], last_copy[padded[:, -1]]
-        low, high = low.min(axis=2), high.max(axis=2)
-        has_excluded, first = np.logical_or.reduce(has_excluded, axis=2), first_rows[-1].min(axis=1)
+    boxes, first_rows, uniform, child_counts = [], [], [], []
+    while True:
+        child_counts.append(len(first_row))
+        children = _children_by_node(len(first_row))
+        low, high, has_empty = low[:, children], high[:, children], has_empty[:, children]
+        boxes.append(_boxes(boxed, low, high, has_empty))
+        first_rows.append(first_row[children])
+        uniform.append(first_copy[children] == last_copy[children])
+        if len(children) <= 1:
+            break
+        # This level's nodes are the next one's children.
+        low = low.min(axis=2)
+        high = high.max(axis=2)
+        has_empty = np.logical_or.reduce(has_empty, axis=2)
+        first_row = first_rows[-1].min(axis=1)
+        first_copy = first_copy[children[:, 0]]
+        last_copy = last_copy[children[:, -1]]
 
+    nodes_by_level = [len(level) for level in boxes]
     return SearchTree(
         stored,
         order,
@@ -98,14 +86,52 @@ def build_tree(
         boxes=np.ascontiguousarray(np.concatenate(boxes)),
         first_rows=np.concatenate(first_rows),
         uniform=np.concatenate(uniform),
-        level_starts=np.cumsum([0, *map(len, boxes[:-1])], dtype=np.int64),
-        level_children=np.array(children, np.int64),
+        level_starts=np.cumsum([0, *nodes_by_level[:-1]], dtype=np.int64),
+        level_children=np.array(child_counts, np.int64),
     )
 
 
+def _choose_boxed(terms: Sequence[Term], p: float, coordinates: Floats) -> Boxed:
+    """Return the variables whose terms are largest between a sample of the points."""
+    records = [_boxed_record(term, p) for term in terms]
+    columns, *fields = np.array(records).reshape(-1, len(Boxed._fields)).T.copy()
+    boxed = Boxed(columns.astype(np.int64), *fields)
+    if len(terms) <= _MOST_BOXED or not len(coordinates):
+        return boxed
+    rows = np.linspace(0, len(coordinates) - 1, 2 * _SAMPLE_PAIRS).astype(np.intp)
+    sample = coordinates[np.ix_(rows, boxed.columns)]
+    sample = np.where(np.isnan(sample), boxed.typicals, sample)
+    u, v = np.split(sample, 2)
+    with np.errstate(over="ignore"):
+        sampled_terms = np.minimum(np.abs(u - v) * boxed.slopes, boxed.caps)
+        sampled_terms = np.where(np.isnan(u) != np.isnan(v), boxed.penalties, sampled_terms)
+        spread = np.nansum(sampled_terms, axis=0)
+    widest = np.argsort(-spread, kind="stable")[:_MOST_BOXED]
+    return Boxed._make(field[widest] for field in boxed)
+
+
+def _boxed_record(term: Term, p: float) -> tuple[float, ...]:
+    axis = term.axis
+    if axis.kind == Kind.NUMBER:
+        slope = term.scale
+        cap = term.scale * term.cap
+    else:
+        # Different codes of a category are at least 1 apart, and say no more than "different".
+        slope = cap = term.scale * axis.least_gap
+    penalty = term.lift(p) if axis.unknown else term.penalty
+    return term.column, slope, cap, penalty, axis.typical
+
+
+def _children_by_node(count: int) -> Indices:
+    """Spare children repeat the last one, which leaves their parent's box as it is."""
+    nodes = (count + NODE_CHILDREN - 1) // NODE_CHILDREN
+    children = np.arange(nodes * NODE_CHILDREN).reshape(nodes, NODE_CHILDREN)
+    return children.clip(max=count - 1)
+
+
 def _copy_numbers(
-    stored: NDArray[np.float64], terms: Sequence[Term], starts: NDArray[np.intp]
-) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    stored: Floats, terms: Sequence[Term], starts: Indices
+) -> tuple[Indices, Indices]:
     """Number the runs of equal rows, and return the numbers of each tile's first and last row."""
     bits = stored.view(np.int64)  # As bits, NaN equals NaN.
     differs = np.zeros(len(stored), bool)
@@ -114,21 +140,26 @@ def _copy_numbers(
         if differs[1:].all():
             break
     numbers = np.cumsum(differs)
-    return numbers[starts], numbers[np.minimum(starts + TILE_ROWS, len(stored)) - 1]
+    lasts = np.minimum(starts + TILE_ROWS, len(stored)) - 1
+    return numbers[starts], numbers[lasts]
 
 
-def _boxes(
-    boxed: Boxed,
-    low: NDArray[np.float64],
-    high: NDArray[np.float64],
-    has_excluded: NDArray[np.bool_],
-) -> NDArray[np.float64]:
+def _boxes(boxed: Boxed, low: Floats, high: Floats, has_empty: Mask) -> Floats:
     """Return one level's `Box` structs, from arrays of variable by node by child."""
-    cap, penalty = boxed.caps[:, None, None], boxed.penalties[:, None, None]
-    fields = (
-        low,
-        high,
-        np.minimum(np.where(low > high, np.inf, cap), np.where(has_excluded, penalty, np.inf)),
-        np.where(has_excluded, 0.0, penalty),
-    )
-    return np.stack(fields, axis=2).swapaxes(0, 1)
+    slope, cap, penalty, typical = (field[:, None, None] for field in boxed[1:])
+    has_values = low <= high
+    ceiling = np.where(has_values, cap, np.inf)
+    if_empty = np.where(has_empty, 0.0, penalty)
+
+    stands_in = ~np.isnan(typical)
+    if stands_in.any():
+        # An unknown number is a value like any other, at the typical one.
+        low = np.where(has_empty, np.fmin(low, typical), low)
+        high = np.where(has_empty, np.fmax(high, typical), high)
+        ceiling = np.where(stands_in, cap, ceiling)
+        with np.errstate(over="ignore"):
+            gap = np.maximum(low - typical, typical - high)
+            if_empty = np.fmax(if_empty, np.minimum(gap * slope, cap))
+
+    ceiling = np.where(has_empty & ~stands_in, np.minimum(ceiling, penalty), ceiling)
+    return np.stack([low, high, ceiling, if_empty], axis=2).swapaxes(0, 1)

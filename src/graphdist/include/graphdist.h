@@ -4,6 +4,7 @@
  * A point is n_variables doubles in the domain's order, and a table is points end to end:
  *
  *     excluded variable      NAN
+ *     unknown value          NAN, for a variable with `unknown` and no `when`
  *     Real, Integer          the value, or its natural logarithm with log=True
  *     Ordinal, Categorical   the level's position, from 0
  *

@@ -7,7 +7,7 @@ from random_distances import NORMS, awkward_points, random_distance
 from scipy.spatial import distance as scipy_distance
 
 import graphdist as gd
-from graphdist.distance import engine_of
+from graphdist.distance import engine_of, terms_of
 
 EDGES = [0, 1, 63, 64, 65]
 
@@ -55,6 +55,17 @@ def test_threads_and_float32_change_nothing_but_rounding(seed):
     assert_array_equal(distance.cdist(points[::-3], points[::2]), matrix[::-3, ::2])
 
 
+@pytest.mark.parametrize("threads", [10**6, 10**30, np.uint64(2**64 - 1)])
+def test_a_huge_number_of_threads_gives_the_same_result(threads):
+    distance = random_distance(0)
+    points = distance.domain.sample(400, 0)
+    assert_array_equal(distance.cdist(points, threads=threads), distance.cdist(points))
+    found = gd.NeighborIndex(distance, points, threads=threads).query(k=2, threads=threads)
+    assert_array_equal(found, gd.NeighborIndex(distance, points).query(k=2))
+    with pytest.raises(ValueError, match="threads must be a positive integer"):
+        distance.cdist(points, threads=-(10**5000))
+
+
 @pytest.mark.parametrize("p", NORMS)
 def test_a_flat_domain_gives_scipys_minkowski(p):
     table = np.random.default_rng(0).normal(size=(100, 7))
@@ -91,14 +102,17 @@ def test_a_wide_sparse_domain_matches_the_reference(seed):
 def test_term_sums_equal_the_sums_of_the_reference_terms(p, strict):
     distance = random_distance(2, p, n_variables=12, strict=strict)
     points = awkward_points(distance.domain, 70, seed=0)
-    left, right = (points[rows.ravel()] for rows in np.indices((70, 70)))
-    u, v = np.isnan(left.coordinates), np.isnan(right.coordinates)
-    powers = np.zeros(u.shape)
-    for column, (name, weight) in enumerate(distance.weights.items()):
-        alone = distance.replace(weights=dict.fromkeys(distance.weights, 0) | {name: weight})
-        powers[:, column] = gd.reference.cdist(alone, points).ravel() ** p
-    powers[u | v] = 0
+    excluded = np.isnan(points.coordinates)
     weights = np.random.default_rng(0).random((70, 70))
-    expected = [weights.ravel() @ powers, weights.ravel() @ (u != v)]
+    expected = np.zeros((2, len(distance.domain)))
+    for term in terms_of(distance):
+        name = term.axis.name
+        only_this = dict.fromkeys(distance.weights, 0) | {name: distance.weights[name]}
+        terms = gd.reference.cdist(distance.replace(weights=only_this), points)
+        one_side = excluded[:, term.column, None] != excluded[:, term.column]
+        penalised = one_side & np.isclose(terms, term.penalty, rtol=1e-13, atol=0)
+        penalised &= not term.axis.unknown
+        expected[0, term.column] = (weights * terms**p)[~penalised].sum()
+        expected[1, term.column] = weights[penalised].sum()
     found = engine_of(distance).term_sums(points.coordinates, points.coordinates, weights)
     assert_allclose(found, expected, rtol=1e-11)

@@ -9,7 +9,7 @@ from random_distances import NORMS
 
 import graphdist as gd
 from graphdist._engine.axes import Axis, Kind
-from graphdist._engine.plan import Term
+from graphdist._engine.terms import Term
 from graphdist._kernels import Engine
 
 PLANE = gd.Domain([gd.Real(name, -math.inf, math.inf) for name in "xy"])

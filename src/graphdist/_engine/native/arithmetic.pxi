@@ -5,7 +5,9 @@ from libc.math cimport INFINITY, NAN, fabs, pow, sqrt
 from libc.stdint cimport int32_t, int64_t, uint16_t, uint64_t
 from libc.string cimport memcpy
 
-from graphdist._engine.native.layout cimport MATRIX, NUMBER, Plan, Point, Variable
+from graphdist._engine.native.layout cimport (
+    INCLUDED, LEVEL, MATRIX, NUMBER, UNKNOWN, Feature, Plan, Point, Variable,
+)
 
 cdef extern from *:
     """
@@ -198,6 +200,26 @@ cdef inline double add_if_included(norm_t* norm, double p, double total, double 
     return more if more > total else total  # One instruction, where a mask takes two.
 
 
+cdef inline double filled(const Variable* variable, double value) noexcept nogil:
+    """An unknown number stands at the typical value. An excluded one stays NaN."""
+    return value if value == value else variable.typical
+
+
+cdef inline bint is_outside(const Variable* variable, double value) noexcept nogil:
+    return (value < variable.low) | (value > variable.high)
+
+
+cdef inline double add_growth(norm_t* norm, double p, double total, const Variable* variable,
+                              double u, double v) noexcept nogil:
+    """Where one side is excluded and the other far out, add what the penalty has not paid."""
+    cdef double lone = v if u != u else (u if v != v else NAN)
+    cdef double power = add_term(norm, p, 0.0, lone - variable.centre, variable.scale)
+    if norm_t is not Maximum:
+        power -= add_term(norm, p, 0.0, variable.penalty, 1.0)
+    cdef double more = add_power(norm, total, power)
+    return more if is_outside(variable, lone) & (more > total) else total
+
+
 cdef inline int32_t matrix_index(double code, int64_t levels) noexcept nogil:
     cdef double unseen = levels
     code = fabs(code)  # Native code may write anything, and this indexes memory.
@@ -212,16 +234,34 @@ cdef inline double matrix_entry(const double* matrices, const Variable* variable
     return 0.0 if u == v else matrices[variable.matrix_start + entry]
 
 
+cdef inline double norm_of_two(double p, double a, double b) noexcept nogil:
+    cdef double larger = max(a, b), smaller = min(a, b)
+    if p == INFINITY:
+        return larger
+    return larger * pow(1 + pow(smaller / larger, p), 1 / p)
+
+
 cdef double term_of(const Plan* plan, const Variable* variable, Point x, Point y) noexcept nogil:
     """One variable's term, or NaN if it is finite but beyond a double."""
-    cdef double u = x.data[variable.column * x.step], v = y.data[variable.column * y.step], term
+    cdef double u = x.data[variable.column * x.step]
+    cdef double v = y.data[variable.column * y.step]
+    cdef double lone = u if u == u else v
+    cdef double term
     if u == v or (u != u and v != v):
         return 0
-    if u != u or v != v:
+    if u == u and v == v:
+        if variable.kind == MATRIX:
+            return matrix_entry(plan.matrix_terms, variable, u, v)
+        term = variable.scale * (capped(u - v, variable.cap) if variable.kind == NUMBER else 1.0)
+    elif variable.lift > 0:
+        if variable.kind != NUMBER:
+            return variable.lift
+        term = variable.scale * capped(lone - variable.typical, variable.cap)
+        term = norm_of_two(plan.p, term, variable.lift)
+    elif variable.grows and is_outside(variable, lone):
+        term = max(variable.penalty, variable.scale * fabs(lone - variable.centre))
+    else:
         return variable.penalty
-    if variable.kind == MATRIX:
-        return matrix_entry(plan.matrix_terms, variable, u, v)
-    term = variable.scale * (capped(u - v, variable.cap) if variable.kind == NUMBER else 1.0)
     # Points that differ stay apart, even where the product underflows.
     return max(term, from_bits(1)) if term <= DBL_MAX else NAN
 
@@ -255,23 +295,48 @@ cdef inline double distance_from(norm_t* norm, const Plan* plan, double total, P
     return root(norm, 1 / plan.p, total) if is_safe(total) else careful_distance(plan, x, y)
 
 
+cdef inline uint64_t feature_count(const Feature* feature, double u, double v) noexcept nogil:
+    """own(x) + own(y) - shared, for one feature."""
+    cdef uint64_t has_u, has_v, count
+    if feature.test == LEVEL:
+        count = -(feature.shared * <uint64_t>(u == v))
+        if feature.own:
+            count += feature.own * (<uint64_t>(u == u) + <uint64_t>(v == v))
+        return count
+    if feature.test == INCLUDED:
+        has_u, has_v = u == u, v == v
+    else:
+        has_u, has_v = u != u, v != v
+    return feature.own * (has_u + has_v) - feature.shared * (has_u & has_v)
+
+
+cdef double add_pair_growth(norm_t* norm, const Plan* plan, double total, Point x,
+                            Point y) noexcept nogil:
+    cdef const Variable* variable
+    cdef double u, v
+    cdef Py_ssize_t i
+    for i in range(plan.numbers):
+        variable = &plan.variables[i]
+        u, v = x.data[variable.column * x.step], y.data[variable.column * y.step]
+        if variable.grows and (is_outside(variable, u) | is_outside(variable, v)):
+            total = add_growth(norm, plan.p, total, variable, u, v)
+    return total
+
+
 cdef inline double pair_sum(norm_t* norm, const Plan* plan, Point x, Point y) noexcept nogil:
     """What `tile_sums` gives for one lane, to the bit."""
-    cdef double total = 0, u, v
-    cdef uint64_t count, has_u, has_v
+    cdef double total = 0, u, v, gap
+    cdef uint64_t count
     cdef Py_ssize_t b, i, f = 0
+    cdef const Feature* feature
     cdef const Variable* variable
+    cdef bint irregular = plan.irregular, may_grow = False
     for b in range(plan.band_count):
         count = plan.bands[b].constant
         while f < plan.bands[b].stop:
-            u = x.data[plan.features[f].column * x.step]
-            v = y.data[plan.features[f].column * y.step]
-            if plan.features[f].is_level:
-                count -= plan.features[f].shared * <uint64_t>(u == v)
-            else:
-                has_u, has_v = u == u, v == v
-                count += plan.features[f].own * (has_u + has_v)
-                count -= plan.features[f].shared * (has_u & has_v)
+            feature = &plan.features[f]
+            u, v = x.data[feature.column * x.step], y.data[feature.column * y.step]
+            count += feature_count(feature, u, v)
             f += 1
         total = add_count(norm, total, <double><int64_t>count, plan.bands[b].unit)
     for i in range(plan.numbers, plan.numbers + plan.matrices):
@@ -281,8 +346,12 @@ cdef inline double pair_sum(norm_t* norm, const Plan* plan, Point x, Point y) no
     for i in range(plan.numbers):
         variable = &plan.variables[i]
         u, v = x.data[variable.column * x.step], y.data[variable.column * y.step]
-        total = add_if_included(norm, plan.p, total, capped(u - v, variable.cap), variable.scale)
-    return total
+        gap = u - v
+        if irregular and gap != gap:
+            gap = filled(variable, u) - filled(variable, v)
+            may_grow |= is_outside(variable, u) | is_outside(variable, v)
+        total = add_if_included(norm, plan.p, total, capped(gap, variable.cap), variable.scale)
+    return add_pair_growth(norm, plan, total, x, y) if may_grow else total
 
 
 cdef double pair(norm_t* norm, const Plan* plan, Point x, Point y) noexcept nogil:

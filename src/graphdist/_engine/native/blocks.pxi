@@ -28,13 +28,14 @@ cdef int write_lanes(norm_t* norm, const Plan* plan, Point x, Rows rows, const d
     cdef double inverse_p = 1 / plan.p
     cdef Py_ssize_t lane, step = out.column_step
     cdef int status = OK
-    for lane in range((rows.count + 3) & ~3):
+    for lane in range((rows.count + 3) & ~3):  # Rounded up to fours, which vectorise.
         distances[lane] = root(norm, inverse_p, sums[lane])
-    for lane in range(first_lane, 0 if safe else rows.count):
-        if not is_safe(sums[lane]):
-            distances[lane] = careful_distance(plan, x, point_at(rows, lane))
-        if not (low <= distances[lane] <= high or distances[lane] in (0, INFINITY)):
-            status = OUT_OF_RANGE
+    if not safe:
+        for lane in range(first_lane, rows.count):
+            if not is_safe(sums[lane]):
+                distances[lane] = careful_distance(plan, x, point_at(rows, lane))
+            if not (low <= distances[lane] <= high or distances[lane] in (0, INFINITY)):
+                status = OUT_OF_RANGE
     if out.single:
         for lane in range(first_lane, rows.count):
             (<float*>out.data)[at + lane * step] = <float>distances[lane]
@@ -70,18 +71,21 @@ cdef int block(norm_t* norm, const Plan* plan, const char* programs, Py_ssize_t 
             program = <const Program*>(programs + (i - x_start) * plan.program_size)
             row_at = i * out.row_step
             if out.condensed:
-                row_at, first_column = i * out.condensed - (i + 1) * (i + 2) // 2, i + 1
+                first_column = i + 1
+                row_at = i * out.condensed - (i + 1) * (i + 2) // 2
             for t in range(panel * PANEL, min((panel + 1) * PANEL, tile_count)):
                 j = y_start + t * LANES
                 if j + LANES <= first_column:
                     continue
-                tile, at = <const Tile*>(tiles + t * plan.tile_size), row_at + j * out.column_step
+                tile = <const Tile*>(tiles + t * plan.tile_size)
+                at = row_at + j * out.column_step
                 tile_sums(norm, plan, program, tile, sums, &pending)
-                safe = not program.guarded or all_between(sums, low, high)
+                safe = not (program.guarded | tile.outside) or all_between(sums, low, high)
                 if safe and out.column_step == 1 and j >= first_column and tile.rows.count == LANES:
                     write_all_roots(norm, plan, &pending)
                     sums, pending.sums = <double*>pending.sums, sums
-                    pending.out, pending.done = <char*>out.data + at * (4 if out.single else 8), 0
+                    pending.out = <char*>out.data + at * (4 if out.single else 8)
+                    pending.done = 0
                 else:
                     status |= write_lanes(norm, plan, program.x, tile.rows, sums, safe, &out, at,
                                           max(0, first_column - j))

@@ -1,5 +1,5 @@
 # Everything that is built once per instruction set. The capsule hands out the distance's kernels,
-# and the models' loops are functions of the module.
+# and the other loops are functions of the module.
 
 from cpython.pycapsule cimport PyCapsule_New
 
@@ -13,6 +13,7 @@ include "selection.pxi"
 include "gradient.pxi"
 include "means.pxi"
 include "correlations.pxi"
+include "sharing.pxi"
 
 
 cdef Kernels kernels_of(norm_t* norm) noexcept nogil:

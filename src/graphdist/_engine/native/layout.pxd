@@ -1,4 +1,4 @@
-# The structs that the compiled modules share. `_plan.py` fills the first three.
+# The structs that the compiled modules share. plan.py and features.py fill the first three.
 
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 
@@ -11,23 +11,36 @@ cdef enum:
 cdef enum Kind:
     NUMBER, MATRIX, LABEL
 
+cdef enum Test:
+    INCLUDED, LEVEL, UNKNOWN
+
+# What a tile notes of each number's lanes.
+cdef enum NumberFlag:
+    HAS_EXCLUDED = 1
+    HAS_OUTSIDE = 2
+
+# `Term` in terms.py says how these make a term.
 ctypedef struct Variable:
     int64_t column
     int64_t kind
-    int64_t levels  # of a matrix, which has two more rows: unseen and excluded
+    int64_t levels  # of a matrix, which has two more rows: unseen and NaN
     int64_t matrix_start
+    int64_t grows  # outside [low, high], the term against an excluded side passes the penalty
     double scale  # from a gap to a term
     double penalty  # the term when one side is excluded
     double cap  # on the gap; it binds only for values outside [low, high]
-    double low
+    double low  # of the ordinary values, which need no cap, no growth and no guard
     double high
     double least  # a value nearer to 0 than this may have gaps whose powers underflow
+    double centre
+    double typical  # where an unknown number stands, or else NaN
+    double lift  # above 0 if NaN is unknown, and not excluded
 
-# One thing that two points can share: a level of a category, or the inclusion of a group.
+# One thing that two points can share: the inclusion of a group, a level, or an unknown cell.
 ctypedef struct Feature:
     int64_t column
-    int64_t is_level
-    uint64_t own  # counted for each side that has the feature
+    int64_t test
+    uint64_t own  # counted for each side that has the feature; for a level, that has any level
     uint64_t shared  # taken off when both have it
 
 ctypedef struct Band:
@@ -49,6 +62,7 @@ ctypedef struct Plan:
     double p
     bint wide  # counts take 64 bits, not 16
     bint guarded  # sums can leave the safe range whatever the points are
+    bint irregular  # some number grows or can be unknown, so a NaN needs a second look
     Py_ssize_t columns
     const Variable* variables  # numbers, then matrices, then labels
     Py_ssize_t numbers, matrices, variable_count
@@ -56,18 +70,21 @@ ctypedef struct Plan:
     Py_ssize_t feature_count
     const Band* bands
     Py_ssize_t band_count
+    Py_ssize_t plain_bands  # the rest hold only lifts
     const double* matrix_terms
     const double* matrix_powers
     # Byte offsets of a tile's sections, and sizes that keep arrays of tiles and programs aligned.
     Py_ssize_t numbers_at, matrices_at, owns_at, codes_at, tile_size, program_size
 
-# Followed by a flag per number, then by rows of LANES entries: one per number, some per matrix,
+# Followed by flags per number, then by rows of LANES entries: one per number, some per matrix,
 # one per band and one per feature. Spare lanes repeat the last point.
 ctypedef struct Tile:
     Rows rows
     bint has_rare_code
-    bint outside  # some value is beyond its bounds, so caps may bind
-    uint8_t has_excluded[1]
+    bint outside  # some number is not an ordinary one
+    bint lifted  # the bands of lifts count something
+    bint simple  # neither of those two
+    uint8_t number_flags[1]
 
 ctypedef union Operand:
     double real
@@ -85,7 +102,8 @@ ctypedef struct Program:
     bint guarded
     bint has_rare_code
     bint outside
-    bint simple  # one narrow band and numbers within their bounds, and nothing else
+    bint lifted
+    bint simple  # one narrow band and ordinary numbers, and nothing else
     Py_ssize_t discrete, numbers, matrices  # how many steps of each kind
     Step steps[1]
 

@@ -12,6 +12,7 @@ def tree_order(
     slopes: NDArray[np.float64],
     caps: NDArray[np.float64],
     penalties: NDArray[np.float64],
+    typicals: NDArray[np.float64],
     threads: int | None = None,
 ) -> NDArray[np.int64]: ...
 def gather(

@@ -28,6 +28,7 @@ ctypedef struct Job:
     const double* slopes
     const double* caps
     const double* penalties
+    const double* typicals
     Py_ssize_t candidates
     Entry* entries
     const int64_t* starts  # of this round's ranges
@@ -36,7 +37,10 @@ ctypedef struct Job:
 
 
 cdef inline double value_at(const Job* job, Py_ssize_t candidate, int64_t row) noexcept nogil:
-    return job.rows.data[row * job.rows.row_step + job.columns[candidate] * job.rows.column_step]
+    """A coordinate, with an unknown number at its typical value."""
+    cdef Py_ssize_t at = row * job.rows.row_step + job.columns[candidate] * job.rows.column_step
+    cdef double value = job.rows.data[at], typical = job.typicals[candidate]
+    return value if value == value else typical
 
 
 cdef Py_ssize_t widest(const Job* job, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
@@ -54,8 +58,10 @@ cdef Py_ssize_t widest(const Job* job, Py_ssize_t start, Py_ssize_t stop) noexce
                 u, v = values[i], values[(i + 3 + 4 * j) % SAMPLES]
                 term = fabs(u - v) * job.slopes[candidate]
                 term = term if term < job.caps[candidate] else job.caps[candidate]
-                spread += (job.penalties[candidate] if (u == u) != (v == v)
-                           else term if u == u else 0.0)
+                if (u == u) != (v == v):
+                    spread += job.penalties[candidate]
+                else:
+                    spread += term if u == u else 0.0
         if spread > best_spread:
             best, best_spread = candidate, spread
     return best
@@ -78,16 +84,22 @@ cdef double pivot_near(const Entry* entries, Py_ssize_t count, Py_ssize_t rank,
                        uint64_t* state) noexcept nogil:
     """A sampled key a little to the middle of a rank, so that few keys stay on the rank's side."""
     cdef double keys[MOST_PIVOTS]
-    cdef Py_ssize_t samples = MOST_PIVOTS if count > 4096 else 7 if count > 48 else 1, i, j
+    cdef Py_ssize_t samples = 1, i, j
     cdef double key, smaller
+    if count > 4096:
+        samples = MOST_PIVOTS
+    elif count > 48:
+        samples = 7
     for i in range(samples):
+        # A linear congruential generator, whose top 24 bits choose the entry.
         state[0] = state[0] * 6364136223846793005ULL + 1442695040888963407ULL
         key = entries[((state[0] >> 40) * count) >> 24].key
-        for j in range(i):
+        for j in range(i):  # Insert it in order.
             smaller = min(keys[j], key)
             key, keys[j] = max(keys[j], key), smaller
         keys[i] = key
-    return keys[(samples // 7) + rank * (samples - 2 * (samples // 7)) // count]
+    cdef Py_ssize_t margin = samples // 7
+    return keys[margin + rank * (samples - 2 * margin) // count]
 
 
 cdef Py_ssize_t split_near(Entry* entries, Py_ssize_t start, Py_ssize_t stop,
@@ -109,9 +121,13 @@ cdef Py_ssize_t split_near(Entry* entries, Py_ssize_t start, Py_ssize_t stop,
         if cut < through:
             break
         low = through
-    if 4 * (through - below) < stop - start or through - below == stop - start:
+    cdef Py_ssize_t equals = through - below
+    if 4 * equals < stop - start or equals == stop - start:
         return cut
-    return below if through == stop or (below > start and cut - below < through - cut) else through
+    # The nearer end of the run, unless that would leave one side empty.
+    if through == stop or (below > start and cut - below < through - cut):
+        return below
+    return through
 
 
 cdef Py_ssize_t split(const Job* job, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
@@ -151,12 +167,14 @@ cdef int range_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
 
 
 def tree_order(Engine engine, coordinates, const int64_t[::1] columns, const double[::1] slopes,
-               const double[::1] caps, const double[::1] penalties, threads=None):
+               const double[::1] caps, const double[::1] penalties, const double[::1] typicals,
+               threads=None):
     """Return the rows in order, splitting on the given columns by their greatest terms."""
     cdef Job job
     job.rows = engine.rows_of(coordinates)
     job.columns, job.candidates = &columns[0], columns.shape[0]
     job.slopes, job.caps, job.penalties = &slopes[0], &caps[0], &penalties[0]
+    job.typicals = &typicals[0]
     cdef cnp.ndarray entries = np.empty((job.rows.count, 2), np.int64), starts, stops, cuts
     entries[:, 1] = np.arange(job.rows.count)
     job.entries = <Entry*>cnp.PyArray_DATA(entries)

@@ -1,8 +1,10 @@
 # From rows of coordinates to tiles (for Y) and to programs (for x).
 
+from libc.stdint cimport uint8_t
+
 from graphdist._engine.native.layout cimport (
-    LANES, RARE_CODE, TABLED_LEVELS, Feature, Program, Rows, Step, Tile, matrix_rows,
-    on_cache_line, pieces, point_at, row_range,
+    HAS_EXCLUDED, HAS_OUTSIDE, LANES, RARE_CODE, TABLED_LEVELS, Program, Rows, Step, Tile,
+    matrix_rows, on_cache_line, pieces, point_at, row_range,
 )
 
 ctypedef fused count_t:
@@ -29,6 +31,13 @@ cdef inline int32_t level_code(double value) noexcept nogil:
     return <int32_t>(fabs(value) if fabs(value) < RARE_CODE else -1.0) + 1
 
 
+cdef inline void fill_lanes(const Variable* variable, double* lanes) noexcept nogil:
+    cdef double typical = variable.typical
+    cdef Py_ssize_t lane
+    for lane in range(LANES):
+        lanes[lane] = lanes[lane] if lanes[lane] == lanes[lane] else typical
+
+
 cdef inline void pack_number(const Variable* variable, Py_ssize_t index, Tile* tile,
                              double* row) noexcept nogil:
     cdef double low = variable.low, high = variable.high
@@ -38,8 +47,17 @@ cdef inline void pack_number(const Variable* variable, Py_ssize_t index, Tile* t
     for lane in range(LANES):
         excluded |= -<int64_t>(row[lane] != row[lane])
         outside |= -<int64_t>(row[lane] < low) | -<int64_t>(row[lane] > high)
-    (&tile.has_excluded[0])[index] = excluded != 0
-    tile.outside |= outside != 0
+    if excluded and variable.lift > 0:
+        fill_lanes(variable, row)
+        outside |= is_outside(variable, variable.typical)
+        excluded = 0
+    cdef uint8_t flags = 0
+    if excluded:
+        flags |= HAS_EXCLUDED
+    if outside:
+        flags |= HAS_OUTSIDE
+        tile.outside, tile.simple = True, False
+    (&tile.number_flags[0])[index] = flags
 
 
 cdef inline void pack_matrix(const Plan* plan, const Variable* variable, Tile* tile,
@@ -67,17 +85,33 @@ cdef inline void pack_feature(const Feature* feature, Tile* tile, count_t* codes
     cdef int64_t rare = 0
     cdef Py_ssize_t lane
     load_lanes(tile.rows, feature.column, values)
-    if feature.is_level:
+    if feature.test == LEVEL:
         for lane in range(LANES):
             codes[lane] = <count_t>level_code(values[lane])
         for lane in range(LANES):
             rare |= -<int64_t>(values[lane] >= RARE_CODE)
         tile.has_rare_code |= rare != 0
-    else:
+        if own:
+            for lane in range(LANES):
+                owns[lane] += own & -<count_t>(values[lane] == values[lane])
+        return
+    if feature.test == INCLUDED:
         for lane in range(LANES):
             codes[lane] = values[lane] == values[lane]
+    else:
         for lane in range(LANES):
-            owns[lane] += own & -codes[lane]
+            codes[lane] = values[lane] != values[lane]
+    for lane in range(LANES):
+        owns[lane] += own & -codes[lane]
+
+
+cdef inline void note_lifts(Tile* tile, const count_t* owns) noexcept nogil:
+    cdef count_t any_count = 0
+    cdef Py_ssize_t lane
+    for lane in range(LANES):
+        any_count |= owns[lane]
+    if any_count:
+        tile.lifted, tile.simple = True, False
 
 
 cdef inline void pack_features(const Plan* plan, char* tiles, Py_ssize_t size,
@@ -97,6 +131,10 @@ cdef inline void pack_features(const Plan* plan, char* tiles, Py_ssize_t size,
                              <count_t*>(<char*>codes + at), <count_t*>(<char*>first_owns + at))
             f += 1
             codes += LANES
+        if b >= plan.plain_bands:
+            for t in range(size):
+                at = t * plan.tile_size
+                note_lifts(<Tile*>(tiles + at), <count_t*>(<char*>first_owns + at))
         first_owns += LANES
 
 
@@ -106,7 +144,8 @@ cdef void pack_run(const Plan* plan, Rows rows, char* tiles) noexcept nogil:
     for t in range(size):
         tile = tiles + t * plan.tile_size
         (<Tile*>tile).rows = row_range(rows, t * LANES, LANES)
-        (<Tile*>tile).has_rare_code = (<Tile*>tile).outside = False
+        (<Tile*>tile).has_rare_code = (<Tile*>tile).outside = (<Tile*>tile).lifted = False
+        (<Tile*>tile).simple = True
     for v in range(plan.numbers + plan.matrices):
         for t in range(size):
             tile = tiles + t * plan.tile_size
@@ -135,7 +174,7 @@ cdef inline Step* compile_bands(const Plan* plan, Point x, Program* program) noe
     cdef Step* step = &program.steps[0]
     cdef Step* band
     cdef uint64_t start, code
-    cdef bint rare = False
+    cdef bint rare = False, lifted = False
     cdef double value
     for b in range(plan.band_count):
         band = step
@@ -143,12 +182,11 @@ cdef inline Step* compile_bands(const Plan* plan, Point x, Program* program) noe
         start = plan.bands[b].constant
         while f < plan.bands[b].stop:
             value = x.data[plan.features[f].column * x.step]
-            if plan.features[f].is_level:
+            code = value != value if plan.features[f].test == UNKNOWN else value == value
+            start += plan.features[f].own * code
+            if plan.features[f].test == LEVEL:
                 code = level_code(value)
                 rare |= value >= RARE_CODE
-            else:
-                code = value == value
-                start += plan.features[f].own * code
             # Written in any case and kept if x has the feature: a branch would be mispredicted.
             step.offset = <int32_t>(plan.codes_at + f * row_size)
             step.value.count = code
@@ -159,7 +197,8 @@ cdef inline Step* compile_bands(const Plan* plan, Point x, Program* program) noe
         band.index = <int32_t>(step - band - 1)
         band.value.count = start
         band.factor.real = plan.bands[b].unit
-    program.has_rare_code = rare
+        lifted |= b >= plan.plain_bands and band.index > 0
+    program.has_rare_code, program.lifted = rare, lifted
     return step
 
 
@@ -172,9 +211,9 @@ cdef void compile_point(const Plan* plan, Point x, Program* program) noexcept no
     cdef double value
     for v in range(plan.numbers):
         variable = &plan.variables[v]
-        value = x.data[variable.column * x.step]
+        value = filled(variable, x.data[variable.column * x.step])
         guarded |= fabs(value) < variable.least
-        outside |= (value < variable.low) | (value > variable.high)
+        outside |= is_outside(variable, value)
         step.offset = <int32_t>offset
         step.index = <int32_t>v
         step.value.real = value
@@ -182,7 +221,7 @@ cdef void compile_point(const Plan* plan, Point x, Program* program) noexcept no
         step += value == value
         offset += LANES * 8
     program.x = x
-    program.guarded, program.outside = guarded, outside
+    program.guarded, program.outside = guarded | outside, outside
     program.discrete = first - &program.steps[0]
     program.numbers = step - first
     for v in range(plan.numbers, plan.numbers + plan.matrices):
@@ -196,5 +235,5 @@ cdef void compile_point(const Plan* plan, Point x, Program* program) noexcept no
         step += value == value
         offset += LANES * 8 * matrix_rows(variable)
     program.matrices = step - first - program.numbers
-    program.simple = plan.band_count == 1 and not (
-        plan.wide or program.matrices or program.has_rare_code or outside)
+    program.simple = plan.plain_bands == 1 and not (
+        plan.wide or program.matrices or program.has_rare_code or program.lifted or outside)

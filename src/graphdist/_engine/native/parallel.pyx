@@ -9,6 +9,7 @@ from libc.stdlib cimport free, malloc
 from graphdist._engine.native.layout cimport NO_MEMORY, OUT_OF_RANGE, on_cache_line
 
 from graphdist._runtime.machine import cpu_quota, was_forked
+from graphdist._runtime.wording import brief
 
 cdef extern from *:
     """
@@ -55,12 +56,17 @@ cpdef int default_threads() except -1:
 cdef int threads_for(object requested, double work) except -1:
     if requested is not None:
         if isinstance(requested, bool) or not hasattr(requested, "__index__") or requested < 1:
-            raise ValueError(f"threads must be a positive integer or None, not {requested!r}.")
+            raise ValueError(f"threads must be a positive integer or None, not {brief(requested)}.")
     if serial_only or work < 2 * WORK_PER_THREAD:
         return 1
-    # OpenMP ends the process when it cannot start the threads that it was asked for.
-    cdef int most = (
-        default_threads() if requested is None else min(requested, 4 * omp_get_num_procs()))
+    cdef int most
+    if requested is None:
+        most = default_threads()
+    else:
+        # OpenMP ends the process when it cannot start the threads that it was asked for.
+        most = 4 * omp_get_num_procs()
+        if requested < most:  # Compared as Python's integers, which may be of any size.
+            most = requested
     return <int>min(<double>most, work / WORK_PER_THREAD)
 
 

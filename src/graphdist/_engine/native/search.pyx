@@ -67,9 +67,11 @@ cdef void deliver(const QueryJob* job, Collector* collector, int64_t slot) noexc
     cdef Py_ssize_t i
     if collector.grows:
         heapify(collector.found, collector.size)
+        sort_heap(collector.found, collector.size)
         job.within[slot], job.counts[slot] = collector.found, collector.size
+        return
     sort_heap(collector.found, collector.size)
-    for i in range(0 if collector.grows else collector.size):
+    for i in range(collector.size):
         job.distances[slot * job.k + i] = collector.found[i].distance
         job.indices[slot * job.k + i] = collector.found[i].index
 
@@ -94,10 +96,11 @@ cdef int query_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
         if job.prune:
             job.kernels.descend(NULL, job.plan, job.tree, programs[q], job.tree.depth - 1, 0,
                                 &collectors[q])
-    for run in range(0 if job.prune else pieces(tiles, SCAN_TILES)):
-        for q in range(count):
-            job.kernels.scan(NULL, job.plan, job.tree, programs[q], run * SCAN_TILES,
-                             min((run + 1) * SCAN_TILES, tiles), &collectors[q])
+    if not job.prune:
+        for run in range(pieces(tiles, SCAN_TILES)):
+            for q in range(count):
+                job.kernels.scan(NULL, job.plan, job.tree, programs[q], run * SCAN_TILES,
+                                 min((run + 1) * SCAN_TILES, tiles), &collectors[q])
     for q in range(count):
         deliver(job, &collectors[q], job.slots[first + q])
         job.tiles_visited[task] += collectors[q].tiles_visited
@@ -172,7 +175,8 @@ cdef class Searcher:
         cdef Scratch scratch = Scratch(team * job.scratch_size)
         job.scratch = scratch.data
 
-        cdef Py_ssize_t tasks = pieces(job.count, job.per_task), lists = 0 if k else job.count, q
+        cdef Py_ssize_t tasks = pieces(job.count, job.per_task), q
+        cdef Py_ssize_t lists = 0 if k else job.count  # A radius query grows a list of its own.
         distances, indices = np.empty((job.count, k)), np.empty((job.count, k), np.int64)
         within, counts = np.zeros(lists, np.uintp), np.zeros(lists, np.int64)
         visited = np.zeros(tasks, np.int64)
@@ -181,7 +185,8 @@ cdef class Searcher:
         job.tiles_visited = integers(visited)
         try:
             run_tasks(query_task, &job, tasks, team)
-            return (distances, indices) if k else join_results(job.within, counts), visited.sum()
+            found = (distances, indices) if k else join_results(job.within, counts)
+            return found, visited.sum()
         finally:
             for q in range(lists):
                 free(job.within[q])

@@ -69,7 +69,7 @@ cdef void scan(norm_t* norm, const Plan* plan, const Tree* tree, const Program* 
             lane = near[i]
             if sums[lane] > collector.limit:
                 continue
-            if program.guarded:
+            if program.guarded | tile.outside:
                 distance = distance_from(norm, plan, sums[lane], program.x,
                                          point_at(tile.rows, lane))
             else:

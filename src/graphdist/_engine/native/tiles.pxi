@@ -108,13 +108,38 @@ cdef inline void add_numbers(norm_t* norm, const Plan* plan, const Program* prog
             for lane in range(STRIP):
                 gap = capped(x - row[lane], cap)
                 totals[lane] = add_if_included(norm, p, totals[lane], gap, scale)
-        elif norm_t is not Maximum and (&tile.has_excluded[0])[step.index]:
+        # With no value outside, the one flag that can be set is HAS_EXCLUDED.
+        elif norm_t is not Maximum and (&tile.number_flags[0])[step.index]:
             for lane in range(STRIP):
                 totals[lane] = add_if_included(norm, p, totals[lane], x - row[lane], scale)
         else:
             for lane in range(STRIP):
                 totals[lane] = add_term(norm, p, totals[lane], x - row[lane], scale)
         step += 1
+
+
+cdef void add_tile_growth(norm_t* norm, const Plan* plan, Point x, const Tile* tile,
+                          double* sums) noexcept nogil:
+    """Add the growth of each number that one side excludes while the other is far out."""
+    cdef Variable variable
+    cdef const double* row
+    cdef double p = plan.p, value
+    cdef Py_ssize_t v, lane
+    cdef uint8_t flags
+    for v in range(plan.numbers):
+        if not plan.variables[v].grows:
+            continue
+        value = x.data[plan.variables[v].column * x.step]
+        flags = (&tile.number_flags[0])[v]
+        if value != value:
+            if not flags & HAS_OUTSIDE:
+                continue
+        elif not (flags & HAS_EXCLUDED and is_outside(&plan.variables[v], value)):
+            continue
+        variable = plan.variables[v]  # A copy, which the stores below cannot change.
+        row = <const double*>(<const char*>tile + plan.numbers_at) + v * LANES
+        for lane in range(LANES):
+            sums[lane] = add_growth(norm, p, sums[lane], &variable, value, row[lane])
 
 
 cdef bint begin_sums(norm_t* norm, const Plan* plan, const Program* program, const Tile* tile,
@@ -126,6 +151,8 @@ cdef bint begin_sums(norm_t* norm, const Plan* plan, const Program* program, con
     cdef uint16_t counts[LANES]
     cdef const Step* band = &program.steps[0]
     cdef Py_ssize_t b, lane, strip
+    cdef Py_ssize_t bands = plan.band_count if program.lifted | tile.lifted else plan.plain_bands
+    cdef bint outside = program.outside | tile.outside
     if program.has_rare_code & tile.has_rare_code:
         for lane in range(LANES):
             out[lane] = pair_sum(norm, plan, program.x,
@@ -133,7 +160,7 @@ cdef bint begin_sums(norm_t* norm, const Plan* plan, const Program* program, con
         return False
     for lane in range(LANES):
         sums[lane] = 0
-    for b in range(plan.band_count):
+    for b in range(bands):
         if plan.wide:
             for strip in range(LANES // STRIP):
                 add_band(norm, plan, tile, band, strip * STRIP, STRIP, wide_counts, sums)
@@ -144,11 +171,13 @@ cdef bint begin_sums(norm_t* norm, const Plan* plan, const Program* program, con
     for strip in range(LANES // STRIP):
         for lane in range(STRIP):
             totals[lane] = sums[strip * STRIP + lane]
-        if program.outside | tile.outside:
+        if outside:
             add_numbers(norm, plan, program, tile, strip * STRIP, True, totals, NULL)
         for lane in range(STRIP):
             out[strip * STRIP + lane] = totals[lane]
-    return not (program.outside | tile.outside)
+    if outside:
+        add_tile_growth(norm, plan, program.x, tile, out)
+    return not outside
 
 
 cdef inline void tile_sums(norm_t* norm, const Plan* plan, const Program* program,
@@ -160,7 +189,7 @@ cdef inline void tile_sums(norm_t* norm, const Plan* plan, const Program* progra
     cdef uint16_t counts[LANES]
     cdef double totals[STRIP]
     cdef const Step* band = &program.steps[0]
-    cdef bint simple = program.simple and not tile.outside
+    cdef bint simple = program.simple and tile.simple
     cdef Py_ssize_t strip, lane
     cdef double unit
     if simple:

@@ -13,7 +13,7 @@ from enum import Enum, auto
 import numpy as np
 
 from graphdist._engine.axes import Axis, Kind, axes_of
-from graphdist._engine.plan import Term
+from graphdist._engine.terms import Term
 from graphdist._kernels import Engine
 from graphdist._runtime.arrays import Floats
 from graphdist.distance import Distance

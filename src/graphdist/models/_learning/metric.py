@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import Bounds
 
 from graphdist._engine.axes import Kind, axes_of
-from graphdist._engine.plan import weigh
+from graphdist._engine.terms import weigh
 from graphdist._kernels import Engine, loops
 from graphdist._runtime.arrays import Floats
 from graphdist.distance import Distance, terms_of

@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from graphdist._engine.axes import axes_of, axis_of
-from graphdist._engine.plan import weigh
+from graphdist._engine.terms import weigh
 from graphdist._kernels import Engine
 from graphdist._runtime.arrays import Floats, Indices
 from graphdist.distance import Distance
