@@ -135,7 +135,7 @@ def test_a_distance_is_an_immutable_value():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 2}, "version"),
+        ({"version": 3}, "version"),
         ({"format": "graphdist.domain"}, "domain"),
         ({"wieghts": 2}, "unknown key 'wieghts'"),
         ({"theta": 0.1}, r"d\.json: theta must be at least"),

@@ -344,5 +344,5 @@ def _finish(candidates: list[Found], k: int, own_start: int | None) -> Found:
 
 
 # The scheduler needs true sizes to move the smaller operand of a task, and to spill in time.
-sizeof.register(Points, lambda points: points.coordinates.nbytes + points._raw_logs.nbytes)
+sizeof.register(Points, lambda points: points.nbytes)
 sizeof.register(_Shard, lambda shard: 3 * sizeof(shard.index.points))

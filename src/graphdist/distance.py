@@ -243,12 +243,11 @@ class Distance:
         a logarithm in a ``log=True`` variable. It is refused where theta is infinite.
         """
         points = self.domain.encode(table)
-        for column, axis, *_ in self._unbounded_logs:
-            # Far below the logarithm of any double: the code of a value that has no logarithm.
-            rows = np.flatnonzero(points.coordinates[:, column] < -1e3)
-            if len(rows):
+        for _, axis, *_ in self._unbounded_logs:
+            row = points.first_without_logarithm(axis.name)
+            if row is not None:
                 raise InvalidPointError(
-                    Row(int(rows[0])),
+                    Row(row),
                     f": {axis.name!r} has log=True but is not positive, which a distance takes "
                     "only if the variable's theta and diameter are finite.",
                     column=axis.name,

@@ -177,7 +177,9 @@ def test_read_columns_keeps_the_sources_types():
     found = read_columns([{"i": 1, "b": True, "s": "x"}, {"i": 2, "r": 0.5, "s": None}, {"i": 3}])
     assert [found[name].kind for name in "ibr"] == ["integer", "boolean", "real"]
     assert_array_equal(found["r"].values, [nan, 0.5, nan])
-    assert [found["s"].cell(row) for row in range(3)] == ["x", None, EXC]
+    assert [found["s"].cell(row) for row in range(3)] == ["x", None, None]
+    assert found["s"].mask.tolist() == [False, False, True]
+    assert found["s"].nones.tolist() == [False, True, False]
     assert list(read_columns(np.eye(2))) == ["x0", "x1"]
 
 
@@ -213,7 +215,7 @@ def test_keys_that_are_not_text_match_by_their_text(copies):
         assert_array_equal(domain.encode(table).coordinates, [[4, 5]] * copies)
 
 
-@pytest.mark.parametrize("extra", [None, 1.5, True, 10**30, EXC, "\ud800", ["unhashable"]])
+@pytest.mark.parametrize("extra", [None, 1.5, True, 10**30, "\ud800", {"un": "hashable"}])
 def test_object_columns_of_unshared_text_keep_every_label(extra):
     cells = [f"a\0{row % 3}" for row in range(300)] + [extra]
     column = read_columns({"c": pd.Series(cells, dtype=object)})["c"]

@@ -35,7 +35,7 @@ AWKWARD = Domain(
         (lambda: Integer("x", 0.5, 2), "whole"),
         (lambda: Ordinal("x", "abc"), "must be a list"),
         (lambda: Ordinal("x", [1, 1.0]), "twice"),
-        (lambda: Ordinal("x", [(1, 2)]), "a level must be"),
+        (lambda: Ordinal("x", [{1: 2}]), "a level must be"),
         (lambda: Ordinal("x", range(10**12)), "limit"),
         (lambda: Ordinal("x", ["low"], allowed={"lov": "y"}), "Did you mean 'low'"),
         (lambda: Categorical("x", [1, 2], distances=[[0, 1], [2, 0]]), "symmetric"),
@@ -79,7 +79,7 @@ def test_files_are_standard_json(tmp_path):
     path = tmp_path / "domain.json"
     AWKWARD.save(path)
     saved = json.loads(path.read_bytes(), parse_constant=pytest.fail)
-    assert (saved["format"], saved["version"]) == ("graphdist.domain", 1)
+    assert (saved["format"], saved["version"]) == ("graphdist.domain", 2)
     assert Domain.load(path) == AWKWARD
 
 
@@ -89,7 +89,7 @@ HEADER = '{"format": "graphdist.domain", "version": 1, '
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ('{"format": "graphdist.domain", "version": 2}', "newer"),
+        ('{"format": "graphdist.domain", "version": 3}', "newer"),
         ('{"format": "graphdist.distance", "version": 1}', "its format is 'graphdist.distance'"),
         ("[1,", "not valid JSON"),
         (HEADER + '"strict": true, "strict": false}', "duplicate key 'strict'"),

@@ -31,30 +31,27 @@ def test_a_filled_cell_counts_as_included_unless_imputed():
     assert gd.Distance(LOOSE.replace(imputed=True))(x, y) == 0
 
 
-def test_values_with_no_logarithm_stay_apart():
-    rates = [0.0, -1.0, math.nextafter(-1, 0), -2.0, -5e-324, -1e307, 0.1]
+def test_values_with_no_logarithm_continue_the_scale_in_order():
+    rates = [-1e307, -2.0, -1.0, -1e-5, 0.0, 1e-9, 1e-4, 1e-3, 0.1]
     points = LOOSE.encode([{"rate": rate} for rate in rates])
     assert LOOSE.decode(points)["rate"].tolist() == rates
-    distance = gd.Distance(LOOSE, theta=1.5)
-    assert distance.pdist(points[:-2]).all()
-    assert distance({"rate": 0}, {"rate": -0.0}) == 0
+    coordinates = points.coordinates[:, 2]
+    assert (np.diff(coordinates) > 0).all()
+    # The range spans a factor of 100, so the curve is mirrored at 1e-4, and 0 is where 5e-5 was.
+    np.testing.assert_allclose(coordinates[[4, 6, 7, 8]], np.log([5e-5, 1e-4, 1e-3, 0.1]))
+    assert gd.Distance(LOOSE)({"rate": 0}, {"rate": -0.0}) == 0
 
-    again = LOOSE.from_coordinates(points.coordinates)
-    np.testing.assert_array_equal(again.coordinates, points.coordinates)
-    assert LOOSE.decode(again[:4])["rate"].tolist() == rates[:4]
-    with pytest.raises(gd.InvalidPointError, match="without its value"):
-        LOOSE.decode(again)
+
+def test_values_with_no_logarithm_come_back_from_coordinates():
+    rates = [0.0, *-(10 ** np.random.default_rng(0).uniform(-8, 30, 200))]
+    points = LOOSE.encode([{"rate": rate} for rate in rates])
+    again = LOOSE.decode(LOOSE.from_coordinates(points.coordinates))["rate"]
+    np.testing.assert_allclose(again, rates, rtol=1e-9)
     with pytest.raises(gd.InvalidPointError, match="rate"):
         LOOSE.from_coordinates([[1, 1, -1e4]])
 
 
-def test_negative_values_of_a_log_variable_come_back_from_coordinates():
-    rates = [-(2.0**-100), -(2.0**100), *-(10 ** np.random.default_rng(0).uniform(-30, 30, 200))]
-    points = LOOSE.encode([{"rate": rate} for rate in rates])
-    assert LOOSE.decode(LOOSE.from_coordinates(points.coordinates))["rate"].tolist() == rates
-
-
-def test_an_unbounded_log_variable_has_no_cap_to_give():
+def test_an_unbounded_log_variable_has_no_place_for_zero():
     domain = gd.Domain([gd.Real("rate", 1, math.inf, log=True)], strict=False)
     with pytest.raises(gd.InvalidPointError, match="must be positive"):
         domain.encode({"rate": 0})

@@ -135,13 +135,10 @@ def test_an_override_keeps_a_column_that_would_be_left_out():
         ([*range(500), "None", None], "row 500 is 'None'"),
         (["2024-01-05", "3", "4"], "mixes dates with numbers"),
         (["2024-01-05", "2024-01-06", "2024-02-31"], "holds dates, but row 2"),
-        (["0 days 00:01:02", "1 days 00:00:00"], "durations as text"),
         ([1.5, np.inf], "row 1 is inf"),
         ([2**53 + 1, 2**53 + 3], "too large to be held exactly"),
         (["01/02/2024", "03/02/2024"], "dates as text"),
         (["1,5", "2,25", "3"], "formatted numbers as text, such as '1,5'"),
-        (["12%", "50%", "7.5%"], "formatted numbers"),
-        ([[1, 2], [3]], "cells of type list"),
     ],
 )
 def test_a_variable_that_cannot_be_read_is_refused_by_name(cells, message):

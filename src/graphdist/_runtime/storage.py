@@ -7,7 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import IO, Any
 
-VERSION = 1
+from graphdist._runtime.wording import brief
+
+VERSION = 2
 MAX_FILE_BYTES = 64 * 2**20
 MAX_JSON_DEPTH = 32
 MAX_JSON_BRACKETS = 2_000_000  # An empty list takes 25 times more memory than text.
@@ -75,13 +77,13 @@ def load_json(path: FilePath, kind: str) -> dict[str, Any]:
     expected = f"graphdist.{kind}"
     found = body.pop("format", None) if isinstance(body, dict) else None
     if found != expected:
+        actual = "it states no format" if found is None else f"its format is {brief(found)}"
         raise ValueError(
-            f'{path}: expected a JSON object with "format": "{expected}", '
-            + ("but it states no format." if found is None else f"but its format is {found!r:.80}.")
+            f'{path}: expected a JSON object with "format": "{expected}", but {actual}.'
         )
     version = body.pop("version", None)
     if type(version) is not int or version < 1:
-        raise ValueError(f'{path}: expected "version": {VERSION}, got {version!r:.80}.')
+        raise ValueError(f'{path}: expected "version": {VERSION}, got {brief(version)}.')
     if version > VERSION:
         raise ValueError(
             f"{path}: the file has version {version}, which is newer than the version {VERSION} "

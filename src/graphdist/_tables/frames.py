@@ -1,24 +1,22 @@
-"""Read any form of table as named columns."""
+"""The one door for tables: tell which form a table has, and open it."""
 
 import sys
-from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from itertools import chain
-from operator import itemgetter
 from os import PathLike
 from typing import Any
 
 import numpy as np
 
-from graphdist._runtime.arrays import Indices
 from graphdist._runtime.errors import InvalidPointError
-from graphdist._runtime.wording import brief, suggestion
-from graphdist._tables.cells import Excluded
-from graphdist._tables.columns import Column, read_column, spread
+from graphdist._runtime.wording import Call, Message, Row, brief
+from graphdist._tables.columns import Column
+from graphdist._tables.rows import SCALARS, is_sequence, named_cells
+from graphdist._tables.table import ColumnTable, RecordTable, Table
 
-Records = list[Mapping[Any, Any]]
+#: The key in a pandas frame's `attrs` that lists the columns whose empty cells said EXC.
+EXCLUDED_COLUMNS = "graphdist.excluded"
 
-_SCALARS = frozenset({str, int, float, bool, type(None), Excluded, np.float64, np.int64, np.str_})
+Names = Sequence[str] | None
 
 
 class Encoded:
@@ -30,25 +28,8 @@ class Encoded:
         raise NotImplementedError
 
 
-def read_columns(table: Any, names: Sequence[str] | None = None) -> dict[str, Column]:
-    """Return the columns of a table, each as numbers or as factorised labels.
-
-    Parameters
-    ----------
-    table : table
-        A pandas, polars or Arrow table, a dict of columns, a list of dicts, one dict of scalars,
-        a 2-D or structured array, a list of rows, or `Points`.
-    names : sequence of str, optional
-        The columns to read, in the order wanted; others are not touched. A missing one is an
-        error, except among dicts, where an absent key is an empty cell. Arrays and lists of rows
-        take these names in order. By default all columns are read: their names become strings,
-        and unnamed ones are called ``x0``, ``x1`` and so on.
-
-    Returns
-    -------
-    dict of str to NumberColumn or LabelColumn
-        Columns of one length. The source's types choose between the two, so numbers that came
-        as text, or beside "EXC", are labels.
+def read_columns(table: Any, names: Names = None) -> dict[str, Column]:
+    """Return some columns of a table, or all, each as numbers or as factorised labels.
 
     Examples
     --------
@@ -58,216 +39,244 @@ def read_columns(table: Any, names: Sequence[str] | None = None) -> dict[str, Co
     >>> columns["kind"].codes.tolist(), columns["kind"].labels
     ([0, 1], ['a', 'b'])
     """
-    source = open_table(table, names)
-    if isinstance(source, dict):
-        return source
-    if names is None:
-        names = list(_by_name(list(dict.fromkeys(chain.from_iterable(source))), None))
-    present = gather(source, names)
-    columns = {}
-    for name in names:
-        rows, column = present.get(name) or (np.empty(0, np.intp), read_column([]))
-        columns[name] = column if rows is None else spread(column, rows, len(source))
-    return columns
+    return open_table(table, names).read(names)
 
 
-def open_table(table: Any, names: Sequence[str] | None) -> Records | dict[str, Column]:
-    """Return a table as a list of dicts if it is one, and as columns otherwise."""
+def open_table(table: Any, names: Names = None, nested: Collection[str] = ()) -> Table:
+    """Return any form of table as a `Table`.
+
+    Parameters
+    ----------
+    table : table
+        A pandas, polars or Arrow table, a dict of columns, a list of rows with or without field
+        names, one such row, a 2-D or structured array, or `Points`.
+    names : sequence of str, optional
+        The columns that the caller expects. Columns without names take these in order.
+    nested : collection of str
+        The columns whose cells may be lists or dicts, which tells one point from a column.
+    """
     if isinstance(table, Mapping):
-        return _from_mapping(table, names)
-    if isinstance(table, Encoded):
-        return _from_mapping(table._decoded(), names)
+        return _from_mapping(table, names, nested)
     if isinstance(table, np.ndarray):
-        return _from_array(table, names)
-    if isinstance(table, list | tuple):
-        return _from_rows(table, names)
-    pandas, arrow = sys.modules.get("pandas"), sys.modules.get("pyarrow")
-    if pandas and isinstance(table, pandas.DataFrame):
-        keys = table.columns.tolist()
-        return _read({name: table[keys[at]] for name, at in _by_name(keys, names).items()})
-    if pandas and isinstance(table, pandas.Series):
-        return _from_series(table, names)
-    if arrow and isinstance(table, arrow.Table | arrow.RecordBatch):
-        positions = _by_name(table.column_names, names)
-        return _read({name: table.column(at) for name, at in positions.items()})
+        return _from_array(table, names, nested)
+    if type(table) is list or type(table) is tuple:
+        return _from_rows(table, names, nested)
+    if isinstance(table, Table):
+        return table
+    if isinstance(table, Encoded):
+        return _from_columns(table._decoded(), names)
+    opened = _from_library(table, names, nested)
+    if opened is not None:
+        return opened
+    if named_cells(table) is not None:
+        return _from_named_row(table, names, nested)
     if not isinstance(table, str | bytes | PathLike | set | frozenset):
-        import narwhals
-
-        frame = narwhals.from_native(table, pass_through=True)
-        if isinstance(frame, narwhals.DataFrame):
-            found = _by_name(frame.columns, names)
-            return _read({name: frame.get_column(name).to_native() for name in found})
-        if isinstance(frame, narwhals.LazyFrame):
-            raise TypeError("The table is lazy. Collect or compute it first.")
         if hasattr(table, "__array__"):
-            return _from_array(np.asarray(table), names)
+            return _from_array(np.asanyarray(table), names, nested)
         if isinstance(table, Iterable) and not hasattr(table, "toarray"):
-            return _from_rows(list(table), names)
-    raise TypeError(
+            return _from_rows(list(table), names, nested)
+    raise TypeError(_no_table(table))
+
+
+def _no_table(table: Any) -> str:
+    text = (
         "Expected a table (a DataFrame, a dict of columns, a list of dicts, a dense 2-D array or "
         f"Points), got {type(table).__name__}: {brief(table)}."
-        + " To read a file, use graphdist.read_table(path)."
-        * isinstance(table, str | PathLike)
     )
+    if isinstance(table, str | PathLike):
+        return str(Message(text, " To read a file, use ", Call("graphdist.read_table(path)"), "."))
+    return text
 
 
-def gather(records: Records, keys: Collection[str]) -> dict[str, tuple[Indices | None, Column]]:
-    """Return, for each key that occurs, its rows (None for all) and its cells in those rows."""
-    found: dict[str, tuple[Indices | None, Column]] = {}
-    if not records:
-        return found
-    if set(map(type, records)) == {dict}:  # A defaultdict would invent what it lacks.
-        for key in keys:
-            if key in records[0] and key in records[-1]:
-                try:
-                    cells = list(map(itemgetter(key), records))
-                except KeyError:
-                    continue
-                found[key] = None, read_column(cells)
-    sparse: dict[str, list[Any]] = {key: [] for key in keys if key not in found}
-    if sparse:
-        entries_of = sparse.get
-        for row, record in enumerate(records):
-            for key, cell in record.items():
-                if (entries := entries_of(key if type(key) is str else str(key))) is not None:
-                    entries.append(row)
-                    entries.append(cell)
-    for key, entries in sparse.items():
-        if entries:
-            found[key] = np.array(entries[::2], dtype=np.intp), read_column(entries[1::2])
-    return found
+def _from_library(table: Any, names: Names, nested: Collection[str]) -> Table | None:
+    pandas, arrow = sys.modules.get("pandas"), sys.modules.get("pyarrow")
+    if pandas and isinstance(table, pandas.DataFrame):
+        return _from_pandas(table)
+    if pandas and isinstance(table, pandas.Series):
+        return _from_series(table, names, nested)
+    if arrow and isinstance(table, arrow.Table | arrow.RecordBatch):
+        return ColumnTable(table.column_names, table.column, table.num_rows)
+    import narwhals
+
+    frame = narwhals.from_native(table, pass_through=True)
+    if isinstance(frame, narwhals.LazyFrame):
+        raise TypeError("The table is lazy. Collect or compute it first.")
+    if not isinstance(frame, narwhals.DataFrame):
+        return None
+    keys = frame.columns
+    return ColumnTable(keys, lambda at: frame.get_column(keys[at]).to_native(), len(frame))
 
 
-def _is_column(value: Any) -> bool:
-    if type(value) in _SCALARS or isinstance(value, str | bytes | Mapping | set | frozenset):
-        return False
-    return hasattr(value, "__len__") and getattr(value, "ndim", 1) != 0
+def _from_pandas(frame: Any) -> Table:
+    keys = frame.columns.tolist()
+    is_unique = frame.columns.is_unique
+
+    def source(position: int) -> Any:
+        return frame[keys[position]] if is_unique else frame.iloc[:, position]
+
+    excluded = frame.attrs.get(EXCLUDED_COLUMNS, ())
+    return ColumnTable(keys, source, len(frame), excluded=set(excluded))
 
 
-def _by_name(keys: Sequence[Any], names: Sequence[str] | None) -> dict[str, int]:
-    """Return the position of each wanted column among the table's."""
-    texts = [str(key) for key in keys]
-    positions = {text: at for at, text in enumerate(texts)}
-    if missing := [name for name in names or () if name not in positions]:
-        wanted = set(names or ())
-        raise InvalidPointError(
-            f"The table has no column {brief(missing[0])}"
-            + (f", nor {brief(missing[1:])}" if missing[1:] else "")
-            + f". Its columns are {brief(texts)}."
-            + suggestion(missing[0], (text for text in texts if text not in wanted))
-        )
-    chosen = positions if names is None else {name: positions[name] for name in names}
-    if len(positions) < len(texts):
-        for text, count in Counter(texts).items():
-            if count > 1 and text in chosen:
-                raise InvalidPointError(f"The table has {count} columns named {brief(text)}.")
-    return chosen
+def _from_series(series: Any, names: Names, nested: Collection[str]) -> Table:
+    """Read a pandas Series as a row if its index holds names, and otherwise by position."""
+    keys = series.index.tolist()
+    names_a_variable = not set(names or ()).isdisjoint(map(str, keys))
+    is_the_column = names is not None and list(names) == [series.name] and not names_a_variable
+    if names_a_variable or (str in map(type, keys) and not is_the_column):
+        if not series.index.is_unique:
+            repeated = series.index[series.index.duplicated()][0]
+            raise InvalidPointError(f"The row has 2 columns named {brief(repeated)}.")
+        return RecordTable([dict(zip(keys, series.tolist(), strict=True))])
+    if names is not None and len(names) > 1:
+        return _from_rows([series.tolist()], names, nested)
+    if series.name is None:
+        return _by_position([series], len(series), names)
+    return ColumnTable([series.name], lambda _: series, len(series))
 
 
-def _read(sources: Mapping[str, Any]) -> dict[str, Column]:
-    columns = {name: read_column(source) for name, source in sources.items()}
-    lengths = {len(column): name for name, column in columns.items()}
-    if len(lengths) > 1:
-        sizes = ", ".join(f"{name!r} has {size}" for size, name in list(lengths.items())[:3])
-        raise InvalidPointError(f"The columns differ in length: {sizes}.")
-    return columns
-
-
-def _from_mapping(
-    table: Mapping[Any, Any], names: Sequence[str] | None
-) -> Records | dict[str, Column]:
-    if _SCALARS.issuperset(map(type, table.values())):
-        return [table]
+def _from_mapping(table: Mapping[Any, Any], names: Names, nested: Collection[str]) -> Table:
+    """Read a dict as columns, or as the values of one point."""
+    if SCALARS.issuperset(map(type, table.values())):
+        return RecordTable([table])
     wanted = [name for name in names or () if name in table] or list(table)
-    scalars = [key for key in wanted if not _is_column(table[key])]
-    if len(scalars) == len(wanted):
-        return [table]
-    if scalars:
-        other = next(key for key in wanted if _is_column(table[key]))
+    if _is_indexed_columns(table, wanted, nested):
+        return _from_columns({key: list(cells.values()) for key, cells in table.items()}, names)
+    flat = [key for key in wanted if key not in nested]
+    if flat:
+        columns = [key for key in flat if is_sequence(table[key])]
+        single = [key for key in flat if not is_sequence(table[key])]
+    else:
+        columns = [key for key in wanted if _is_column_of_nested(table[key])]
+        single = []
+    if columns and single:
         raise InvalidPointError(
-            f"A dict must hold columns or the values of one point, but {brief(other)} is a "
-            f"column and {brief(scalars[0])} is a single value."
+            f"A dict must hold columns or the values of one point, but {brief(columns[0])} is a "
+            f"column and {brief(single[0])} is a single value."
         )
-    keys = list(table)
-    sources = {name: table[keys[at]] for name, at in _by_name(keys, names).items()}
-    columns = _read(sources)
+    return _from_columns(table, names) if columns else RecordTable([table])
+
+
+def _is_indexed_columns(
+    table: Mapping[Any, Any], wanted: Sequence[Any], nested: Collection[str]
+) -> bool:
+    """Recognise what `DataFrame.to_dict` gives by default: a dict of cells for each column."""
+    if not all(isinstance(cells, Mapping) for cells in table.values()):
+        return False
+    indexes = [list(cells) for cells in table.values()]
+    is_aligned = all(index == indexes[0] for index in indexes)
+    return is_aligned and not any(key in nested for key in wanted)
+
+
+def _is_column_of_nested(value: Any) -> bool:
+    """Where a cell may be a list, (64, 32) is one cell, and [(64, 32), (8,)] a column."""
+    if not is_sequence(value):
+        return False
+    if not isinstance(value, list | tuple):
+        return True
+    return any(is_sequence(item) or isinstance(item, Mapping | str) for item in value)
+
+
+def _from_columns(table: Mapping[Any, Any], names: Names) -> Table:
+    sources = list(table.values())
+    wanted = [table[name] for name in names or () if name in table] or sources
+    columns = [source for source in wanted if is_sequence(source)]
     if pandas := sys.modules.get("pandas"):
-        indexes = [s.index for s in sources.values() if isinstance(s, pandas.Series)]
+        indexes = [column.index for column in columns if isinstance(column, pandas.Series)]
         if not all(index.equals(indexes[0]) for index in indexes):
             raise InvalidPointError(
-                "The Series have different indexes. Pass pandas.DataFrame(columns) to match their "
-                "rows by index, or arrays to match them by position."
+                "The Series have different indexes.",
+                fix="Pass pandas.DataFrame(columns) to match their rows by index, or arrays to "
+                "match them by position.",
             )
-    return columns
+
+    def source(position: int) -> Any:
+        return sources[position] if is_sequence(sources[position]) else [sources[position]]
+
+    return ColumnTable(list(table), source, len(columns[0]))
 
 
-def _has_names(series: Any, names: Sequence[str] | None) -> bool:
-    keys = series.index.tolist()
-    return str in map(type, keys) or not set(names or ()).isdisjoint(map(str, keys))
-
-
-def _from_series(series: Any, names: Sequence[str] | None) -> Records | dict[str, Column]:
-    """Read a pandas Series as a row if its index holds names, and otherwise by position."""
-    if _has_names(series, names):
-        cells = series.tolist()
-        return [{name: cells[at] for name, at in _by_name(series.index.tolist(), None).items()}]
+def _by_position(columns: Sequence[Any], length: int, names: Names) -> Table:
     if names is None:
-        return _read({"x0" if series.name is None else str(series.name): series})
-    if len(names) > 1:
-        return _from_rows([series.tolist()], names)
-    if series.name is not None:
-        _by_name([series.name], names)
-    return _read({names[0]: series})
-
-
-def _in_order(count: int, names: Sequence[str] | None) -> Sequence[str]:
-    if names is None:
-        return [f"x{at}" for at in range(count)]
-    if count != len(names):
+        names = [f"x{position}" for position in range(len(columns))]
+    if len(columns) != len(names):
         raise InvalidPointError(
             f"Rows without names need {len(names)} values, in the order {brief(list(names))}; "
-            f"got {count}."
+            f"got {len(columns)}."
         )
-    return names
+    return ColumnTable(names, columns.__getitem__, length, named=False)
 
 
-def _from_array(array: Any, names: Sequence[str] | None) -> Records | dict[str, Column]:
-    if array.dtype.names:
-        array = np.atleast_1d(array)
-        return _read({name: array[name] for name in _by_name(array.dtype.names, names)})
+def _from_array(array: Any, names: Names, nested: Collection[str]) -> Table:
+    if fields := array.dtype.names:
+        records = np.atleast_1d(array)
+        return ColumnTable(fields, lambda position: records[fields[position]], len(records))
     if array.ndim == 1:
-        if array.dtype == object or not array.size:
-            return _from_rows(array.tolist(), names)
+        is_masked = type(array) is not np.ndarray and isinstance(array, np.ma.MaskedArray)
+        if not array.size or (array.dtype == object and not is_masked):
+            return _from_rows(array.tolist(), names, nested)
         array = array[:, None] if names is None or len(names) == 1 else array[None]
     if array.ndim != 2:
         raise InvalidPointError(f"An array of points must be 2-D, got shape {array.shape}.")
     if isinstance(array, np.matrix):
         array = np.asarray(array)
-    return _read({name: array[:, at] for at, name in enumerate(_in_order(array.shape[1], names))})
+    return _by_position(array.T, len(array), names)
 
 
-def _from_rows(rows: Sequence[Any], names: Sequence[str] | None) -> Records | dict[str, Column]:
+def _from_named_row(row: Any, names: Names, nested: Collection[str]) -> Table:
+    """Read a named tuple or the like as one point or, if its fields hold columns, as a table."""
+    opened = _from_mapping(named_cells(row) or {}, names, nested)
+    return _from_named_rows([row]) if opened.sparse else opened
+
+
+def _from_named_rows(rows: Sequence[Any]) -> Table:
+    records = []
+    for position, row in enumerate(rows):
+        record = named_cells(row)
+        if record is None:
+            raise _mixed_rows(position, row)
+        records.append(record)
+    fields = list(records[0])
+    # Rows of a fixed type have columns, of which none may be missing. Others may lack a key.
+    has_keys = any(hasattr(row, "get") for row in rows)
+    if has_keys or any(list(record) != fields for record in records):
+        return RecordTable(records)
+    return ColumnTable(fields, lambda at: [record[fields[at]] for record in records], len(records))
+
+
+def _from_rows(rows: Sequence[Any], names: Names, nested: Collection[str]) -> Table:
     types = set(map(type, rows))
     if all(issubclass(kind, Mapping) for kind in types):
-        return list(rows)
+        return RecordTable(rows)
     if all(issubclass(kind, Encoded) for kind in types):
         return open_table(rows[0].concatenate(rows), names)
-    if (
-        (pandas := sys.modules.get("pandas"))
-        and types == {pandas.Series}
-        and _has_names(rows[0], names)
-    ):
-        return [row.to_dict() for row in rows]
-    if hasattr(rows, "_fields"):
-        return _from_rows([rows], names)
-    if len(types) == 1 and (fields := getattr(rows[0], "_fields", None)):  # Named tuples.
-        found = _by_name(fields, names)
-        return _read({name: [row[at] for row in rows] for name, at in found.items()})
-    if not any(isinstance(row, Mapping) or _is_column(row) for row in rows):
-        rows = [[cell] for cell in rows] if names is None or len(names) == 1 else [rows]
-    for at, row in enumerate(rows):
-        if not _is_column(row) or len(row) != len(rows[0]):
-            raise InvalidPointError(
-                f"Rows must all be dicts, or all be lists of one length; row {at} is {brief(row)}."
-            )
-    return _read(dict(zip(_in_order(len(rows[0]), names), zip(*rows, strict=True), strict=True)))
+    if _is_one_row(rows, names, nested):
+        return _by_position([[cell] for cell in rows], 1, names)
+    examples = {type(row): row for row in rows}.values()
+    if any(named_cells(row) is not None for row in examples):
+        return _from_named_rows(rows)
+    if not any(map(is_sequence, examples)):
+        return _by_position([list(rows)], len(rows), names)
+    for position, row in enumerate(rows):
+        if not is_sequence(row) or len(row) != len(rows[0]):
+            raise _mixed_rows(position, row)
+    columns = [list(cells) for cells in zip(*rows, strict=True)]
+    return _by_position(columns, len(rows), names)
+
+
+def _is_one_row(cells: Sequence[Any], names: Names, nested: Collection[str]) -> bool:
+    """Say whether a flat list is the values of one point, and not one column."""
+    if names is None or len(names) == 1:
+        return False
+    if len(cells) == len(names) and not all(name in nested for name in names):
+        cells = [cell for name, cell in zip(names, cells, strict=True) if name not in nested]
+    return not any(is_sequence(cell) or named_cells(cell) is not None for cell in cells)
+
+
+def _mixed_rows(position: int, row: Any) -> InvalidPointError:
+    return InvalidPointError(
+        "Rows must all have field names, or all be lists of one length; ",
+        Row(position),
+        f" is {brief(row)}.",
+        value=row,
+    )

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 import graphdist as gd
 from graphdist._runtime.storage import MAX_FILE_BYTES
 from graphdist._runtime.wording import suggestion
-from graphdist._tables.cells import level_key, plain
+from graphdist._tables.cells import plain
+from graphdist._tables.levels import level_key
 from graphdist.cli import reading
 from graphdist.cli.arguments import Labels, at_least, named_number, ordered_labels
 from graphdist.cli.wording import with_lines

@@ -2,6 +2,7 @@
 
 from graphdist._runtime.errors import DomainError, InvalidPointError
 from graphdist._tables.cells import EXC
+from graphdist._tables.structure import Fields, Items, NumberOrWord
 from graphdist.domain.core import Domain
 from graphdist.domain.graph import Role
 from graphdist.domain.points import Points
@@ -14,9 +15,12 @@ __all__ = [
     "Categorical",
     "Domain",
     "DomainError",
+    "Fields",
     "Integer",
     "InvalidPointError",
+    "Items",
     "LevelSet",
+    "NumberOrWord",
     "NumericSet",
     "Ordinal",
     "Points",

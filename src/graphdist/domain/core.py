@@ -1,6 +1,5 @@
 """Domain: the variables of a problem and the rules between them."""
 
-import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,23 +9,29 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from graphdist._runtime.arrays import Indices
+from graphdist._runtime.arguments import as_count
+from graphdist._runtime.arrays import Floats, Indices
 from graphdist._runtime.errors import DomainError, InvalidPointError
 from graphdist._runtime.storage import FilePath, load_json, save_json
 from graphdist._runtime.wording import brief
 from graphdist._tables.cells import EXC
-from graphdist.domain import display, encoding, serialization
+from graphdist._tables.structure import Fold
+from graphdist.domain import decoding, display, serialization
+from graphdist.domain.coordinates import Coordinates
+from graphdist.domain.folding import Folding
 from graphdist.domain.graph import Role, RoleGraph
-from graphdist.domain.points import Points
+from graphdist.domain.points import Points, pattern_labels
+from graphdist.domain.reading import Reader, Reading
 from graphdist.domain.reports import Report, Violation
 from graphdist.domain.restricted import restricted_set
-from graphdist.domain.sampling import sample_values
-from graphdist.domain.shortcut import Shortcut
+from graphdist.domain.sampling import Where, sample_values, where_test
 from graphdist.domain.universal import UniversalSets
 from graphdist.domain.validation import Validator
 from graphdist.domain.variables import Variable
 
 MAX_VARIABLES = 100_000
+
+_DEFAULTS: dict[str, Any] = {"forbidden": [], "imputed": False, "strict": True, "folds": []}
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -43,7 +48,10 @@ class Domain:
         Ignore what stands in an excluded cell, instead of refusing it.
     strict : bool
         With False, bounds only set the scale, new values and unseen levels are accepted, and
-        the cells decide inclusion: an empty one is excluded, and a filled one included.
+        any cell may be empty or filled.
+    folds : iterable of Fields, Items or NumberOrWord
+        For columns of dicts, of lists, or of numbers beside keywords: how each unfolds into
+        several variables. Inference makes these.
 
     Examples
     --------
@@ -66,6 +74,7 @@ class Domain:
     forbidden: tuple[str, ...]
     imputed: bool
     strict: bool
+    folds: tuple[Fold, ...]
 
     def __init__(
         self,
@@ -74,6 +83,7 @@ class Domain:
         forbidden: Iterable[str] = (),
         imputed: bool = False,
         strict: bool = True,
+        folds: Iterable[Fold] = (),
     ) -> None:
         if isinstance(forbidden, str):
             forbidden = [forbidden]
@@ -87,37 +97,45 @@ class Domain:
             forbidden=tuple(map(str, _items("forbidden", forbidden, str, "formulas"))),
             imputed=bool(imputed),
             strict=bool(strict),
+            folds=_items("folds", folds, Fold, "Fields, Items or NumberOrWord"),
         )
         if not self.variables:
             raise DomainError("A domain needs at least one variable.")
         self._graph  # noqa: B018 - Building it finds unknown names, misspelt levels and cycles.
+        if self.folds:
+            self._folding  # noqa: B018 - And this, the parts that are no variables.
         for column in self._graph.log_columns.tolist():
             variable: Any = self.variables[column]
-            if isinstance(variable.low, str) or isinstance(variable.high, str):
-                universal = self._universal_sets[column]
-                variable._check_log_range(universal.low, universal.high)
+            if any(isinstance(bound, str) for bound in variable.bounds):
+                variable.check_log_range(*self._range_of(column))
 
     @cached_property
     def _graph(self) -> RoleGraph:
         return RoleGraph(self.variables, self.forbidden)
 
     @cached_property
+    def _folding(self) -> Folding:
+        return Folding(self.names, self.folds)
+
+    @cached_property
+    def _reader(self) -> Reader:
+        return Reader(self._graph, self._folding, self.strict)
+
+    @cached_property
+    def _coordinates(self) -> Coordinates:
+        return Coordinates(self._graph, self.strict, self._range_of)
+
+    @cached_property
     def _validator(self) -> Validator:
-        # Only a finite diameter caps the difference to a value that has no logarithm.
-        any_sign = [
-            column
-            for column in self._graph.log_columns.tolist()
-            if not self.strict and self._universal_sets[column].high < math.inf
-        ]
+        any_sign = self._graph.log_columns[self._coordinates.floors[:, 0] > 0]
         return Validator(self._graph, imputed=self.imputed, strict=self.strict, any_sign=any_sign)
 
     @cached_property
-    def _shortcut(self) -> Shortcut:
-        return Shortcut(self._validator)
+    def _universal(self) -> UniversalSets:
+        return UniversalSets(self._graph, self.strict)
 
-    @cached_property
-    def _universal_sets(self) -> list[Any]:
-        return UniversalSets(self._graph, self.strict).sets
+    def _range_of(self, column: int) -> tuple[float, float]:
+        return self._universal.range_of(column)
 
     @cached_property
     def _roles(self) -> dict[str, Role]:
@@ -127,6 +145,17 @@ class Domain:
     def names(self) -> tuple[str, ...]:
         """The names of the variables, in column order."""
         return tuple(self._graph.positions)
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The columns that a table must have: `names`, unless some are folded."""
+        return self._folding.columns
+
+    def variables_of(self, column: str) -> tuple[str, ...]:
+        """Return the names of the variables that a column, or a part of one, unfolds into."""
+        if column not in self._folding.variables_of:
+            self._graph.position(column)  # Raises the KeyError, with a suggestion.
+        return self._folding.variables_of[column]
 
     @property
     def roles(self) -> dict[str, Role]:
@@ -146,20 +175,25 @@ class Domain:
 
         The set is never too small, and is exact where the discrete ancestors can be listed.
         """
-        return self._universal_sets[self._graph.position(name)]
+        return self._universal.sets[self._graph.position(name)]
 
     def restricted_set(self, name: str, point: Mapping[str, Any]) -> Any:
         """Return what a variable can be at a point, of which only its parents are needed."""
         column = self._graph.position(name)
-        return restricted_set(self._validator, column, self._read_one(point), self.universal_set)
+        return restricted_set(self._validator, column, self._read_one(point), self._universal.sets)
 
     def extend(self, point: Mapping[str, Any]) -> dict[str, Any]:
-        """Return a valid point with every variable, and `EXC` for those that it excludes."""
-        return encoding.to_extended(self._graph, self._validated(self._read_one(point)))
+        """Return a valid point with every column: `EXC` if it is excluded, NaN if it is unknown."""
+        values, unseen, _ = self._validated(self._read_one(point))
+        cells = decoding.to_point(self.variables, self._folding, values[:, 0], unseen)
+        unknown = self._graph.names(self._coordinates.unknown_columns(values))
+        return decoding.with_unknown(cells, self._folding, set(unknown)) if unknown else cells
 
     def reduce(self, extended: Mapping[str, Any]) -> dict[str, Any]:
-        """Return a valid point with only its included variables: the inverse of `extend`."""
-        return {name: value for name, value in self.extend(extended).items() if value is not EXC}
+        """Return a valid point with only its filled cells: the inverse of `extend`."""
+        values, unseen, _ = self._validated(self._read_one(extended))
+        cells = decoding.to_point(self.variables, self._folding, values[:, 0], unseen)
+        return {name: cell for name, cell in cells.items() if cell is not EXC}
 
     def encode(self, table: Any) -> Points:
         """Return a table as `Points`, or raise `InvalidPointError` at its first violation.
@@ -180,49 +214,71 @@ class Domain:
                     "pass points.domain.decode(points)."
                 )
             return Points(self, table.coordinates, table._raw_logs, table._unseen)
-        values, unseen, _ = self._validated(encoding.read_table(self, self._graph, table))
-        return encoding.to_points(self, self._graph, values, unseen)
+        values, unseen, _ = self._validated(self._reader.read(table))
+        return self._points(values, unseen)
 
     def decode(self, points: Points) -> dict[str, NDArray[Any]]:
         """Return points as a dict of columns, which `pandas.DataFrame` and `encode` take.
 
-        An excluded number is NaN. An excluded level is None, or `EXC` where None is a level.
+        An empty number is NaN. An empty level is None, or `EXC` where None is a level.
         """
-        return encoding.to_columns(self._graph, self.encode(points))
+        points = self.encode(points)
+        values = self._coordinates.exact_values(points.coordinates.T, points._raw_logs.T)
+        return decoding.to_columns(self.variables, self._folding, values, dict(points._unseen))
 
     def from_coordinates(self, array: Any) -> Points:
         """Return `Points` from a copy of an array in the form of `Points.coordinates`, if valid."""
-        given = encoding.as_coordinates(self._graph, array)
-        reading = self._validated(encoding.read_coordinates(self._graph, given, self.strict))
-        return encoding.to_points(self, self._graph, reading.values, {}, given)
+        given = np.atleast_2d(np.ma.filled(np.ma.asarray(array, dtype=np.float64), np.nan))
+        if given.ndim != 2 or given.shape[1] != len(self):
+            raise InvalidPointError(
+                f"Coordinates must have shape (n, {len(self)}), got {np.shape(array)}."
+            )
+        values = self._coordinates.to_values(np.asarray(given).T)
+        self._validated(Reading(values, {}, lambda column, row: given[row, column]))
+        return self._points(values, {})
 
     def check(self, table: Any) -> list[Violation]:
         """Return every violation in a table, by row. A table that cannot be read still raises."""
         if isinstance(table, Points):
             self.encode(table)
             return []
-        report = self._report(encoding.read_table(self, self._graph, table))
+        report = self._report(self._reader.read(table))
         return report.violations() if report else []
 
-    def sample(self, n: int, seed: "int | np.random.Generator | None" = None) -> Points:
+    def sample(
+        self, n: int, seed: "int | np.random.Generator | None" = None, *, where: Where = None
+    ) -> Points:
         """Return `n` random points, each variable uniform on its restricted set.
 
-        A variable with ``log=True`` is uniform in its logarithm, and an optional one is empty
+        A variable with ``log=True`` is uniform in its logarithm, and an optional one is excluded
         half of the time. A point that is forbidden is drawn again.
+
+        Parameters
+        ----------
+        n : int
+        seed : int or Generator, optional
+        where : str or dict, optional
+            A formula that every point satisfies, or values by name to hold fixed.
+
+        Examples
+        --------
+        >>> from graphdist.domain import Integer, Real
+        >>> domain = Domain([Integer("layers", 1, 4), Real("rate", 0, 1)])
+        >>> domain.reduce(domain.sample(1, where="layers > 3 and rate == 0.1"))
+        {'layers': 4, 'rate': 0.1}
         """
-        if not isinstance(n, int | np.integer):
-            raise TypeError(f"n must be an integer, got {brief(n)}.")
-        if n < 0:
-            raise ValueError(f"n must not be negative, got {n}.")
-        values = sample_values(self._graph, int(n), np.random.default_rng(seed))
-        return encoding.to_points(self, self._graph, values, {})
+        count = as_count(n, "n", least=0)
+        test = where_test(self._reader, where)
+        return self._points(
+            sample_values(self._graph, count, np.random.default_rng(seed), test), {}
+        )
 
     def subproblems(self, table: Any) -> Indices:
         """Return a label per row, shared by the rows that include the same variables.
 
         The labels count from 0, in order of first appearance in this table.
         """
-        return encoding.pattern_labels(self.encode(table).coordinates)
+        return pattern_labels(self.encode(table).excluded)
 
     def replace(self, **changes: Any) -> "Domain":
         """Return a copy with some arguments changed, as in ``domain.replace(strict=False)``."""
@@ -230,21 +286,24 @@ class Domain:
 
     def to_dict(self) -> dict[str, Any]:
         """Return the domain as data that is valid JSON."""
-        return {
-            "variables": list(map(serialization.variable_to_dict, self.variables)),
-            **self._options(),
-        }
+        data = {"variables": list(map(serialization.variable_to_dict, self.variables))}
+        data |= self._options()
+        if self.folds:
+            data["folds"] = list(map(serialization.fold_to_dict, self.folds))
+        return data
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> "Domain":
         """Return the domain that `to_dict` describes."""
-        keys = ("variables", "forbidden", "imputed", "strict")
-        serialization.check_keys("The domain", data, keys, keys[:1])
-        entries = _items("variables", data["variables"], object, "objects")
-        variables = [
-            serialization.variable_from_dict(entry, at) for at, entry in enumerate(entries)
-        ]
-        return cls(variables, **{key: data[key] for key in keys[1:] if key in data})
+        serialization.check_keys("The domain", data, ["variables", *_DEFAULTS], ["variables"])
+        arguments = dict(data)
+        for key, read in (
+            ("variables", serialization.variable_from_dict),
+            ("folds", serialization.fold_from_dict),
+        ):
+            entries = _items(key, data.get(key, ()), object, "objects")
+            arguments[key] = [read(entry, position) for position, entry in enumerate(entries)]
+        return cls(**arguments)
 
     def save(self, path: FilePath) -> None:
         """Write the domain, atomically, as JSON that a person can edit."""
@@ -263,26 +322,34 @@ class Domain:
             raise DomainError(f"{path}: {error}") from None
 
     def _options(self) -> dict[str, Any]:
-        options = {"forbidden": [*self.forbidden], "imputed": self.imputed, "strict": self.strict}
-        defaults = {"forbidden": [], "imputed": False, "strict": True}
-        return {name: value for name, value in options.items() if value != defaults[name]}
+        """Return the keyword arguments that are not at their defaults."""
+        options = {
+            "forbidden": list(self.forbidden),
+            "imputed": self.imputed,
+            "strict": self.strict,
+            "folds": list(self.folds),
+        }
+        return {name: value for name, value in options.items() if value != _DEFAULTS[name]}
 
-    def _read_one(self, point: Any) -> encoding.Reading:
-        reading = encoding.read_table(self, self._graph, point)
+    def _read_one(self, point: Any) -> Reading:
+        reading = self._reader.read(point)
         if reading.values.shape[1] != 1:
             raise InvalidPointError(f"Expected one point, got {reading.values.shape[1]}.")
         return reading
 
-    def _report(self, reading: encoding.Reading) -> Report | None:
-        if reading.values.shape[1] == 1 and self._shortcut.passes(reading.values[:, 0]):
-            return None
+    def _report(self, reading: Reading) -> Report | None:
         faults = self._validator.faults(reading.values)
         return None if faults is None else Report(self._graph, reading.values, faults, reading.cell)
 
-    def _validated(self, reading: encoding.Reading) -> encoding.Reading:
+    def _validated(self, reading: Reading) -> Reading:
         if report := self._report(reading):
             raise report.error()
         return reading
+
+    def _points(self, values: Floats, unseen: Mapping[float, Any]) -> Points:
+        """Return valid values as `Points`, which take the array over."""
+        raw_logs = self._coordinates.overwrite(values)
+        return Points(self, values.T, raw_logs.T, unseen)
 
     def __getitem__(self, name: str) -> Variable:
         return self.variables[self._graph.position(name)]
@@ -298,7 +365,8 @@ class Domain:
 
     @cached_property
     def _key(self) -> tuple[Any, ...]:
-        return tuple(v._key for v in self.variables), self.forbidden, self.imputed, self.strict
+        variables = tuple(variable._key for variable in self.variables)
+        return variables, self.forbidden, self.imputed, self.strict, self.folds
 
     @cached_property
     def _encoding_key(self) -> tuple[Any, ...]:
@@ -333,10 +401,19 @@ class Domain:
         return f"Domain([\n{variables}]{options})"
 
     def __str__(self) -> str:
-        return display.as_text(self)
+        return display.as_text(self._graph, self._notes())
 
     def _repr_html_(self) -> str:
-        return display.as_html(self)
+        return display.as_html(self._graph, self._notes())
+
+    def _notes(self) -> list[str]:
+        notes = [f"forbidden: {formula}" for formula in self.forbidden]
+        notes += [f"{fold.name} unfolds into {', '.join(fold.parts)}" for fold in self.folds]
+        if self.imputed:
+            notes.append("imputed=True: what stands in an excluded cell is ignored")
+        if not self.strict:
+            notes.append("strict=False: bounds only set the scale, and any cell may be empty")
+        return notes
 
 
 def _items(name: str, given: Any, kind: Any, described: str) -> tuple[Any, ...]:

@@ -1,31 +1,27 @@
-"""Show a domain as a table, in text and in HTML."""
+"""Show a domain's variables as a table, in text and in HTML."""
 
-from __future__ import annotations
+from collections.abc import Sequence
 
-from typing import TYPE_CHECKING
-
-from graphdist.domain.sets import LevelSet, interval_text, number_text
-from graphdist.domain.variables import Integer, Real, Variable
-
-if TYPE_CHECKING:
-    from graphdist.domain.core import Domain
+from graphdist.domain.graph import RoleGraph
+from graphdist.domain.sets import number_text
+from graphdist.domain.variables import Variable
 
 _HEADER = ("variable", "type", "role", "values", "included")
 _WIDEST_PADDING = 48  # One long cell should not push every other row off the screen.
 
 
-def as_text(domain: Domain) -> str:
-    """Return an aligned table of the variables, with the domain's options below it."""
-    rows = [[_printable(cell) for cell in row] for row in (_HEADER, *_rows(domain))]
+def as_text(graph: RoleGraph, notes: Sequence[str]) -> str:
+    """Return an aligned table of the variables, with some notes below it."""
+    rows = [[_printable(cell) for cell in row] for row in (_HEADER, *_rows(graph))]
     widths = [
         max(len(cell) for cell in column if len(cell) <= _WIDEST_PADDING)
         for column in zip(*rows, strict=True)
     ]
     lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-    return "\n".join([*lines, *map(_printable, _notes(domain))])
+    return "\n".join([*lines, *map(_printable, notes)])
 
 
-def as_html(domain: Domain) -> str:
+def as_html(graph: RoleGraph, notes: Sequence[str]) -> str:
     """Return the same table for a notebook."""
     from html import escape
 
@@ -33,51 +29,31 @@ def as_html(domain: Domain) -> str:
         inner = (f'<{tag} style="text-align: left">{escape(cell)}</{tag}>' for cell in cells)
         return f"<tr>{''.join(inner)}</tr>"
 
-    body = "".join(line("td", row) for row in _rows(domain))
-    notes = "".join(f"<p>{escape(note)}</p>" for note in _notes(domain))
+    body = "".join(line("td", row) for row in _rows(graph))
+    paragraphs = "".join(f"<p>{escape(note)}</p>" for note in notes)
     table = f"<table><thead>{line('th', _HEADER)}</thead><tbody>{body}</tbody></table>"
     # These classes stop MathJax from typesetting text between dollar signs.
-    return f'<div class="tex2jax_ignore mathjax_ignore">{table}{notes}</div>'
+    return f'<div class="tex2jax_ignore mathjax_ignore">{table}{paragraphs}</div>'
 
 
-def _rows(domain: Domain) -> list[tuple[str, ...]]:
-    roles = domain.roles
+def _rows(graph: RoleGraph) -> list[tuple[str, ...]]:
+    roles = graph.roles()
     return [
-        (v.name, type(v).__name__, roles[v.name].value, _values(v), _inclusion(v))
-        for v in domain.variables
+        (v.name, type(v).__name__, roles[v.name].value, v.describe(), _inclusion(v))
+        for v in graph.variables
     ]
 
 
-def _values(variable: Variable) -> str:
-    if isinstance(variable, Real | Integer):
-        low, high = (
-            bound if isinstance(bound, str) else number_text(bound)
-            for bound in (variable.low, variable.high)
-        )
-        closed = variable.closed if isinstance(variable, Real) else "both"
-        return (
-            interval_text(low, high, isinstance(variable, Integer), closed) + " log" * variable.log
-        )
-    parts = [str(LevelSet(tuple(variable.levels)))]
-    parts += [f"{level!r} if {rule}" for level, rule in (variable.allowed or {}).items()]
-    if getattr(variable, "distances", None):
-        parts.append("with distances")
-    return "; ".join(parts)
-
-
 def _inclusion(variable: Variable) -> str:
-    if variable.when is None:
-        return "optional" if variable.optional else "always"
-    return variable.when + "; optional" * variable.optional
-
-
-def _notes(domain: Domain) -> list[str]:
-    notes = [f"forbidden: {formula}" for formula in domain.forbidden]
-    if domain.imputed:
-        notes.append("imputed=True: what stands in an excluded cell is ignored")
-    if not domain.strict:
-        notes.append("strict=False: bounds only set the scale, and any cell may be empty")
-    return notes
+    if not variable.optional:
+        return variable.when or "always"
+    if variable.unknown is None:
+        return "optional" if variable.when is None else f"{variable.when}; optional"
+    gaps = f"{variable.when or 'always'}; may be unknown"
+    if variable.typical is None:
+        return gaps
+    typical = number_text(variable.typical) if variable.is_numeric else repr(variable.unknown)
+    return f"{gaps}, near {typical}"
 
 
 def _printable(text: str) -> str:

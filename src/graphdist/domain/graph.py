@@ -11,10 +11,11 @@ import numpy as np
 from graphdist._runtime.arrays import Floats
 from graphdist._runtime.errors import DomainError
 from graphdist._runtime.wording import brief, suggestion
-from graphdist.domain.formulas.binding import Binder
-from graphdist.domain.formulas.evaluation import evaluate, whole_bounds
+from graphdist.domain.binding import Binder
+from graphdist.domain.formulas.evaluation import evaluate
 from graphdist.domain.formulas.parsing import Node, parse
-from graphdist.domain.variables import Integer, Real, Variable
+from graphdist.domain.steps import Grid
+from graphdist.domain.variables import Variable
 
 
 class Role(enum.StrEnum):
@@ -38,12 +39,17 @@ class Rule(NamedTuple):
 
 
 class Rules(NamedTuple):
-    """All that decides one variable's restricted set. Level variables have no bounds."""
+    """All that decides one variable's restricted set. Levels are bounded by their positions."""
 
     when: Rule | None
-    low: Rule | None
-    high: Rule | None
+    low: Rule
+    high: Rule
+    step: Rule | None
     allowed: dict[int, Rule]
+
+    def all(self) -> list[Rule]:
+        rules = self.when, self.low, self.high, self.step, *self.allowed.values()
+        return [rule for rule in rules if rule is not None]
 
 
 class RoleGraph:
@@ -58,27 +64,18 @@ class RoleGraph:
         self._binder = Binder(variables, self.positions)
         self._bound: dict[tuple[str, str], Rule] = {}
         self.rules = [self._rules_of(variable) for variable in variables]
-        self.forbidden = [self._bind("forbidden", text, self._binder.test) for text in forbidden]
+        self.forbidden = [self.bind_test("forbidden", text) for text in forbidden]
         for rule in self.forbidden:
             if not rule.columns:
                 raise DomainError(f"forbidden={brief(rule.text)}: it names no variable.")
-        self.parents = [
-            tuple(
-                sorted(
-                    {c for rule in (*own[:3], *own.allowed.values()) if rule for c in rule.columns}
-                )
-            )
-            for own in self.rules
-        ]
+        self.parents = [_columns_read(own.all()) for own in self.rules]
         try:
             self.order = list(TopologicalSorter(dict(enumerate(self.parents))).static_order())
         except CycleError as error:
             names = [brief(variables[column].name) for column in error.args[1]]
             path = " -> ".join(names if len(names) <= 20 else [*names[:10], "...", *names[-3:]])
             raise DomainError(f"The variables depend on each other in a cycle: {path}.") from None
-        self.log_columns = np.flatnonzero(
-            [isinstance(variable, Real | Integer) and variable.log for variable in variables]
-        )
+        self.log_columns = np.flatnonzero([variable.log for variable in variables])
 
     def position(self, name: str) -> int:
         """Return a variable's column."""
@@ -90,11 +87,14 @@ class RoleGraph:
     def roles(self) -> dict[str, Role]:
         """Return each variable's role."""
         decreeing = {parent for parents in self.parents for parent in parents}
-        table = ((Role.NEUTRAL, Role.META), (Role.DECREED, Role.META_DECREED))
-        return {
-            variable.name: table[bool(self.parents[column])][column in decreeing]
-            for column, variable in enumerate(self.variables)
-        }
+        roles = {}
+        for column, variable in enumerate(self.variables):
+            if self.parents[column]:
+                role = Role.META_DECREED if column in decreeing else Role.DECREED
+            else:
+                role = Role.META if column in decreeing else Role.NEUTRAL
+            roles[variable.name] = role
+        return roles
 
     def ancestors(self, column: int, limit: float = math.inf) -> list[int]:
         """Return a variable's parents, then its other ancestors, nearest first, up to `limit`."""
@@ -114,30 +114,43 @@ class RoleGraph:
         return tuple(self.variables[column].name for column in sorted(columns))
 
     def bounds(self, column: int, values: Floats) -> tuple[Any, Any]:
-        """Return the bounds of a numeric variable at each point, or as scalars."""
-        _, low, high, _ = self.rules[column]
-        assert low is not None
-        assert high is not None
-        bounds = evaluate(low.tree, values), evaluate(high.tree, values)
-        return whole_bounds(*bounds) if isinstance(self.variables[column], Integer) else bounds
+        """Return the least and the greatest value of a variable at each point, or as scalars."""
+        rules = self.rules[column]
+        low, high = evaluate(rules.low.tree, values), evaluate(rules.high.tree, values)
+        return self.variables[column].tightened(low, high)
+
+    def grid(self, column: int, values: Floats) -> Grid:
+        """Return the origin and the step of a variable at each point, or as scalars."""
+        rules = self.rules[column]
+        if rules.step is None:
+            return Grid(0.0, 0.0)
+        origin, _ = self.bounds(column, values)
+        return Grid(origin, evaluate(rules.step.tree, values))
+
+    def bind_test(self, purpose: str, text: str) -> Rule:
+        """Return a formula that is true or false, bound to these variables."""
+        return self._bind(purpose, text, self._binder.test)
 
     def _rules_of(self, variable: Variable) -> Rules:
-        owner = f"{type(variable).__name__} {brief(variable.name)}: "
-        test, number = self._binder.test, self._binder.number
-        when = None if variable.when is None else self._bind(owner + "when", variable.when, test)
-        if isinstance(variable, Real | Integer):
-            low, high = (
-                self._bind(owner + side, bound, number)
-                if isinstance(bound, str)
-                else Rule(repr(bound), Node("constant", data=np.float64(bound)), ())
-                for side, bound in (("low", variable.low), ("high", variable.high))
-            )
-            return Rules(when, low, high, {})
-        allowed = {
-            code: self._bind(f"{owner}allowed[{brief(variable.levels[code])}]", text, test)
-            for code, text in variable.allowed_by_code
-        }
-        return Rules(when, None, None, allowed)
+        def test(argument: str, text: str) -> Rule:
+            return self.bind_test(_purpose(variable, argument), text)
+
+        def number(argument: str, given: float | str) -> Rule:
+            if isinstance(given, str):
+                return self._bind(_purpose(variable, argument), given, self._binder.number)
+            return Rule(repr(given), Node("constant", data=np.float64(given)), ())
+
+        low, high = variable.bounds
+        return Rules(
+            when=None if variable.when is None else test("when", variable.when),
+            low=number("low", low),
+            high=number("high", high),
+            step=None if variable.step is None else number("step", variable.step),
+            allowed={
+                code: test(f"allowed[{brief(variable.levels[code])}]", text)
+                for code, text in variable.allowed_by_code
+            },
+        )
 
     def _bind(self, where: str, text: str, bind: Callable[[Node], Node]) -> Rule:
         key = text, bind.__name__
@@ -147,9 +160,8 @@ class RoleGraph:
                 for name in names:
                     if name not in self.positions:
                         raise DomainError(f"{brief(name)} is not a variable.{self._hint(name)}")
-                self._bound[key] = Rule(
-                    text, bind(tree), tuple(map(self.positions.__getitem__, names))
-                )
+                columns = tuple(self.positions[name] for name in names)
+                self._bound[key] = Rule(text, bind(tree), columns)
             except DomainError as error:
                 raise DomainError(f"{where}={brief(text)}: {error}") from None
         return self._bound[key]
@@ -157,6 +169,14 @@ class RoleGraph:
     def _hint(self, name: str) -> str:
         if name == "EXC":
             return " To test for exclusion, write not included(name)."
-        if any(name in getattr(variable, "levels", ()) for variable in self.variables):
+        if any(name in variable.levels for variable in self.variables):
             return " A level is written in quotes."
         return suggestion(name, self.positions)
+
+
+def _purpose(variable: Variable, argument: str) -> str:
+    return f"{type(variable).__name__} {brief(variable.name)}: {argument}"
+
+
+def _columns_read(rules: Iterable[Rule]) -> tuple[int, ...]:
+    return tuple(sorted({column for rule in rules for column in rule.columns}))

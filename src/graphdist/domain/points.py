@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 
-from graphdist._runtime.arrays import Floats
+from graphdist._runtime.arrays import Floats, Indices, Mask
 from graphdist._runtime.errors import InvalidPointError
-from graphdist._tables.cells import Level
 from graphdist._tables.frames import Encoded
-
-if TYPE_CHECKING:
-    from graphdist.domain.core import Domain
+from graphdist._tables.levels import Level
 
 
 class Points(Encoded):
@@ -33,7 +30,7 @@ class Points(Encoded):
     __slots__ = ("__weakref__", "_buffers", "_coordinates", "_domain", "_raw_logs", "_unseen")
 
     def __init__(
-        self, domain: Domain, coordinates: Floats, raw_logs: Floats, unseen: Mapping[float, Level]
+        self, domain: Any, coordinates: Floats, raw_logs: Floats, unseen: Mapping[float, Level]
     ) -> None:
         # Arrays from another process may be views into a message, at offsets the kernel refuses.
         if not coordinates.flags.aligned:
@@ -48,17 +45,16 @@ class Points(Encoded):
         self._buffers: list[Floats] = []
 
     @property
-    def domain(self) -> Domain:
-        """The domain that these points belong to."""
+    def domain(self) -> Any:
+        """The `Domain` that these points belong to."""
         return self._domain
 
     @property
     def coordinates(self) -> Floats:
         """A read-only, column-major float64 array: a row per point, a column per variable.
 
-        It holds NaN where a variable is excluded, a number as it is, its natural logarithm with
-        ``log=True``, and a level's position. An unseen level has a code of at least 2**84, and a
-        value with no logarithm one of at most -2**84.
+        It holds NaN for an empty cell, a number as it is, its natural logarithm with ``log=True``,
+        and a level's position. An unseen level has a code of at least 2**84.
         """
         return self._coordinates
 
@@ -75,6 +71,25 @@ class Points(Encoded):
         return self._buffers[0]  # Threads that race to append all get the first.
 
     @property
+    def excluded(self) -> Mask:
+        """Which cells are excluded, as a new array. An unknown cell is not."""
+        excluded: Mask = np.isnan(self._coordinates)
+        excluded[:, self._domain._coordinates.unknown_if_empty] = False
+        return excluded
+
+    @property
+    def nbytes(self) -> int:
+        """The memory that the points take."""
+        return self._coordinates.nbytes + self._raw_logs.nbytes
+
+    def first_without_logarithm(self, name: str) -> int | None:
+        """Return the first row in which a log variable is 0 or negative, if there is one."""
+        graph = self._domain._graph
+        place = graph.log_columns.searchsorted(graph.position(name))
+        rows = np.flatnonzero(self._raw_logs[:, place] <= 0)
+        return int(rows[0]) if len(rows) else None
+
+    @property
     def shape(self) -> tuple[int, int]:
         """The number of points, and of variables."""
         rows, columns = self._coordinates.shape
@@ -89,14 +104,14 @@ class Points(Encoded):
     def __getitem__(self, rows: Any) -> Points:
         if isinstance(rows, tuple):
             # scikit-learn writes X[rows, ...].
-            whole = len(rows) == 2 and (rows[1] is ... or repr(rows[1]) == repr(slice(None)))
-            if not whole:
+            if len(rows) != 2 or not _is_everything(rows[1]):
                 raise IndexError("Points are indexed by row alone; use decode() to get columns.")
             rows = rows[0]
         if isinstance(rows, int | np.integer) and not isinstance(rows, bool):
             if not -len(self) <= rows < len(self):
                 raise IndexError(f"Row {rows} is out of range for {len(self)} points.")
-            rows = slice(int(rows), int(rows) + 1 or None)
+            row = int(rows) % len(self)
+            rows = slice(row, row + 1)
         if isinstance(rows, slice):
             return Points(self._domain, self._coordinates[rows], self._raw_logs[rows], self._unseen)
         rows = np.asarray(rows)
@@ -107,8 +122,8 @@ class Points(Encoded):
                 raise IndexError(f"The mask has {len(rows)} entries for {len(self)} points.")
             rows = np.flatnonzero(rows)
         rows = rows.astype(np.intp, copy=False)
-        taken = (_take(array, rows) for array in (self._coordinates, self._raw_logs))
-        return Points(self._domain, next(taken), next(taken), self._unseen)
+        coordinates, raw_logs = _take(self._coordinates, rows), _take(self._raw_logs, rows)
+        return Points(self._domain, coordinates, raw_logs, self._unseen)
 
     @staticmethod
     def concatenate(parts: Iterable[Points]) -> Points:
@@ -127,7 +142,8 @@ class Points(Encoded):
         )
 
     def _decoded(self) -> Mapping[str, Any]:
-        return self._domain.decode(self)
+        columns: Mapping[str, Any] = self._domain.decode(self)
+        return columns
 
     def __array__(self, *_: Any, **__: Any) -> NoReturn:
         # An array is read as values, so codes must not turn into one unnoticed.
@@ -139,6 +155,24 @@ class Points(Encoded):
 
     def __repr__(self) -> str:
         return f"<Points: {self.shape[0]} rows, {self.shape[1]} variables>"
+
+
+def pattern_labels(excluded: Mask) -> Indices:
+    """Return a label for each row's set of excluded variables, numbered by first appearance."""
+    varying = excluded[:, excluded.any(axis=0) & ~excluded.all(axis=0)]
+    bits = np.packbits(varying, axis=1)
+    # Integers sort far faster than strings of bytes.
+    width = max(8, bits.shape[1])
+    padded = np.zeros((len(bits), width), dtype=np.uint8)
+    padded[:, : bits.shape[1]] = bits
+    keys = padded.view(np.uint64 if width == 8 else f"V{width}").ravel()
+    _, first_rows, labels = np.unique(keys, return_index=True, return_inverse=True)
+    ranks = np.argsort(np.argsort(first_rows))
+    return np.asarray(ranks[labels], dtype=np.intp)
+
+
+def _is_everything(index: Any) -> bool:
+    return index is ... or (isinstance(index, slice) and index == slice(None))
 
 
 def _take(array: Floats, rows: Any) -> Floats:

@@ -1,23 +1,32 @@
 """Put faults into words: the row, the variable, the value, the rule and the option that fits."""
 
 import math
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from graphdist._runtime.arrays import Floats
 from graphdist._runtime.errors import InvalidPointError
-from graphdist._runtime.wording import brief, suggestion
+from graphdist._runtime.wording import Call, Message, Option, Part, Row, brief, suggestion
+from graphdist._tables import spellings
 from graphdist._tables.cells import MAX_INTEGER, MAX_MAGNITUDE, parse_number, plain
-from graphdist.domain.graph import RoleGraph
+from graphdist._tables.quantities import read_quantities
+from graphdist.domain.graph import RoleGraph, Rule
 from graphdist.domain.sets import LevelSet, interval_text, number_text
 from graphdist.domain.validation import Fault, Faults
-from graphdist.domain.variables import Categorical, Integer, Ordinal, Real
 
-_NOT_STRICT = "To accept values beyond those declared, use Domain(..., strict=False)."
-_MISSING_TEXTS = ("None", "NA", "N/A", "n/a", "null", "NULL", "nan", "NaN")
+_NOT_STRICT = Message(
+    "To accept values beyond those declared, use ", Option("strict", False, of="Domain"), "."
+)
+_IMPUTED = Message(
+    "If excluded cells hold filler values, use ", Option("imputed", True, of="Domain"), "."
+)
+_OPTIONAL = Message("If it may be missing, declare it with ", Option("optional", True), ".")
+_INEXACT = "integers beyond 2**53 cannot be held exactly."
+_MOST_SUGGESTIONS = 100  # Each one is a search.
+_MOST_PARENTS_SHOWN = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,14 +41,20 @@ class Violation:
         The variable at fault. For a forbidden combination, the first one that it names.
     message : str
         The value and the rule that it breaks.
+    value : object
+        The variable's cell, or None if it is empty.
+    fix : Message
+        What to do about it. It may be empty, and `str` gives its words.
     """
 
     row: int
     variable: str
     message: str
+    value: object = field(default=None, compare=False)
+    fix: Message = field(default=Message(), compare=False, repr=False)
 
     def __str__(self) -> str:
-        return f"row {self.row}: {self.message}"
+        return str(Message(Row(self.row), ": ", self.message))
 
 
 class Report:
@@ -61,7 +76,7 @@ class Report:
         rows, ranks = np.nonzero(self.faults[self.order].T)
         with np.errstate(all="ignore"):
             return [
-                self._describe(self.order[rank], row)[0]
+                self._violation(self.order[rank], row)
                 for row, rank in zip(rows.tolist(), ranks.tolist(), strict=True)
             ]
 
@@ -70,105 +85,131 @@ class Report:
         row = int(self.faults.any(axis=0).argmax())
         rule = next(rule for rule in self.order if self.faults[rule, row])
         with np.errstate(all="ignore"):
-            violation, advice = self._describe(rule, row)
+            violation = self._violation(rule, row)
+        total = int(np.count_nonzero(self.faults))
         alike = int(np.count_nonzero(self.faults[rule] == self.faults[rule, row]))
-        others = int(np.count_nonzero(self.faults)) - alike
-        notes = []
-        if alike > 1:
-            notes.append(
-                f"{alike - 1} more {'row breaks' if alike == 2 else 'rows break'} this rule."
-            )
-        if advice:
-            notes.append(advice)
-        if others:
-            notes.append(f"Domain.check lists all {alike + others} violations.")
-        return InvalidPointError(f"{violation}\n{' '.join(notes)}".rstrip())
+        fix = violation.fix
+        if total > alike:
+            listing = Message(Call("Domain.check"), f" lists all {total} violations.")
+            fix = Message.joined(" ", [fix, listing])
+        cause: list[Part] = [Row(row), ": ", violation.message]
+        if fix or alike > 1:
+            cause.append("\n")
+        if alike == 2:
+            cause.append("1 more row breaks this rule.")
+        elif alike > 2:
+            cause.append(f"{alike - 1} more rows break this rule.")
+        return InvalidPointError(*cause, column=violation.variable, value=violation.value, fix=fix)
 
-    def _describe(self, column: int, row: int) -> tuple[Violation, str]:
+    def _violation(self, column: int, row: int) -> Violation:
         fault = int(self.faults[column, row])
         if fault == Fault.FORBIDDEN:
             rule = self.graph.forbidden[column - len(self.values)]
+            first = rule.columns[0]
             message = f"the point is forbidden{self._because('forbidden', rule, row)}."
-            return Violation(row, self.graph.variables[rule.columns[0]].name, message), ""
+            return Violation(
+                row, self.graph.variables[first].name, message, self._value(first, row)
+            )
         variable = self.graph.variables[column]
-        condition = self._because("when", self.graph.rules[column].when, row)
         if fault == Fault.MISSING:
-            reason = f"it is included there{condition}." if condition else "it is always included."
-            advice = "If it may be missing, declare it with optional=True."
-            if lost := [text for text in _MISSING_TEXTS if text in getattr(variable, "levels", ())]:
-                advice += (
-                    f" pandas reads the level {lost[0]!r} as NaN unless keep_default_na=False."
-                )
+            reason, fix = self._missing(column, row)
         elif fault == Fault.EXCLUDED:
-            reason = f"it is excluded there{condition}."
-            advice = "If excluded cells hold filler values, use Domain(..., imputed=True)."
-        elif isinstance(variable, Real | Integer):
-            reason, advice = self._bad_number(variable, column, row)
+            condition = self._because("when", self.graph.rules[column].when, row)
+            reason, fix = f"it is excluded there{condition}.", _IMPUTED
+        elif variable.is_numeric:
+            reason, fix = self._bad_number(column, row)
         else:
-            reason, advice = self._bad_level(variable, column, row)
+            reason, fix = self._bad_level(column, row)
         message = f"{variable.name!r} is {self._shown(column, row)}, but {reason}"
-        return Violation(row, variable.name, message), advice
+        return Violation(row, variable.name, message, self._value(column, row), Message(fix))
 
-    def _bad_number(self, variable: Real | Integer, column: int, row: int) -> tuple[str, str]:
-        value = float(self.values[column, row])
-        integer = isinstance(variable, Integer)
-        inexact = "integers beyond 2**53 cannot be held exactly."
+    def _missing(self, column: int, row: int) -> tuple[str, Part]:
+        condition = self._because("when", self.graph.rules[column].when, row)
+        reason = f"it is included there{condition}." if condition else "it is always included."
+        levels = self.graph.variables[column].index.exact
+        lost = [word for word in (spellings.NONE, *spellings.MISSING) if word in levels]
+        if not lost:
+            return reason, _OPTIONAL
+        pandas = f" pandas reads the level {lost[0]!r} as NaN unless keep_default_na=False."
+        return reason, Message(_OPTIONAL, pandas)
+
+    def _bad_number(self, column: int, row: int) -> tuple[str, Part]:
+        variable, value = self.graph.variables[column], float(self.values[column, row])
         if math.isinf(value):
-            cell = plain(self.cell(column, row))
-            number = parse_number(cell) if isinstance(cell, str) else cell
-            if isinstance(number, int):
-                return inexact, ""
-            return f"it must be a {'finite ' * isinstance(number, float)}number.", ""
+            return _why_unreadable(plain(self.cell(column, row))), ""
         if abs(value) > MAX_MAGNITUDE:
             return f"the limit on magnitudes is {MAX_MAGNITUDE}.", ""
         if variable.log and value <= 0:
             return "it must be positive, since it has log=True.", ""
-        if integer and not value.is_integer():
+        if variable.is_whole and not value.is_integer():
             return "it must be a whole number.", _NOT_STRICT
-        if integer and abs(value) > MAX_INTEGER:
-            return inexact, ""
-        rules = self.graph.rules[column]
-        low, high = (np.ravel(b)[0] for b in self.graph.bounds(column, self.values[:, row, None]))
-        side, rule = ("low", rules.low) if not value > low else ("high", rules.high)
-        if math.isnan(high):
+        if variable.is_whole and abs(value) > MAX_INTEGER:
+            return _INEXACT, ""
+        return self._out_of_range(column, row)
+
+    def _out_of_range(self, column: int, row: int) -> tuple[str, Part]:
+        variable, rules = self.graph.variables[column], self.graph.rules[column]
+        value, point = self.values[column, row], self.values[:, row, None]
+        low, high = (np.ravel(bound)[0] for bound in self.graph.bounds(column, point))
+        if math.isnan(high) or value > low:
             side, rule = "high", rules.high
-        because = self._because(side, rule, row) if rule and rule.columns else ""
+        else:
+            side, rule = "low", rules.low
+        because = self._because(side, rule, row) if rule.columns else ""
         if math.isnan(low) or math.isnan(high):
-            advice = "Guard the formula with included(...), or use sum, min or max."
-            return f"its bound is undefined there{because}.", advice
-        closed = variable.closed if isinstance(variable, Real) else "both"
-        interval = interval_text(number_text(low), number_text(high), integer, closed)
+            fix = "Guard the formula with included(...), or use sum, min or max."
+            return f"its bound is undefined there{because}.", fix
+        grid = self.graph.grid(column, point)
+        if low <= value <= high and not grid.holds(value).all():
+            step = number_text(np.ravel(grid.step)[0])
+            return f"it must be {number_text(low)} plus a multiple of {step}.", _NOT_STRICT
+        ends = number_text(low), number_text(high)
+        interval = interval_text(*ends, variable.is_whole, variable.closed)
         return f"it must be in {interval}{because}.", _NOT_STRICT
 
-    def _bad_level(self, variable: Ordinal | Categorical, column: int, row: int) -> tuple[str, str]:
-        code = self.values[column, row]
+    def _bad_level(self, column: int, row: int) -> tuple[str, Part]:
+        levels, code = self.graph.variables[column].levels, self.values[column, row]
         if math.isfinite(code):
             because = self._because("allowed", self.graph.rules[column].allowed[int(code)], row)
             return f"that level is not allowed there{because}.", _NOT_STRICT
         cell = plain(self.cell(column, row))
         key = column, brief(cell)
-        if key not in self._suggestions and len(self._suggestions) < 100:  # Each one is a search.
-            self._suggestions[key] = suggestion(cell, variable.levels)
-        reason = f"its levels are {LevelSet(tuple(variable.levels))}."
-        advice = _NOT_STRICT if isinstance(cell, str | int | float) else ""
-        return reason + self._suggestions.get(key, ""), advice
+        if key not in self._suggestions and len(self._suggestions) < _MOST_SUGGESTIONS:
+            self._suggestions[key] = suggestion(cell, levels)
+        hint = self._suggestions.get(key, "")
+        return f"its levels are {LevelSet(tuple(levels))}.{hint}", _NOT_STRICT
 
-    def _because(self, purpose: str, rule: Any, row: int) -> str:
+    def _because(self, purpose: str, rule: Rule | None, row: int) -> str:
         if rule is None:
             return ""
-        return f" ({purpose}={brief(rule.text)}{self._state(rule.columns[:8], row)})"
+        facts = [
+            f"{self.graph.variables[parent].name} is {self._shown(parent, row)}"
+            for parent in rule.columns[:_MOST_PARENTS_SHOWN]
+        ]
+        state = f", and {', '.join(facts)}" if facts else ""
+        return f" ({purpose}={brief(rule.text)}{state})"
 
-    def _state(self, columns: Iterable[int], row: int) -> str:
-        facts = [f"{self.graph.variables[c].name} is {self._shown(c, row)}" for c in columns]
-        return ", and " + ", ".join(facts) if facts else ""
-
-    def _shown(self, column: int, row: int) -> str:
+    def _value(self, column: int, row: int) -> object:
         variable, value = self.graph.variables[column], float(self.values[column, row])
         if math.isnan(value):
+            return None
+        is_read = math.isfinite(value) if variable.is_numeric else value < len(variable.levels)
+        return variable.cell(value, {}) if is_read else plain(self.cell(column, row))
+
+    def _shown(self, column: int, row: int) -> str:
+        value = self.values[column, row]
+        if math.isnan(value):
             return "empty"
-        if isinstance(variable, Real | Integer):
-            if math.isfinite(value):
-                return number_text(value)
-        elif 0 <= value < len(variable.levels):
-            return brief(variable.levels[int(value)])
-        return brief(plain(self.cell(column, row)))
+        if self.graph.variables[column].is_numeric and math.isfinite(value):
+            return number_text(value)
+        return brief(self._value(column, row))
+
+
+def _why_unreadable(cell: Any) -> str:
+    """Say why a plain cell is no value of a numeric variable."""
+    if ambiguity := read_quantities([cell]).ambiguous:
+        return f"that {ambiguity[0]}."
+    number = parse_number(cell) if isinstance(cell, str) else cell
+    if isinstance(number, int):
+        return _INEXACT
+    return "it must be a finite number." if isinstance(number, float) else "it must be a number."

@@ -2,11 +2,17 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from graphdist._runtime.wording import brief
-from graphdist._tables.cells import EXC, Level, level_key, plain, read_number
-from graphdist.domain.variables import Closed
+from graphdist._tables.cells import EXC, plain
+from graphdist._tables.levels import Level, level_key
+from graphdist._tables.quantities import read_number
+from graphdist.domain.steps import Grid
+
+Closed = Literal["both", "left", "right", "neither"]
+
+_MOST_SHOWN = 12
 
 
 @dataclass(frozen=True)
@@ -23,12 +29,15 @@ class NumericSet:
         Whether `low` and `high` are members.
     excludable : bool
         Whether `EXC` is a member.
+    grid : (origin, step), optional
+        Only `origin` plus a multiple of `step` is a member.
     """
 
     intervals: tuple[tuple[float, float], ...]
     integer: bool = False
     closed: Closed = "both"
     excludable: bool = False
+    grid: tuple[float, float] | None = None
 
     @property
     def low(self) -> float:
@@ -50,6 +59,7 @@ class NumericSet:
             and (number != self.low or self.closed in ("both", "left"))
             and (number != self.high or self.closed in ("both", "right"))
             and any(low <= number <= high for low, high in self.intervals)
+            and (self.grid is None or bool(Grid(*self.grid).holds(number)))
         )
 
     def __str__(self) -> str:
@@ -57,7 +67,11 @@ class NumericSet:
             interval_text(number_text(low), number_text(high), self.integer, self.closed)
             for low, high in self.intervals
         ]
-        return " or ".join(parts + ["{EXC}"] * self.excludable) or "{}"
+        if self.grid is not None:
+            parts = [f"{part} step {number_text(self.grid[1])}" for part in parts]
+        if self.excludable:
+            parts.append("{EXC}")
+        return " or ".join(parts) or "{}"
 
 
 @dataclass(frozen=True)
@@ -81,10 +95,12 @@ class LevelSet:
         return level_key(plain(value)) in map(level_key, self.levels)
 
     def __str__(self) -> str:
-        shown = [brief(level) for level in self.levels[:12]]
-        if len(self.levels) > 12:
-            shown.append(f"... {len(self.levels) - 12} more")
-        return "{" + ", ".join(shown + ["EXC"] * self.excludable) + "}"
+        shown = [brief(level) for level in self.levels[:_MOST_SHOWN]]
+        if len(self.levels) > _MOST_SHOWN:
+            shown.append(f"... {len(self.levels) - _MOST_SHOWN} more")
+        if self.excludable:
+            shown.append("EXC")
+        return "{" + ", ".join(shown) + "}"
 
 
 def number_text(number: float) -> str:
@@ -99,14 +115,3 @@ def interval_text(low: str, high: str, integer: bool, closed: Closed) -> str:
     opening = "[" if closed in ("both", "left") and low != "-inf" else "("
     closing = "]" if closed in ("both", "right") and high != "inf" else ")"
     return f"{opening}{low}, {high}{closing}"
-
-
-def numeric_set(variable: Any, intervals: Any, excludable: bool) -> NumericSet:
-    """Return the set of a numeric variable, with the bounds of an `Integer` as integers."""
-    integer = not hasattr(variable, "closed")
-
-    def typed(bound: float) -> float:
-        return int(bound) if integer and math.isfinite(bound) else float(bound)
-
-    pieces = tuple((typed(low), typed(high)) for low, high in intervals)
-    return NumericSet(pieces, integer, "both" if integer else variable.closed, excludable)

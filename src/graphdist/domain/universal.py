@@ -5,7 +5,6 @@ many cases. Ranges can only widen a result, so a set is never too small, and the
 below keep the time linear in the size of the domain.
 """
 
-import math
 from collections import Counter
 from typing import Any, NamedTuple
 
@@ -13,11 +12,9 @@ import numpy as np
 
 from graphdist._runtime.arrays import Floats, Mask
 from graphdist._tables.cells import MAX_MAGNITUDE
-from graphdist.domain.formulas.evaluation import whole_bounds
 from graphdist.domain.formulas.intervals import Span, Verdict, only, span_of, verdict_of
 from graphdist.domain.graph import RoleGraph
-from graphdist.domain.sets import LevelSet, NumericSet, numeric_set
-from graphdist.domain.variables import Integer, Real
+from graphdist.domain.sets import LevelSet, NumericSet
 
 # The most cases for one variable, and the cases and ancestors that all of its kind share. Where
 # only inclusion depends on the parents, there is less to lose: at worst, a needless EXC.
@@ -55,79 +52,83 @@ class UniversalSets:
                 self.reach[column] = self._find(column)
             self.sets = [self._as_set(column) for column in range(len(graph.variables))]
 
+    def range_of(self, column: int) -> tuple[float, float]:
+        """Return the least and the greatest value of a variable, in numbers or level positions."""
+        low, high = self._ranges(column)
+        return float(low[0]), float(high[-1])
+
     def _as_set(self, column: int) -> NumericSet | LevelSet:
         variable = self.graph.variables[column]
-        low, high, excludable = self.reach[column]
-        if not isinstance(variable, Real | Integer):
-            codes = _listed(low, high).astype(int) if len(low) else range(len(variable.levels))
-            return LevelSet(tuple(variable.levels[code] for code in codes), excludable)
+        return variable.as_set(*self._ranges(column), self.reach[column].excludable)
+
+    def _ranges(self, column: int) -> tuple[Floats, Floats]:
+        low, high, _ = self.reach[column]
         if not len(low):  # It is never included, but a distance still needs a scale.
-            fixed = [bound for bound in (variable.low, variable.high) if not isinstance(bound, str)]
-            ends = fixed if len(fixed) == 2 else [*filter(math.isfinite, fixed), 1][:1] * 2
-            return numeric_set(variable, [ends], excludable)
-        # No value passes the limit, and a finite range must keep a finite diameter.
+            least, greatest = self.graph.variables[column].fallback_range()
+            return np.array([least], dtype=np.float64), np.array([greatest], dtype=np.float64)
         if self.kinds[column] == "values":
-            low, high = (
-                np.where(np.isinf(side), side, side.clip(-MAX_MAGNITUDE, MAX_MAGNITUDE))
-                for side in (low, high)
-            )
-        return numeric_set(variable, zip(low, high, strict=True), excludable)
+            return _within_magnitude(low), _within_magnitude(high)
+        return low, high
 
     def _kind(self, column: int) -> str:
         variable = self.graph.variables[column]
-        if isinstance(variable, Real | Integer):
-            varies = isinstance(variable.low, str) or isinstance(variable.high, str)
-        else:
-            varies = self.strict and variable.allowed is not None
-        return "values" if varies else "inclusion"
+        has_formula_bound = any(isinstance(bound, str) for bound in variable.bounds)
+        has_allowed = self.strict and variable.allowed_by_code
+        return "values" if has_formula_bound or has_allowed else "inclusion"
 
     def _find(self, column: int) -> _Reach:
         if self.kinds[column] == "values":
             return self._search(column)
-        variable, rules = self.graph.variables[column], self.graph.rules[column]
-        excludable = variable.optional or not self.strict
-        if isinstance(variable, Real | Integer):
-            low, high = variable.low, variable.high
-        else:
-            low, high = 0, len(variable.levels) - 1
-        count = 1
-        if rules.when and self.strict:
-            # With fixed bounds only the condition matters, and siblings share it.
-            key = rules.when.text, variable.optional
-            if key not in self.known:
-                self.known[key] = self._search(column)
-            count, excludable = min(1, len(self.known[key].low)), self.known[key].excludable
-        return _Reach(np.full(count, float(low)), np.full(count, float(high)), excludable)
+        variable, when = self.graph.variables[column], self.graph.rules[column].when
+        low, high = np.array(variable.bounds, dtype=np.float64)[:, None]
+        if when is None or not self.strict:
+            return _Reach(low, high, variable.optional or not self.strict)
+        # With fixed bounds only the condition matters, and siblings share it.
+        key = when.text, variable.optional
+        if key not in self.known:
+            self.known[key] = self._search(column)
+        sibling = self.known[key]
+        if not len(sibling.low):
+            return sibling
+        return _Reach(low, high, sibling.excludable)
 
     def _search(self, column: int) -> _Reach:
         parents = self.graph.parents[column]
         cases, all_cases, all_ancestors = _BUDGETS[self.kinds[column]]
         sharing = self.sharing[self.kinds[column]] or 1
         # One parent's own set says all there is to know; several may depend on each other.
-        scope = self.graph.ancestors(column, all_ancestors // sharing if len(parents) > 1 else 0)
-        self.max_cases = min(max(512, all_cases // sharing), cases, _MAX_CELLS // (len(scope) + 1))
+        most_ancestors = all_ancestors // sharing if len(parents) > 1 else 0
+        scope = self.graph.ancestors(column, most_ancestors)
+        share = max(512, all_cases // sharing)
+        self.max_cases = min(share, cases, _MAX_CELLS // (len(scope) + 1))
         scope.sort(key=self.rank.__getitem__)
         reach, complete = self._walk(column, scope, set(scope))
         if complete or len(scope) == 1:
             return reach
         # The budget may have gone to wide integers: try again with the variables that switch.
         switches = {parent for ancestor in scope for parent in self.graph.parents[ancestor]}
-        switches |= {c for c in scope if not isinstance(self.graph.variables[c], Integer)}
+        switches |= {c for c in scope if not self._is_integer(c)}
         other, _ = self._walk(column, scope, switches)
         low = np.maximum(reach.low, other.low.min(initial=np.inf))
         high = np.minimum(reach.high, other.high.max(initial=-np.inf))
         return _Reach(low[low <= high], high[low <= high], reach.excludable and other.excludable)
 
+    def _is_integer(self, column: int) -> bool:
+        variable = self.graph.variables[column]
+        return variable.is_numeric and variable.is_whole
+
     def _walk(self, target: int, scope: list[int], to_list: set[int]) -> tuple[_Reach, bool]:
         """Return the target's reach, and whether every discrete ancestor was listed."""
-        last_use = {p: at for at, c in enumerate([*scope, target]) for p in self.graph.parents[c]}
+        last_use = {}
+        for at, column in enumerate([*scope, target]):
+            last_use.update(dict.fromkeys(self.graph.parents[column], at))
         spans: dict[int, Span] = {}
         cases, complete = 1, True
         for at, column in enumerate(scope):
             parents = self.graph.parents[column]
             free = not parents or any(parent not in spans for parent in parents)
             own = self._unconditional(column, cases) if free else self._given(column, spans, cases)
-            discrete = not isinstance(self.graph.variables[column], Real)
+            discrete = self.graph.variables[column].is_whole
             split = self._split(column, own, spans, free) if column in to_list else None
             finished = [parent for parent in parents if parent in spans and last_use[parent] == at]
             for parent in finished:
@@ -149,7 +150,7 @@ class UniversalSets:
             for code, rule in allowed.items():
                 possible[code] = (verdict_of(rule.tree, spans).can_hold & (own.low == 0)).any()
             low = high = np.flatnonzero(possible).astype(np.float64)
-        gap = 0 if isinstance(self.graph.variables[target], Real) else 1
+        gap = 1 if self.graph.variables[target].is_whole else 0
         return _Reach(*_merged(low, high, gap), bool(own.maybe_empty.any())), complete
 
     def _unconditional(self, column: int, cases: int) -> Span:
@@ -161,19 +162,8 @@ class UniversalSets:
         """Return a variable's range in each case of its parents."""
         variable, rules = self.graph.variables[column], self.graph.rules[column]
         included, excluded = verdict_of(rules.when.tree, spans) if rules.when else _ALWAYS
-        if isinstance(variable, Real | Integer):
-            assert rules.low is not None
-            assert rules.high is not None
-            low, high = span_of(rules.low.tree, spans).low, span_of(rules.high.tree, spans).high
-            if variable.log:
-                low = np.maximum(low, 1 if isinstance(variable, Integer) else math.ulp(0.0))
-            if isinstance(variable, Integer):
-                low, high = whole_bounds(low, high)
-            else:  # Bounds that cross by rounding alone still admit a value.
-                crossed = (low > high) & np.isclose(low, high, rtol=1e-12, atol=1e-15)
-                low, high = np.where(crossed, high, low), np.where(crossed, low, high)
-        else:
-            low, high = 0.0, len(variable.levels) - 1.0
+        low, high = span_of(rules.low.tree, spans).low, span_of(rules.high.tree, spans).high
+        low, high = variable.tightened(low, high)
         everywhere = np.ones(cases, dtype=bool)
         low, high, _ = only(Span(low, high, np.False_), everywhere & included & (low <= high))
         return Span(low, high, everywhere & (excluded | variable.optional | (not self.strict)))
@@ -183,7 +173,7 @@ class UniversalSets:
     ) -> tuple[Any, Span] | None:
         """Return a case for each value of a variable, with the case that it came from."""
         present = ~np.isnan(own.low)
-        continuous = isinstance(self.graph.variables[column], Real)
+        continuous = not self.graph.variables[column].is_whole
         sizes = np.where(present, 1 if continuous else own.high - own.low + 1, 0)
         if not sizes.sum() + own.maybe_empty.sum() <= self.max_cases:
             return None
@@ -203,6 +193,11 @@ class UniversalSets:
         nothing = np.full(len(empty), np.nan)
         low, high = np.concatenate([low, nothing]), np.concatenate([high, nothing])
         return np.concatenate([rows, empty]), Span(low, high, np.isnan(low))
+
+
+def _within_magnitude(bounds: Floats) -> Floats:
+    """No value passes the limit, and a finite range must keep a finite diameter."""
+    return np.where(np.isinf(bounds), bounds, bounds.clip(-MAX_MAGNITUDE, MAX_MAGNITUDE))
 
 
 def _listed(low: Floats, high: Floats) -> Floats:

@@ -1,18 +1,17 @@
 """Find the cells that break a domain's rules, a block of rows at a time."""
 
 import enum
-import math
-from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from graphdist._runtime.arrays import Floats
-from graphdist._tables.cells import MAX_INTEGER, MAX_MAGNITUDE, is_empty
+from graphdist._runtime.arrays import Floats, Indices, Mask
+from graphdist._tables.cells import MAX_MAGNITUDE, is_empty
 from graphdist.domain.formulas.evaluation import evaluate, rounding_error
 from graphdist.domain.graph import RoleGraph, Rule
-from graphdist.domain.variables import Integer, Real, Variable
+from graphdist.domain.rounding import Twins, twins_in_formulas, twins_of_bounds
 
 Faults = NDArray[np.uint8]
 
@@ -28,52 +27,31 @@ class Fault(enum.IntEnum):
     FORBIDDEN = 4
 
 
-def fixed_limits(variable: Variable, strict: bool) -> tuple[float, float]:
-    """Return the least and the greatest value that a variable takes whatever its parents are."""
-    if not isinstance(variable, Real | Integer):
-        return 0.0, MAX_MAGNITUDE
-    high = float(MAX_INTEGER) if strict and isinstance(variable, Integer) else MAX_MAGNITUDE
-    low = math.ulp(0.0) if variable.log else -high
-    open_low, open_high = open_ends(variable)
-    if strict and not isinstance(variable.low, str):
-        low = max(low, math.nextafter(variable.low, math.inf) if open_low else variable.low)
-    if strict and not isinstance(variable.high, str):
-        high = min(high, math.nextafter(variable.high, -math.inf) if open_high else variable.high)
-    return low, high
-
-
-def open_ends(variable: Variable) -> tuple[bool, bool]:
-    """Say whether the lower bound, and the upper one, are left out."""
-    closed = variable.closed if isinstance(variable, Real) else "both"
-    return closed in ("right", "neither"), closed in ("left", "neither")
-
-
 class Validator:
     """A domain's rules, laid out so that most are checked for all variables in one step.
 
     `any_sign` lists the log variables that take values with no logarithm.
     """
 
-    def __init__(
-        self, graph: RoleGraph, *, imputed: bool, strict: bool, any_sign: Sequence[int]
-    ) -> None:
+    def __init__(self, graph: RoleGraph, *, imputed: bool, strict: bool, any_sign: Indices) -> None:
         self.graph = graph
         self.imputed = imputed
         self.strict = strict
         variables = graph.variables
-        limits = np.array([fixed_limits(variable, strict) for variable in variables], dtype=float)
-        limits[list(any_sign), 0] = -MAX_MAGNITUDE
+        limits = np.array([variable.limits(strict) for variable in variables], dtype=float)
+        limits[any_sign, 0] = -MAX_MAGNITUDE
         self.low, self.high = limits[:, :1], limits[:, 1:]
         self.required = np.array([[strict and not variable.optional] for variable in variables])
-        self.integers = np.flatnonzero([strict and isinstance(v, Integer) for v in variables])
+        self.integers = np.flatnonzero([strict and v.is_numeric and v.is_whole for v in variables])
+        self.stepped = [at for at, rules in enumerate(graph.rules) if strict and rules.step]
+        self.twins = twins_in_formulas(graph)
 
         # Levels such as None, which mean "excluded" where their variable is.
-        self.blank_levels = {
-            column: codes
-            for column, variable in enumerate(variables)
-            if variable.when
-            and (codes := [c for c, v in enumerate(getattr(variable, "levels", ())) if is_empty(v)])
-        }
+        self.blank_levels: dict[int, list[int]] = {}
+        for column, variable in enumerate(variables):
+            levels = variable.levels if variable.when else ()
+            if codes := [code for code, level in enumerate(levels) if is_empty(level)]:
+                self.blank_levels[column] = codes
 
         # Each distinct condition that matters once, parents first, with the variables it governs.
         governed: dict[str, tuple[Rule, list[int]]] = {}
@@ -90,7 +68,7 @@ class Validator:
             (column, rule, upper)
             for column, rules in enumerate(graph.rules)
             for upper, rule in ((False, rules.low), (True, rules.high))
-            if strict and rule and rule.tree.op != "constant"
+            if strict and rule.tree.op != "constant"
         ]
         self.allowed = [
             (column, code, rule)
@@ -103,8 +81,20 @@ class Validator:
         """Return None if all is well, or else a `Fault` for each rule and point.
 
         `values` has a row per variable; so has the result, and then one per forbidden formula.
-        Cells that the domain ignores become NaN in place.
+        In place, cells that the domain ignores become NaN, and a number that float32 has rounded
+        off a bound or a threshold is put back on it.
         """
+        self.twins.restore(values)
+        faults = self._faults(values)
+        if faults is not None and self._twins_of_bounds.restore(values):
+            return self._faults(values)
+        return faults
+
+    @cached_property
+    def _twins_of_bounds(self) -> Twins:
+        return twins_of_bounds(self.graph)
+
+    def _faults(self, values: Floats) -> Faults | None:
         count = values.shape[1]
         step = max(2048, _BLOCK_CELLS // len(values))
         faults = None
@@ -120,7 +110,55 @@ class Validator:
     def _block_faults(self, values: Floats) -> Faults | None:
         included = self._included(values)
         empty = np.isnan(values)
-        fits = values >= self.low
+        good = self._fitting(values)
+        good &= included
+        good |= empty & ~(included & self.required)
+        forbidden = [evaluate(rule.tree, values) for rule in self.graph.forbidden]
+        if good.all() and not (forbidden and np.any(forbidden)):
+            return None
+
+        faults = np.zeros((len(values) + len(forbidden), values.shape[1]), dtype=np.uint8)
+        cells = faults[: len(values)]
+        cells[~good] = Fault.VALUE
+        cells[~good & empty] = Fault.MISSING
+        cells[~good & ~included] = Fault.EXCLUDED
+        for at, holds in enumerate(forbidden, len(values)):
+            faults[at, holds] = Fault.FORBIDDEN
+        self._excuse(faults, np.isinf(values))
+        return faults
+
+    def _excuse(self, faults: Faults, unreadable: Mask) -> None:
+        """What follows from a parent that could not be read is not the child's fault."""
+        variable_count = len(unreadable)
+        for at in np.flatnonzero(faults.any(axis=1)).tolist():
+            if at < variable_count:
+                excused = unreadable[list(self.graph.parents[at])].any(axis=0) & ~unreadable[at]
+            else:
+                rule = self.graph.forbidden[at - variable_count]
+                excused = unreadable[list(rule.columns)].any(axis=0)
+            faults[at, excused] = 0
+
+    def _included(self, values: Floats) -> Any:
+        holds = np.empty((len(self.conditions) + 1, values.shape[1]), dtype=bool)
+        holds[0] = True
+        for number, (rule, columns) in enumerate(self.conditions, 1):
+            holds[number] = evaluate(rule.tree, values)
+            if self.imputed or self.blank_levels:
+                self._empty_ignored_cells(values, columns, ~holds[number])
+        if not self.strict:  # A cell that is still filled counts as included.
+            holds[:] = True
+        return holds[self.condition_of]
+
+    def _empty_ignored_cells(self, values: Floats, columns: list[int], excluded: Mask) -> None:
+        for column in columns:
+            if self.imputed:
+                np.putmask(values[column], excluded, np.nan)
+            elif codes := self.blank_levels.get(column):
+                values[column, excluded & np.isin(values[column], codes)] = np.nan
+
+    def _fitting(self, values: Floats) -> Mask:
+        """Say which cells hold a value that their variable can take there."""
+        fits: Mask = values >= self.low
         fits &= values <= self.high
         if len(self.integers):
             whole = values[self.integers]
@@ -134,59 +172,26 @@ class Validator:
 
         for column, rule, upper in self.formula_bounds:
             fits[column] &= self._within(column, rule, upper, result(rule), values)
+        for column in self.stepped:
+            fits[column] &= self.graph.grid(column, values).holds(values[column])
         for column, code, rule in self.allowed:
             fits[column] &= (values[column] != code) | result(rule)
-        good = (fits & included) | (empty & ~(included & self.required))
-        forbidden = [result(rule) for rule in self.graph.forbidden]
-        if good.all() and not (forbidden and np.any(forbidden)):
-            return None
-
-        faults = np.zeros((len(values) + len(forbidden), values.shape[1]), dtype=np.uint8)
-        cells = faults[: len(values)]
-        cells[~good] = Fault.VALUE
-        cells[~good & empty] = Fault.MISSING
-        cells[~good & ~included] = Fault.EXCLUDED
-        for at, holds in enumerate(forbidden, len(values)):
-            faults[at, holds] = Fault.FORBIDDEN
-        # What follows from a parent that could not be read is not the child's fault.
-        unreadable = np.isinf(values)
-        for at in np.flatnonzero(faults.any(axis=1)).tolist():
-            is_cell = at < len(values)
-            rule_columns = (
-                self.graph.parents[at]
-                if is_cell
-                else self.graph.forbidden[at - len(values)].columns
-            )
-            excused = unreadable[list(rule_columns)].any(axis=0)
-            faults[at, excused & ~unreadable[at] if is_cell else excused] = 0
-        return faults
-
-    def _included(self, values: Floats) -> Any:
-        holds = np.empty((len(self.conditions) + 1, values.shape[1]), dtype=bool)
-        holds[0] = True
-        for number, (rule, columns) in enumerate(self.conditions, 1):
-            holds[number] = evaluate(rule.tree, values)
-            for column in columns if self.imputed or self.blank_levels else ():
-                if self.imputed:
-                    np.putmask(values[column], ~holds[number], np.nan)
-                elif codes := self.blank_levels.get(column):
-                    values[column, ~holds[number] & np.isin(values[column], codes)] = np.nan
-        if not self.strict:  # A cell that is still filled counts as included.
-            holds[:] = True
-        return holds[self.condition_of]
+        return fits
 
     def _within(self, column: int, rule: Rule, upper: bool, bound: Any, values: Floats) -> Any:
         variable, cells = self.graph.variables[column], values[column]
-        if open_ends(variable)[upper]:
+        if variable.open_ends[upper]:
             return cells < bound if upper else cells > bound
         within = cells <= bound if upper else cells >= bound
         beyond = cells > bound if upper else cells < bound
         if beyond.any():
             rows = np.flatnonzero(beyond)
             near = values[:, rows]
-            if isinstance(variable, Integer):
+            if variable.is_whole:
                 bound, slack = self.graph.bounds(column, near)[upper], 0.0
             else:
                 bound, slack = evaluate(rule.tree, near), rounding_error(rule.tree, near)
+                is_twin = (cells[rows] == np.float32(bound)) & (cells[rows] % 1 != 0)
+                cells[rows] = np.where(is_twin, bound, cells[rows])
             within[rows] = cells[rows] <= bound + slack if upper else cells[rows] >= bound - slack
         return within

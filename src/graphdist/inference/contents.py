@@ -1,7 +1,6 @@
 """Sort the cells of one table's column into numbers, words and empty cells."""
 
 import math
-import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from graphdist._runtime.arrays import Floats, Indices
-from graphdist._tables.cells import MAX_MAGNITUDE, is_empty, is_none_text, parse_time
+from graphdist._tables.cells import MAX_MAGNITUDE, is_empty, is_none_text
 from graphdist._tables.columns import Column, LabelColumn, NumberColumn
 
-_MONTH = re.compile(r"-\d\d-")
+_TIMES = ("datetime", "timedelta")
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +50,7 @@ class Contents:
     @cached_property
     def _label_numbers(self) -> Floats:
         labels = self._factors.labels
-        numbers = self._factors.label_numbers()
+        numbers = self._factors.quantities().numbers
         for code in np.flatnonzero(np.isnan(numbers) | (numbers == 0) | (numbers == 1)).tolist():
             label = labels[code]
             if type(label) is bool or (is_none_text(label) and not self.none_is_empty):
@@ -64,12 +63,8 @@ class Contents:
         if isinstance(self.column, NumberColumn):
             is_time = self.kind in ("datetime", "timedelta")
             return int(np.count_nonzero(~np.isnan(self.numbers))) if is_time else 0
-        texts = (label for label in self.column.labels if type(label) is str)
-        if not _MONTH.search(" ".join(texts)):
-            return 0
-        return sum(
-            n for cell, n in self.tally if type(cell) is str and parse_time(cell) is not None
-        )
+        units = self.column.quantities().units
+        return sum(int(self._counts[code]) for code, unit in units.items() if unit in _TIMES)
 
     @cached_property
     def numbers(self) -> Floats:

@@ -11,9 +11,9 @@ import numpy as np
 
 from graphdist._runtime.arrays import Floats
 from graphdist._runtime.wording import Message, brief
-from graphdist._tables.cells import FIRST_UNSEEN_CODE
 from graphdist._tables.columns import Column, NumberColumn
 from graphdist._tables.frames import read_columns
+from graphdist._tables.levels import FIRST_UNSEEN_CODE
 from graphdist._tables.selection import Selection, entries, no_such_column, select
 from graphdist.domain import (
     Categorical,

@@ -14,14 +14,12 @@ from graphdist._runtime.wording import Part, Row, brief
 from graphdist._tables.cells import (
     MAX_INTEGER,
     MAX_MAGNITUDE,
-    LevelIndex,
     is_empty,
-    is_level,
     is_none_text,
-    level_key,
     parse_number,
     plain,
 )
+from graphdist._tables.levels import LevelIndex, is_level, level_key
 from graphdist.domain import Categorical, Integer, Ordinal, Real, Variable
 from graphdist.inference.contents import Contents
 from graphdist.inference.identifiers import may_count_rows, named_as_identifier, why_no_variable

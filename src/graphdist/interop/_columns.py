@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from graphdist._tables.cells import MAX_INTEGER, is_level, plain
+from graphdist._tables.cells import MAX_INTEGER, plain
+from graphdist._tables.levels import is_level
 from graphdist.domain import EXC
 
 Table = dict[str, NDArray[Any]]
@@ -23,7 +24,8 @@ def as_level(value: Any) -> Any:
     """
     level = plain(value)
     # NaN is plainly None, but as a choice it must stay apart from None.
-    return level if is_level(level) and (level is not None or value is None) else _text(value)
+    is_scalar = is_level(level) and type(level) is not tuple
+    return level if is_scalar and (level is not None or value is None) else _text(value)
 
 
 def _text(value: Any) -> str:

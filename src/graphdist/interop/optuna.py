@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from graphdist._runtime.extras import needs_extra
-from graphdist._tables.cells import level_key
+from graphdist._tables.levels import level_key
 from graphdist.domain import Categorical, Domain, DomainError, Integer, Real, Variable
 from graphdist.interop._columns import (
     Table,

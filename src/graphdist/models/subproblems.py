@@ -12,7 +12,7 @@ from sklearn.utils.metaestimators import available_if
 
 from graphdist._runtime.arrays import Floats, Indices
 from graphdist.domain import Domain, Points
-from graphdist.domain.encoding import pattern_labels
+from graphdist.domain.points import pattern_labels
 from graphdist.models._base import MetricEstimator, read_labels, read_targets
 from graphdist.neighbors import NeighborIndex
 
@@ -67,7 +67,7 @@ class PerSubproblem(MetaEstimatorMixin, MetricEstimator):  # type: ignore[misc]
             targets = self.classes_[codes]
         else:
             targets = read_targets(y, len(points))
-        labels = pattern_labels(points.coordinates)
+        labels = pattern_labels(points.excluded)
         models, firsts = [], []
         for _, rows in _groups(labels):
             part = points[rows]
@@ -117,7 +117,9 @@ class PerSubproblem(MetaEstimatorMixin, MetricEstimator):  # type: ignore[misc]
     def _route(self, queries: Points) -> Iterator[tuple[Any, Indices]]:
         """Yield each model that has queries to answer, and their rows."""
         known = len(self._examples)
-        labels = pattern_labels(np.concatenate([self._examples, queries.coordinates]))[known:]
+        labels = pattern_labels(np.concatenate([np.isnan(self._examples), queries.excluded]))[
+            known:
+        ]
         if (unseen := labels >= known).any():
             nearest = NeighborIndex(self.metric_, self._points).query(queries[unseen])[1]
             labels[unseen] = self._labels[nearest[:, 0]]

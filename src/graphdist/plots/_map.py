@@ -12,8 +12,9 @@ from matplotlib.lines import Line2D
 from graphdist._runtime.arrays import Floats
 from graphdist._runtime.drawing import BLUE, GREY, PLAIN, axes, short
 from graphdist._tables.cells import is_empty
-from graphdist._tables.columns import Column, LabelColumn, NumberColumn, read_column
+from graphdist._tables.columns import Column, LabelColumn, NumberColumn
 from graphdist._tables.frames import read_columns
+from graphdist._tables.sources import read_column
 from graphdist.plots._inputs import distance_of, rows_shown, sample_rows
 from graphdist.plots._legends import legend
 from graphdist.plots._scaling import embed

@@ -1,5 +1,5 @@
-"""Formulas: parsed from text, bound to variables, and run on points or on ranges."""
+"""Formulas: parsed from text, and run on points or on ranges."""
 
-from graphdist.domain.formulas.parsing import reference
+from graphdist.domain.formulas.parsing import literal, reference
 
-__all__ = ["reference"]
+__all__ = ["literal", "reference"]

@@ -4,18 +4,43 @@
 Callers silence NumPy's warnings, since NaN and infinity are ordinary results here.
 """
 
+import operator
 from collections.abc import Callable
 from functools import reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from graphdist._runtime.arrays import Floats
-from graphdist._tables.cells import FIRST_UNSEEN_CODE
-from graphdist.domain.formulas.binding import COMPARE, Lookup, Member
+from graphdist._tables.levels import FIRST_UNSEEN_CODE
 from graphdist.domain.formulas.parsing import Node
 
 ROUNDING = 2.0**-42  # Covers a long formula, and a number that went through text or a logarithm.
+
+COMPARE: dict[str, Callable[[Any, Any], Any]] = {
+    "==": operator.eq,
+    "!=": lambda a, b: (a < b) | (a > b),  # False for NaN, like the others.
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+
+
+class Member(NamedTuple):
+    """Tests whether an included variable's level is among `codes`, or if `negated`, is not."""
+
+    column: int
+    codes: tuple[int, ...]
+    negated: bool
+
+
+class Lookup(NamedTuple):
+    """Gives a number for each level; the table's last entry, NaN, is for every other cell."""
+
+    column: int
+    table: Floats
+    keep_unseen: bool = False
 
 
 def _power(base: Any, exponent: Any) -> Any:
@@ -127,15 +152,18 @@ def _magnitude(node: Node, values: Floats) -> tuple[Any, Any]:
         for symbol, operand in zip(data, args[1:], strict=True):
             other, other_size = _magnitude(operand, values)
             result = ARITHMETIC[symbol](result, other)
-            if symbol in "+-":
+            if symbol in ("+", "-"):
                 size = size + other_size
+            elif symbol in ("*", "/"):
+                size = ARITHMETIC[symbol](size, abs(other))
             else:
-                size = ARITHMETIC[symbol](size, abs(other)) if symbol in ("*", "/") else abs(result)
+                size = abs(result)
         return result, size
     result = evaluate(node, values)
     size = np.abs(result)
     if op in ("if", "min", "max", "sum", "abs"):
-        for operand in (*args[1::2], args[-1]) if op == "if" else args:
+        numbers = (*args[1::2], args[-1]) if op == "if" else args
+        for operand in numbers:
             other, other_size = _magnitude(operand, values)
             counts = op in ("sum", "abs") or other == result
             size = np.fmax(size, np.where(counts, other_size, 0.0))

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from graphdist._runtime.errors import DomainError
 from graphdist._runtime.wording import brief, suggestion
-from graphdist._tables.cells import Level, is_level
+from graphdist._tables.levels import Level, is_level
 
 MAX_FORMULA_LENGTH = 200_000
 MAX_FORMULA_DEPTH = 50
@@ -61,7 +61,19 @@ def reference(name: str) -> str:
     """
     # Python's parser normalises identifiers, and would read the micro sign as a Greek mu.
     bare = name.isidentifier() and unicodedata.is_normalized("NFKC", name)
-    return name if bare and not keyword.iskeyword(name) and name != "inf" else f"var({str(name)!r})"
+    reserved = keyword.iskeyword(name) or name == "inf"
+    return name if bare and not reserved else f"var({str(name)!r})"
+
+
+def literal(level: Level) -> str:
+    """Return a level as a formula writes it. A tuple is written as its text.
+
+    Examples
+    --------
+    >>> print(literal("adam"), literal(3), literal((64, 32)))
+    'adam' 3 '(64, 32)'
+    """
+    return repr(repr(level) if isinstance(level, tuple) else level)
 
 
 @lru_cache(maxsize=4096)
@@ -196,7 +208,8 @@ class _Parser:
             arguments = arguments[0].elts
         operands = self.each(arguments, depth)
         if not operands or (len(operands) > 1 and not many):
-            raise DomainError(f"{function} takes {'at least ' if many else ''}one argument.")
+            count = "at least one" if many else "one"
+            raise DomainError(f"{function} takes {count} argument.")
         if function == "included" and operands[0].op != "name":
             raise DomainError("included takes a variable, as in included(x) or included(var('x')).")
         return Node(function, operands)

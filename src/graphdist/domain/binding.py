@@ -7,46 +7,23 @@ A bound tree is either a *number*, which is NaN where it is undefined, or a *tes
 """
 
 import math
-import operator
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from graphdist._runtime.arrays import Floats
 from graphdist._runtime.errors import DomainError
 from graphdist._runtime.wording import brief, suggestion
-from graphdist._tables.cells import Level, is_none_text, label_code, read_number
+from graphdist._tables.cells import is_missing_word, is_none_text
+from graphdist._tables.levels import Level, label_code
+from graphdist._tables.quantities import read_number
+from graphdist.domain.formulas.evaluation import Lookup, Member
 from graphdist.domain.formulas.parsing import Node
-from graphdist.domain.variables import Categorical, Ordinal, Variable
+from graphdist.domain.variables import Variable
 
-COMPARE: dict[str, Callable[[Any, Any], Any]] = {
-    "==": operator.eq,
-    "!=": lambda a, b: (a < b) | (a > b),  # False for NaN, like the others.
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-}
-_MIRRORED = {"==": "==", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
+MIRRORED = {"==": "==", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _TESTS = frozenset({"included", "compare", "in", "not in", "and", "or", "not"})
-
-
-class Member(NamedTuple):
-    """Tests whether an included variable's level is among `codes`, or if `negated`, is not."""
-
-    column: int
-    codes: tuple[int, ...]
-    negated: bool
-
-
-class Lookup(NamedTuple):
-    """Gives a number for each level; the table's last entry, NaN, is for every other cell."""
-
-    column: int
-    table: Floats
-    keep_unseen: bool = False
 
 
 class Binder:
@@ -98,15 +75,18 @@ class Binder:
             return Node("if", tuple(parts))
         return Node(node.op, tuple(map(self.number, node.args)), node.data)
 
-    def _discrete(self, node: Node) -> Ordinal | Categorical | None:
-        variable = self.variables[self.positions[node.data]] if node.op == "name" else None
-        return variable if isinstance(variable, Ordinal | Categorical) else None
+    def _discrete(self, node: Node) -> Variable | None:
+        """Return the variable that a node names, if it has levels."""
+        if node.op != "name":
+            return None
+        variable = self.variables[self.positions[node.data]]
+        return None if variable.is_numeric else variable
 
     def _lookup(
         self,
-        variable: Ordinal | Categorical,
+        variable: Variable,
         purpose: str,
-        numbers: Callable[[Ordinal | Categorical], Iterable[float]],
+        numbers: Callable[[Variable], Iterable[float]],
     ) -> Node:
         key = variable.name, purpose
         if key not in self._lookups:
@@ -115,7 +95,7 @@ class Binder:
             self._lookups[key] = Node("lookup", data=lookup)
         return self._lookups[key]
 
-    def _rank(self, variable: Ordinal) -> Node:
+    def _rank(self, variable: Variable) -> Node:
         return self._lookup(variable, "rank", lambda ordinal: range(len(ordinal.levels)))
 
     def _membership(self, subject: Node, literals: Sequence[Level], negated: bool) -> Node:
@@ -127,13 +107,13 @@ class Binder:
 
     def _comparison(self, left: Node, symbol: str, right: Node) -> Node:
         if left.op == "literal":
-            left, symbol, right = right, _MIRRORED[symbol], left
+            left, symbol, right = right, MIRRORED[symbol], left
         first, second = self._discrete(left), self._discrete(right)
         equality = symbol in ("==", "!=")
         if first and right.op == "literal":
             if equality:
                 return self._membership(left, [right.data], symbol == "!=")
-            if isinstance(first, Ordinal) and not self._is_threshold(first, right.data):
+            if first.is_ordered and not self._is_threshold(first, right.data):
                 rank = Node("constant", data=np.float64(_code(first, right.data)))
                 return Node("compare", (self._rank(first), rank), symbol)
             if isinstance(right.data, str):
@@ -141,23 +121,22 @@ class Binder:
         elif first and second and equality:
             labels = (self._lookup(variable, "label", _labels) for variable in (first, second))
             return Node("compare", tuple(labels), symbol)
-        elif (
-            isinstance(first, Ordinal)
-            and isinstance(second, Ordinal)
-            and self._alike(first, second)
-        ):
+        elif first and second and self._share_a_scale(first, second):
             return Node("compare", (self._rank(first), self._rank(second)), symbol)
         return Node("compare", (self.number(left), self.number(right)), symbol)
 
-    def _alike(self, first: Ordinal, second: Ordinal) -> bool:
-        """Say whether two ordinals have the same levels."""
+    def _share_a_scale(self, first: Variable, second: Variable) -> bool:
+        """Say whether two variables have the same ordered levels."""
+        if not (first.is_ordered and second.is_ordered):
+            return False
         for variable in (first, second):
             if variable.name not in self._scales:
-                known, levels = self._scale_numbers, tuple(variable.index.exact)
+                known = self._scale_numbers
+                levels = tuple(variable.index.exact)
                 self._scales[variable.name] = known.setdefault(levels, len(known))
         return self._scales[first.name] == self._scales[second.name]
 
-    def _is_threshold(self, variable: Ordinal, literal: Level) -> bool:
+    def _is_threshold(self, variable: Variable, literal: Level) -> bool:
         """Say whether a number falls between increasing levels, where rank and value agree."""
         if not isinstance(literal, int | float) or variable.index.find(literal) is not None:
             return False
@@ -168,7 +147,7 @@ class Binder:
         return self._increasing[variable.name]
 
 
-def _code(variable: Ordinal | Categorical, literal: Level) -> int:
+def _code(variable: Variable, literal: Level) -> int:
     code = variable.index.find(literal)
     if code is None:
         raise DomainError(
@@ -178,11 +157,12 @@ def _code(variable: Ordinal | Categorical, literal: Level) -> int:
     return code
 
 
-def _values(variable: Ordinal | Categorical) -> list[float]:
+def _values(variable: Variable) -> list[float]:
     values = []
     for level in variable.levels:
         value = float(level) if isinstance(level, int | float) else read_number(level)
-        if isinstance(level, str) and not math.isfinite(value) and not is_none_text(level):
+        is_gap = is_none_text(level) or is_missing_word(level)
+        if isinstance(level, str | tuple) and not math.isfinite(value) and not is_gap:
             raise DomainError(
                 f"{variable.name!r} is used as a number, but has the level {brief(level)}. "
                 "Compare it with one of its levels instead."
@@ -191,7 +171,7 @@ def _values(variable: Ordinal | Categorical) -> list[float]:
     return values
 
 
-def _labels(variable: Ordinal | Categorical) -> list[float]:
+def _labels(variable: Variable) -> list[float]:
     codes = [label_code(level) for level in variable.levels]
     # Where 1 and "1" are both declared, the text is a label of its own.
     typed = {
