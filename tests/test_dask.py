@@ -205,6 +205,116 @@ def test_a_table_that_changes_after_counting_is_refused(tmp_path):
         matrix.compute()
 
 
+def test_rows_that_change_places_after_counting_are_refused(tmp_path):
+    X = runs(100)
+    X.to_pickle(tmp_path / "part")
+    found = gdask.nearest(DISTANCE, X[:3], dd.from_map(pd.read_pickle, [tmp_path / "part"]))
+    X[::-1].to_pickle(tmp_path / "part")
+    with pytest.raises(ValueError, match="another order"):
+        dask.compute(*found)
+
+
+LINE = gd.Distance(gd.Domain([gd.Real("x", 0, 1)]))
+GROUPS = pd.DataFrame({"group": range(10), "extra": range(10)})
+SHUFFLES = {
+    "shuffle": lambda frame: frame.shuffle("group"),
+    "merge": lambda frame: frame.merge(dd.from_pandas(GROUPS, npartitions=4), on="group"),
+    "set_index": lambda frame: frame.set_index("group").reset_index(),
+    "sort_values": lambda frame: frame.sort_values("group"),
+    "after a sort": lambda frame: frame.sort_values("key").shuffle("group"),
+    "array": lambda frame: frame.shuffle("group")[["x"]].to_dask_array(),
+}
+
+
+@pytest.fixture
+def stored(tmp_path):
+    rng = np.random.default_rng(0)
+    columns = {"group": rng.integers(0, 10, 200), "key": rng.permutation(200), "x": rng.random(200)}
+    columns |= {f"other{j}": rng.random(200) for j in range(8)}
+    dd.from_pandas(pd.DataFrame(columns), npartitions=4).to_parquet(tmp_path / "runs")
+    return dd.read_parquet(tmp_path / "runs")
+
+
+def assert_positions_are_those_of_compute(table):
+    in_memory = table.compute()
+    found = gdask.nearest(LINE, in_memory[:20], table, 2)
+    assert_same_neighbours(found, sorted_matrix(LINE, in_memory[:20], in_memory, 2))
+    assert_array_equal(gdask.cdist(LINE, table).compute(), LINE.cdist(in_memory))
+
+
+@pytest.mark.parametrize("name", SHUFFLES)
+def test_a_shuffled_table_is_refused_until_it_is_persisted(stored, name):
+    table = SHUFFLES[name](stored)
+    with pytest.raises(ValueError, match=r"shuffle.*table\.persist\(\)"):
+        gdask.cdist(LINE, table)
+    with pytest.raises(ValueError, match="persist"):
+        gdask.nearest(LINE, {"x": [0.5]}, table)
+    assert_positions_are_those_of_compute(table.persist())
+
+
+@pytest.mark.parametrize(
+    "plan",
+    [
+        lambda frame: frame.set_index("key"),
+        lambda frame: frame.shuffle("group").sort_values(["group", "key"]).query("x > 0.2"),
+        lambda frame: frame.shuffle("group", shuffle_method="tasks"),
+        lambda frame: frame.merge(GROUPS, on="group"),
+        lambda frame: dd.from_pandas(GROUPS, npartitions=1).merge(frame, on="group"),
+        lambda frame: frame.merge(dd.from_pandas(GROUPS, 2), on="group", broadcast=True),
+        lambda frame: dd.concat([frame, frame]).repartition(npartitions=3),
+    ],
+)
+def test_a_plan_with_one_order_stays_lazy_and_keeps_that_order(stored, plan):
+    assert_positions_are_those_of_compute(plan(stored))
+
+
+def test_columns_that_the_domain_lacks_are_not_read(stored, monkeypatch):
+    seen, encode = set(), gd.Domain.encode
+
+    def spy(domain, table):
+        if isinstance(table, pd.DataFrame) and len(table):
+            seen.update(table.columns)
+        return encode(domain, table)
+
+    monkeypatch.setattr(gd.Domain, "encode", spy)
+    gdask.cdist(LINE, stored[stored.group > 2]).compute()
+    assert seen == {"x"}
+
+
+def test_masks_and_field_names_of_dask_arrays():
+    distance = gd.Distance(gd.Domain([gd.Real("a", 0, 4), gd.Real("b", 0, 4, optional=True)]))
+    expected = distance.cdist({"a": [0, 1, 4], "b": [2, None, 3]})
+    masked = np.ma.array([[0, 2], [1, 0], [4, 3]], mask=[[0, 0], [0, 1], [0, 0]])
+    records = np.array([(2, 0), (np.nan, 1), (3, 4)], [("b", float), ("a", float)])
+    for array in (da.from_array(masked, (2, 1)), da.from_array(records, 2)):
+        assert_array_equal(gdask.cdist(distance, array).compute(), expected)
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        pd.Categorical(["low", "top", "mid", "low"], ["low", "mid", "top"], ordered=True),
+        pd.Categorical([10, 30, 20, 10]),
+        pd.to_datetime(["2024-01-01", None, "2024-03-01", "2024-01-09"]),
+        pd.to_timedelta([1, 2, None, 9], unit="s"),
+        pd.array([1, None, 7, 3], "Int64"),
+        pd.array([True, None, False, True], "boolean"),
+        ["1.5", "NA", "4.5", "2"],
+        [(64, 32), (8,), (16, 32), (64,)],
+    ],
+)
+def test_each_kind_of_column_means_what_it_does_in_memory(column):
+    X = pd.DataFrame({"c": column, "x": [0.1, 0.9, 0.4, 0.3]})
+    distance = gd.Distance(gd.infer_domain(X))
+    matrix = gdask.cdist(distance, dd.from_pandas(X, npartitions=2), X)
+    assert_array_equal(matrix.compute(), distance.cdist(X))
+
+
+def test_a_tuner_s_frame_is_read_under_its_prefix():
+    trials = pd.DataFrame({"number": [0, 1], "value": 0.5, "params_x": [0, 0.25], "state": "FAIL"})
+    assert gdask.cdist(LINE, dd.from_pandas(trials, npartitions=2)).compute()[0, 1] == 0.25
+
+
 def level_case(levels, cells, strict=True):
     distance = gd.Distance(gd.Domain([gd.Categorical("c", levels)], strict=strict))
     return distance, pd.DataFrame({"c": pd.Series(cells, dtype=object)})
@@ -286,8 +396,19 @@ def test_two_worker_processes_store_to_zarr_and_report_bad_rows(client, tmp_path
         found = gdask.nearest(DISTANCE, X[:50], cut(X, 99), 4, chunks=(20, 64))
         assert_same_neighbours(found, sorted_matrix(DISTANCE, X[:50], X, 4))
         X.loc[180, "a"] = "GELU"
-        with pytest.raises(gd.InvalidPointError, match=r"^row 180: 'a' is 'GELU'"):
+        with pytest.raises(gd.InvalidPointError, match=r"^row 180: 'a' is 'GELU'") as caught:
             gdask.cdist(DISTANCE, cut(X, 30, 170)).compute()
+        assert (caught.value.row, caught.value.column, caught.value.value) == (180, "a", "GELU")
+
+
+def test_a_shuffle_between_workers_is_refused_and_a_rechunk_is_not(client, stored):
+    with dask.config.set(scheduler="distributed"), client.as_current():
+        for name in ("shuffle", "merge"):
+            with pytest.raises(ValueError, match="persist"):
+                gdask.cdist(LINE, SHUFFLES[name](stored))
+        values = np.linspace(0, 1, 12)[:, None]
+        array = da.from_array(values, 5).rechunk(3, method="p2p")
+        assert_array_equal(gdask.cdist(LINE, array).compute(), LINE.cdist(values))
 
 
 def test_a_worker_lost_in_mid_run_changes_nothing(client, tmp_path):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,12 +14,20 @@ from uuid import uuid4
 
 import numpy as np
 
+from graphdist._runtime.arguments import as_count
 from graphdist._runtime.arrays import Floats, Indices
 from graphdist._runtime.extras import needs_extra
 from graphdist._runtime.results import result_type
-from graphdist._tables.cells import parse_number
+from graphdist._runtime.wording import Message, Row, brief
+from graphdist._tables.partitions import (
+    checksum,
+    confused_text,
+    is_dask_frame,
+    no_rows,
+    open_partitions,
+)
 from graphdist.distance import Distance
-from graphdist.domain import Categorical, InvalidPointError, Ordinal, Points
+from graphdist.domain import InvalidPointError, Points
 from graphdist.neighbors import NeighborIndex
 
 with needs_extra("dask"):
@@ -60,7 +67,8 @@ def cdist(
     distance : Distance
     X, Y : table
         A Dask DataFrame, a 2-D Dask array in column order, or anything that `Domain.encode` takes.
-        Without Y, the result is X's square matrix.
+        Without Y, the result is X's square matrix. A DataFrame whose order of rows a shuffle has
+        left open is refused: persist it first.
     chunks : int, tuple or str
         The shape of a block, in any form that ``dask.array`` takes. It does not depend on how the
         tables are partitioned, so the result can go straight to Zarr.
@@ -78,7 +86,8 @@ def cdist(
     >>> matrix[0].compute()
     array([0.  , 0.25, 1.  ])
     """
-    _check(distance, threads=threads)
+    _check_distance(distance)
+    threads = as_count(threads, "threads")
     dtype = result_type(dtype)
     x = _Table.open(distance, X)
     y = x if Y is None or Y is X else _Table.open(distance, Y)
@@ -132,17 +141,20 @@ def nearest(
     >>> dask.compute(*nearest(distance, {"x": [5]}, {"x": [0, 3, 4, 8]}, k=2))
     (array([[0.125, 0.25 ]]), array([[2, 1]]))
     """
-    _check(distance, k=k, threads=threads)
-    k = int(k)
+    _check_distance(distance)
+    k = as_count(k, "k")
+    threads = as_count(threads, "threads")
     if chunks is None:
-        most = _block_rows(distance)
-        chunks = max(1, min(_QUERY_ROWS, most, _BLOCK_BYTES // (4 * _NEIGHBOR_BYTES * k))), most
+        index_rows = _block_rows(distance)
+        rows_in_a_merge = _BLOCK_BYTES // (4 * _NEIGHBOR_BYTES * k)
+        chunks = max(1, min(_QUERY_ROWS, index_rows, rows_in_a_merge)), index_rows
     x = _Table.open(distance, X)
     q = x if Q is None or Q is X else _Table.open(distance, Q)
-    wanted = k + (Q is None)  # A row finds itself too, and is dropped at the end.
+    wanted = k + 1 if Q is None else k  # A row finds itself too, and is dropped at the end.
+    if Q is None and wanted > len(x):
+        raise ValueError(f"k is {k}, but X has {max(len(x) - 1, 0)} rows besides the query itself.")
     if wanted > len(x):
-        others = " besides the query itself" if Q is None else ""
-        raise ValueError(f"k is {k}, but X has {max(len(x) - (Q is None), 0)} rows{others}.")
+        raise ValueError(f"k is {k}, but X has {len(x)} rows.")
     query_sizes, index_sizes = _chunk_sizes(chunks, (len(q), len(x)), np.float64)
     queries, indexed = q.blocks(query_sizes), x.blocks(index_sizes)
 
@@ -175,23 +187,23 @@ def nearest(
     return output(0, "distances", np.float64), output(1, "indices", np.int64)
 
 
-def _check(distance: Distance, **counts: int) -> None:
+def _check_distance(distance: Distance) -> None:
     if not isinstance(distance, Distance):
         raise TypeError(f"distance must be a Distance, not {type(distance).__name__}.")
-    for name, count in counts.items():
-        if isinstance(count, bool) or not isinstance(count, int | np.integer):
-            raise TypeError(f"{name} must be an integer, not {count!r}.")
-        if count < 1:
-            raise ValueError(f"{name} must be at least 1, but it is {count}.")
 
 
 def _chunk_sizes(chunks: Any, shape: tuple[int, int], dtype: DTypeLike) -> Any:
     """Return the sizes of the blocks along each axis. Only an empty axis has an empty block."""
     asked = chunks if isinstance(chunks, tuple | list) else [chunks]
-    if any(isinstance(size, Real) and size != -1 and (size < 1 or size % 1) for size in asked):
+    numbers = [size for size in asked if isinstance(size, Real) and size != -1]
+    if any(size < 1 or size % 1 for size in numbers):
         raise ValueError(f"chunks must be positive integers, or -1 for a whole axis, not {chunks}.")
-    sizes = da.core.normalize_chunks(chunks, tuple(max(n, 1) for n in shape), dtype=dtype)
-    return [tuple(filter(None, axis)) if n else (0,) for axis, n in zip(sizes, shape, strict=True)]
+    never_empty = tuple(max(length, 1) for length in shape)
+    axes = da.core.normalize_chunks(chunks, never_empty, dtype=dtype)
+    sizes = []
+    for axis, length in zip(axes, shape, strict=True):
+        sizes.append(tuple(size for size in axis if size) if length else (0,))
+    return sizes
 
 
 def _name(step: str) -> str:
@@ -215,24 +227,23 @@ class _Table:
         shared = dask.delayed(distance, name=_name("distance"), traverse=False)
         if not dask.is_dask_collection(table):
             return cls(shared, distance.encode(table))
-        if isinstance(table, da.Array) and table.ndim == 2:
-            raw = table.rechunk({1: -1}).to_delayed().ravel().tolist()
-        elif getattr(table, "ndim", None) == 2 and hasattr(table, "columns"):
-            domain.encode(table._meta)  # A missing column is found before anything is read.
-            raw = table[[name for name in table.columns if str(name) in domain]].to_delayed()
-        else:
-            raise TypeError(f"Expected a Dask DataFrame or a 2-D Dask array, got {table!r:.120}.")
+        if is_dask_frame(table):
+            domain.encode(no_rows(table))  # A missing column is found before anything is read.
+        parts = open_partitions(table, domain.columns)
         # Count these very partitions: Dask may cut another query of the same files differently.
-        counts = _array("count", [(np.atleast_1d, (len, part.key)) for part in raw], raw[:1])
-        lengths = counts.compute().tolist()
-        tasks = [
-            (_encode, shared.key, part.key, start, length)
-            for part, start, length in zip(raw, accumulate([0, *lengths]), lengths, strict=False)
-            if length
-        ]
+        surveying = [(_survey, shared.key, part.key) for part in parts]
+        pairs = _array("count", surveying, [shared, parts[0]], [2] * len(parts))
+        surveys = pairs.compute().reshape(-1, 2).tolist()
+
+        tasks, lengths, start = [], [], 0
+        for part, (length, digest) in zip(parts, surveys, strict=True):
+            if length:
+                tasks.append((_encode, shared.key, part.key, start, length, digest))
+                lengths.append(length)
+            start += length
         if not tasks:
             return cls(shared, domain.encode([]))
-        return cls(shared, _array("encode", tasks, [shared, raw[0]], [*filter(None, lengths)]))
+        return cls(shared, _array("encode", tasks, [shared, parts[0]], lengths))
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -242,7 +253,8 @@ class _Table:
         spans = pairwise(accumulate(sizes, initial=0))
         if isinstance(self.rows, Points):
             return _array("points", [self.rows[start:stop] for start, stop in spans], [], sizes)
-        bounds, tasks = [0, *accumulate(self.rows.chunks[0])], []
+        bounds = [0, *accumulate(self.rows.chunks[0])]
+        tasks = []
         for start, stop in spans:
             first = bisect_right(bounds, start) - 1
             keys = [(self.rows.name, part) for part in range(first, bisect_left(bounds, stop))]
@@ -250,13 +262,13 @@ class _Table:
         return _array("points", tasks, [self.rows], sizes)
 
 
-def _array(step: str, tasks: list[Any], inputs: list[Any], sizes: Sequence[int] = ()) -> da.Array:
-    """Return a 1-D array with a chunk per task, by default of one element."""
+def _array(step: str, tasks: list[Any], inputs: list[Any], sizes: Sequence[int]) -> da.Array:
+    """Return a 1-D array with a chunk per task."""
     # One layer for all: with a `delayed` call per task, Dask's culling takes quadratic time.
     name = _name(step)
     layer = {(name, i): task for i, task in enumerate(tasks)}
     graph = HighLevelGraph.from_collections(name, layer, inputs)
-    return da.Array(graph, name, (tuple(sizes or [1] * len(tasks)),), meta=np.empty(0, np.int64))
+    return da.Array(graph, name, (tuple(sizes),), meta=np.empty(0, np.int64))
 
 
 def _cut(parts: list[Points], skip: int, count: int) -> Points:
@@ -264,43 +276,57 @@ def _cut(parts: list[Points], skip: int, count: int) -> Points:
     pieces = []
     for part in parts:
         pieces.append(part[skip : skip + count])
-        skip, count = 0, count - len(pieces[-1])
+        count -= len(pieces[-1])
+        skip = 0
     return Points.concatenate(pieces)
 
 
-def _encode(distance: Distance, partition: Any, start: int, length: int) -> Points:
+def _survey(distance: Distance, partition: Any) -> Indices:
+    """Return a partition's length, and a checksum of some of its rows in their order."""
+    return np.array([len(partition), checksum(partition, distance.domain.columns)])
+
+
+def _encode(distance: Distance, partition: Any, start: int, length: int, digest: int) -> Points:
     where = f"the partition of rows {start} to {start + length - 1}"
-    if len(partition) != length:
+    if _survey(distance, partition).tolist() != [length, digest]:
         raise ValueError(
-            f"The table changed after its rows were counted: {where} now has {len(partition)} "
-            "rows. Persist a table that is not the same each time it is computed."
+            f"The table changed after its rows were counted: {where} has other rows, or another "
+            "order. Persist a table that is not the same each time it is computed."
         )
     try:
-        points = distance.encode(partition)
+        points = distance.domain.encode(partition)
     except InvalidPointError as error:
-        message = re.sub(r"^row (\d+)", lambda row: f"row {start + int(row[1])}", str(error))
-        raise InvalidPointError(f"{message}\nThis report covers {where}.") from None
-    for name, dtype in getattr(partition, "dtypes", {}).items():
-        variable = distance.domain[str(name)]
-        if isinstance(variable, Categorical | Ordinal) and dtype == "string":
-            _refuse_ambiguous_text(variable, partition[name])
+        raise InvalidPointError(
+            _shifted(error.cause, start),
+            column=error.column,
+            value=error.value,
+            fix=Message(_shifted(error.fix, start), f"\nThis report covers {where}."),
+        ) from None
+    _refuse_confused_levels(distance, partition)
     return points
 
 
-def _refuse_ambiguous_text(variable: Categorical | Ordinal, column: Any) -> None:
-    """Dask calls str on the cells of object columns, which can make one level into another."""
-    if all(level is None or isinstance(level, str) for level in variable.levels):
-        return
-    read = partial(variable.index.read, unseen={})
-    for text in column.dropna().unique():
-        value = {"True": True, "False": False}.get(text, parse_number(text))
-        if value is None or value != value or str(value) not in (text, f"{text}.0"):
+def _shifted(message: Message, start: int) -> Message:
+    """Return a message about a partition, with its rows numbered as in the whole table."""
+    parts = []
+    for part in message.parts:
+        parts.append(Row(start + part.position) if isinstance(part, Row) else part)
+    return Message(*parts)
+
+
+def _refuse_confused_levels(distance: Distance, partition: Any) -> None:
+    for variable in distance.domain.variables:
+        if not variable.levels:
             continue
-        if read(value) != read(text):
+        text = confused_text(partition, variable.name, variable.index)
+        if text is not None:
             raise InvalidPointError(
-                f"{variable.name!r} holds the text {text!r}, which may have been the different "
-                f"level {text} before Dask turned the column into strings. Build the DataFrame "
-                'under dask.config.set({"dataframe.convert-string": False}), with dtype object.'
+                f"{brief(variable.name)} holds the text {brief(text)}, which may have been the "
+                f"different level {text} before Dask turned the column into strings.",
+                column=variable.name,
+                value=text,
+                fix='Build the DataFrame under dask.config.set({"dataframe.convert-string": '
+                "False}), with dtype object.",
             )
 
 
