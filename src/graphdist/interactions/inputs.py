@@ -1,79 +1,151 @@
-"""Read users' tables: their names, their labels and their numbers."""
+"""Turn users' tables into what the method takes: matrices of finite numbers, and rows of labels."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from itertools import pairwise
+from typing import Any, NoReturn, Self
 
-import narwhals as nw
 import numpy as np
-from narwhals.dependencies import get_pandas, is_into_dataframe
-from sklearn.utils import check_array
+from scipy.sparse import issparse
+from sklearn.utils import check_array, column_or_1d
 
 from graphdist._runtime.arrays import Floats
+from graphdist._runtime.errors import InvalidPointError
+from graphdist._runtime.wording import Row, brief
+from graphdist._tables.cells import is_empty, plain
+from graphdist._tables.columns import Column
+from graphdist._tables.frames import open_table
+from graphdist._tables.matrices import has_named_columns, is_plain_numbers, row_index
+from graphdist._tables.sources import read_column
 
 
-def _given_names(labels: Iterable[Any]) -> tuple[str, ...] | None:
-    labels = list(labels)
-    # pandas numbers an unnamed axis from 0, and again from 0 after a concat.
-    numbered = all(
-        isinstance(label, int) and label in (0, i and labels[i - 1] + 1)
-        for i, label in enumerate(labels)
-    )
-    return None if numbered else tuple(map(str, labels))
+def _given_names(keys: Sequence[str] | None) -> tuple[str, ...] | None:
+    """Return an axis's keys, unless they just count: from 0, and again from 0 after a concat."""
+    if keys is None:
+        return None
+    for before, key in pairwise(["-1", *keys]):
+        if key not in ("0", str(int(before) + 1)):
+            return tuple(keys)
+    return None
+
+
+def column_keys(table: Any) -> list[str] | None:
+    """Return what a table calls its columns, repeats and mere numbers included."""
+    if not has_named_columns(table):
+        return None
+    opened = open_table(table)
+    repeats = opened.repeats()
+    return [repeats.get(name, name) for name in opened.names]
 
 
 def column_names(table: Any) -> tuple[str, ...] | None:
-    return _given_names(table.columns) if hasattr(table, "columns") else None
+    return _given_names(column_keys(table))
 
 
 def row_names(table: Any) -> tuple[str, ...] | None:
-    return _given_names(table.index) if hasattr(table, "iloc") else None
+    index = row_index(table)
+    return None if index is None else _given_names([str(key) for key in index])
 
 
 def label_rows(table: Any, missing: Collection[str]) -> list[list[str | None]]:
     """Return a table's labels as text, with None for each that is missing."""
-    if hasattr(table, "iloc"):
-        table = table.to_numpy(dtype=object, na_value=None)
-    elif is_into_dataframe(table):
-        table = nw.from_native(table).rows()
-    blank = {"", *(str(x).strip() for x in ([missing] if isinstance(missing, str) else missing))}
-    absent = getattr(get_pandas(), "NA", None)  # It refuses to say whether it equals itself.
+    if has_named_columns(table):
+        opened = open_table(table)
+        columns = opened.read().values()
+        table = [[column.cell(row) for column in columns] for row in range(len(opened))]
+    if isinstance(missing, str):
+        missing = [missing]
+    placeholders = {_label(word) for word in missing}
     rows = []
     for row in table:
         if isinstance(row, str) or not isinstance(row, Iterable):
             raise ValueError(
-                f"Labels must form a table, but one row is just {row!r}. If it is a whole lineage, "
-                'split it first, as with .str.split(";").'
+                f"Labels must form a table, but one row is just {brief(row)}. If it is a whole "
+                'lineage, split it first, as with .str.split(";").'
             )
-        texts = ("" if x is None or x is absent or x != x else str(x).strip() for x in row)
-        rows.append([None if text in blank else text for text in texts])
+        labels = map(_label, row)
+        rows.append([None if label in placeholders else label for label in labels])
     return rows
+
+
+def _label(cell: Any) -> str | None:
+    label = plain(cell)
+    if is_empty(label):
+        return None
+    if isinstance(label, float) and label.is_integer():  # pandas' integers beside a gap.
+        label = int(label)
+    return str(label).strip()
 
 
 def as_matrix(table: Any, what: str, min_samples: int = 2) -> Floats:
     """Return a table's numbers, or say where one is missing."""
-    try:
-        values: Floats = check_array(
-            table, dtype=np.float64, ensure_all_finite=False, ensure_min_samples=min_samples
-        )
-    except (TypeError, ValueError) as error:
-        kinds = nw.from_native(table).schema if is_into_dataframe(table) else {}
-        if other := [
-            n for n, kind in kinds.items() if not kind.is_numeric() and kind != nw.Boolean
-        ]:
-            raise ValueError(
-                f"{what} has columns that are not numbers: {other[:5]}. Sample names belong in "
-                "the index, as with read_csv(..., index_col=0); drop or encode anything else."
-            ) from error
-        raise
-    if not (finite := np.isfinite(values)).all():
-        row, column = np.argwhere(~finite)[0].tolist()
+    # scikit-learn words what is wrong with a sparse matrix or with an array's shape.
+    if is_plain_numbers(table) or issparse(table):
+        numbers = table
+    else:
+        numbers = _read_numbers(open_table(table).read(), what)
+    values: Floats = check_array(
+        numbers, dtype=np.float64, ensure_all_finite=False, ensure_min_samples=min_samples
+    )
+    gaps = ~np.isfinite(values)
+    if gaps.any():
+        row, at = np.argwhere(gaps)[0].tolist()
         names = column_names(table)
-        raise ValueError(
-            f"{what} holds NaN or infinity in {finite.size - finite.sum()} of its cells, first in "
-            f"row {row}, column {names[column] if names else column!r}. Impute them or drop them."
+        raise InvalidPointError(
+            f"{what} holds NaN or infinity in {gaps.sum()} of its cells, first in ",
+            Row(row),
+            f", column {brief(names[at] if names else at)}.",
+            column=names[at] if names else None,
+            fix="Impute them or drop them.",
         )
     return values
+
+
+def as_vector(source: Any, what: str) -> Floats:
+    """Return the finite numbers of a column, or of a table of one column."""
+    if is_plain_numbers(source):
+        numbers = source
+    elif has_named_columns(source) or np.asarray(source).ndim != 1:
+        numbers = as_matrix(source, what, min_samples=1)
+    else:
+        numbers = _read_numbers({what: read_column(source)}, what)[:, 0]
+    values = check_array(numbers, dtype=np.float64, ensure_2d=False, input_name=what)
+    vector: Floats = column_or_1d(values, warn=True)
+    return vector
+
+
+def _read_numbers(columns: Mapping[str, Column], what: str) -> Floats:
+    numbers = {name: column.numbers() for name, column in columns.items()}
+    others = [name for name in columns if _first_word(columns[name], numbers[name]) is not None]
+    if others:
+        cell = _first_word(columns[others[0]], numbers[others[0]])
+        _refuse_columns(what, others, cell)
+    return np.array(list(numbers.values())).T
+
+
+def _first_word(column: Column, numbers: Floats) -> object:
+    """Return the first cell that is no number at all, or None. Infinity is reported later."""
+    for row in np.flatnonzero(np.isinf(numbers)).tolist():
+        cell = column.cell(row)
+        if not isinstance(cell, float):
+            return cell
+    return None
+
+
+def _refuse_columns(what: str, names: list[str], cell: object) -> NoReturn:
+    cause = f"{what} has columns that are not numbers: {names[:5]}."
+    if not isinstance(cell, str):
+        # scikit-learn expects this type and these words of its estimators.
+        raise TypeError(
+            f"{cause} Each cell of the argument must be a string or a number, not {brief(cell)}."
+        )
+    raise InvalidPointError(
+        cause,
+        column=names[0],
+        value=cell,
+        fix="Sample names belong in the index, as with read_csv(..., index_col=0); drop or encode "
+        "anything else.",
+    )
 
 
 @dataclass(frozen=True, eq=False)

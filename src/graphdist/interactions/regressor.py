@@ -11,6 +11,7 @@ from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from graphdist._runtime.arrays import Floats
+from graphdist._runtime.wording import brief
 from graphdist.interactions.compression import COMPRESSIONS
 from graphdist.interactions.criteria import CRITERIA
 from graphdist.interactions.hierarchy import Hierarchy
@@ -165,7 +166,7 @@ class InteractionRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
         Parameters
         ----------
-        X : array-like or DataFrame, or a pair (G, M) of them
+        X : table, or a pair (G, M) of them
             G's columns and then M's. Where both a table and a tree have names, any order will do.
         y : array-like of shape (n_samples,)
             Rows are never reordered: pandas indexes that disagree are refused.
@@ -176,8 +177,10 @@ class InteractionRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         check_magnitude(response, "y", 120)
         trees = self.tree_g, self.tree_m
         self._columns = locate_views(X, values.shape[1], trees)
-        validate_data(self, values if is_pair(X) else X, skip_check_array=True)
+        validate_data(self, values, skip_check_array=True)
         names = joined_names(X)
+        if None not in names and not is_pair(X):
+            self.feature_names_in_ = np.array(names, dtype=object)
         # Only names that the user gave can be looked for in a later table.
         self._trees = [
             _with_names(tree, [names[j] for j in columns])
@@ -257,8 +260,9 @@ class InteractionRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
                     f"got {type(tree).__name__}."
                 )
         for name, choices in CHOICES.items():
-            if (value := getattr(self, name)) not in choices:
-                raise ValueError(f"{name} must be one of {choices}; got {value!r}.")
+            value = getattr(self, name)
+            if value not in choices:
+                raise ValueError(f"{name} must be one of {choices}; got {brief(value)}.")
         check_thresholds(target_mse=self.target_mse, tol=self.tol)
         lattice = Lattice(self.tree_g.n_groups, self.tree_m.n_groups)
         check_candidates(self.tree_g.n_groups[-1], self.tree_m.n_groups[-1])

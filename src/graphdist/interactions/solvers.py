@@ -7,10 +7,11 @@ from numbers import Integral, Real
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils import check_array, check_consistent_length, check_scalar, column_or_1d
+from sklearn.utils import check_consistent_length, check_scalar
 
 from graphdist._runtime.arrays import Floats
 from graphdist.interactions.active_set import ActiveSet, ProductDesign, Projection
+from graphdist.interactions.inputs import as_matrix, as_vector
 
 EXACT_FIT = 1e-20  # Below this share of y's sum of squares, a residual is rounding.
 MAX_CANDIDATES = 200_000_000
@@ -266,17 +267,18 @@ def interaction_path(
         raise ValueError(f"solver must be one of {', '.join(SOLVERS)}; got {solver!r}.")
     check_scalar(max_terms, "max_terms", Integral, min_val=0)
     check_thresholds(target_mse=target_mse, tol=tol)
-    a = check_array(left, dtype=np.float64, input_name="left")
-    b = check_array(right, dtype=np.float64, input_name="right")
-    response = column_or_1d(check_array(y, dtype=np.float64, ensure_2d=False, input_name="y"))
-    check_consistent_length(a, b, response, covariates)
+    a = as_matrix(left, "left", min_samples=1)
+    b = as_matrix(right, "right", min_samples=1)
+    response = as_vector(y, "y")
+    check_consistent_length(a, b, response)
     check_candidates(a.shape[1], b.shape[1])
     check_magnitude(a, "left", 60)
     check_magnitude(b, "right", 60)
     check_magnitude(response, "y", 120)
     fixed = np.ones((len(a), 1))
     if covariates is not None:
-        extra = check_array(covariates, dtype=np.float64, input_name="covariates")
+        extra = as_matrix(covariates, "covariates", min_samples=1)
+        check_consistent_length(a, extra)
         check_magnitude(extra, "covariates", 120)
         fixed = np.hstack([fixed, extra - extra.mean(axis=0)])
     design = ProductDesign(a, b)

@@ -5,26 +5,34 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_array, column_or_1d
 
 from graphdist._runtime.arrays import Floats, Indices
+from graphdist._runtime.wording import brief
+from graphdist._tables.frames import open_table
+from graphdist._tables.matrices import is_plain_numbers, is_whole_table, row_index
 from graphdist.interactions.hierarchy import Hierarchy
-from graphdist.interactions.inputs import as_matrix, column_names
+from graphdist.interactions.inputs import as_matrix, as_vector, column_keys, column_names
 
 
 def is_pair(X: Any) -> bool:
-    return isinstance(X, tuple | list) and len(X) == 2 and all(np.ndim(view) == 2 for view in X)
+    return isinstance(X, tuple | list) and len(X) == 2 and all(map(is_whole_table, X))
 
 
-def _check_same_samples(**tables: Any) -> None:
-    (a, first), (b, second) = tables.items()
-    for row, (in_a, in_b) in enumerate(zip(first.index, second.index, strict=True)):
+def _check_same_samples(a: str, index_a: Any, b: str, index_b: Any) -> None:
+    for row, (in_a, in_b) in enumerate(zip(index_a, index_b, strict=True)):
         if str(in_a) != str(in_b):
             raise ValueError(
-                f"{a} and {b} list different samples: row {row} is {in_a!r} in {a} and {in_b!r} in "
-                f"{b}. Align them, as with {b}.loc[{a}.index], or pass {b}.to_numpy() if the rows "
-                "are already in the same order."
+                f"{a} and {b} list different samples: row {row} is {brief(in_a)} in {a} and "
+                f"{brief(in_b)} in {b}. Align them, as with {b}.loc[{a}.index], or pass "
+                f"{b}.to_numpy() if the rows are already in the same order."
             )
+
+
+def _are_comparable(index_a: Any, index_b: Any) -> bool:
+    """Row numbers on one side and sample names on the other cannot contradict each other."""
+    if (index_a.dtype.kind in "iu") == (index_b.dtype.kind in "iu"):
+        return True
+    return not set(map(str, index_a)).isdisjoint(map(str, index_b))
 
 
 def join_views(X: Any, min_samples: int) -> Floats:
@@ -34,8 +42,9 @@ def join_views(X: Any, min_samples: int) -> Floats:
     g, m = as_matrix(X[0], "G", min_samples), as_matrix(X[1], "M", min_samples)
     if len(g) != len(m):
         raise ValueError(f"G has {len(g)} rows and M has {len(m)}; both need one row per sample.")
-    if all(hasattr(view, "iloc") for view in X):
-        _check_same_samples(G=X[0], M=X[1])
+    index_g, index_m = map(row_index, X)
+    if index_g is not None and index_m is not None:
+        _check_same_samples("G", index_g, "M", index_m)
     return np.hstack([g, m])
 
 
@@ -43,25 +52,27 @@ def as_response(y: Any, X: Any, n_samples: int) -> Floats:
     """Return the numbers of y, once sure that they are for the rows of X."""
     if y is None:
         raise ValueError("This model requires y to be passed, but the target y is None.")
-    values = check_array(y, dtype=np.float64, ensure_2d=False, input_name="y")
-    response: Floats = column_or_1d(values, warn=True)
+    response = as_vector(y, "y")
     if len(response) != n_samples:
         raise ValueError(f"X has {n_samples} rows and y has {len(response)}; they must match.")
-    for name, table in zip("GM", X, strict=True) if is_pair(X) else [("X", X)]:
-        if hasattr(table, "iloc") and hasattr(y, "iloc"):
-            # Row numbers on one side and sample names on the other cannot contradict each other.
-            alike = (table.index.dtype.kind in "iu") == (y.index.dtype.kind in "iu")
-            if alike or not set(map(str, table.index)).isdisjoint(map(str, y.index)):
-                _check_same_samples(**{name: table}, y=y)
+    tables = {"G": X[0], "M": X[1]} if is_pair(X) else {"X": X}
+    index_y = row_index(y)
+    for name, table in tables.items():
+        index = row_index(table)
+        if index is not None and index_y is not None and _are_comparable(index, index_y):
+            _check_same_samples(name, index, "y", index_y)
     return response
 
 
 def _follow_numbers(table: Any, columns: Indices, tree: Hierarchy) -> Indices:
     """Reorder a frame's columns 0, 1, 2... for a tree that lists those numbers in another order."""
-    if not hasattr(table, "columns") or tree.names is None:
+    keys = column_keys(table)
+    if keys is None or tree.names is None:
         return columns
-    places = dict(zip(map(str, np.asarray(table.columns)[columns]), columns, strict=True))
-    return np.array([places[n] for n in tree.names]) if set(places) == set(tree.names) else columns
+    places = {keys[column]: column for column in columns}
+    if set(places) != set(tree.names):
+        return columns
+    return np.array([places[name] for name in tree.names])
 
 
 def match_columns(
@@ -97,7 +108,8 @@ def match_columns(
                 f"{absent[:5]}. Build the tree from the same variables as the table."
             )
         found[key] = [free.pop(name) for name in tree.names or ()]
-    return [np.array(columns or list(free.values()), dtype=np.intp) for columns in found.values()]
+    rest = list(free.values())  # A tree without names takes the columns that the other left.
+    return [np.array(columns or rest, dtype=np.intp) for columns in found.values()]
 
 
 def locate_views(
@@ -109,7 +121,7 @@ def locate_views(
     """
     if not is_pair(X):
         return match_columns(X, n_columns, {"tree_g": trees[0], "tree_m": trees[1]}, usual)
-    width = np.shape(X[0])[1]
+    width = _width(X[0])
     ranks = [np.argsort(np.argsort(columns)) for columns in usual or ()]
     (g,) = match_columns(X[0], width, {"tree_g": trees[0]}, ranks[:1])
     (m,) = match_columns(X[1], n_columns - width, {"tree_m": trees[1]}, ranks[1:])
@@ -119,4 +131,13 @@ def locate_views(
 def joined_names(X: Any) -> list[str | None]:
     """Return the name of each column of ``join_views(X)``, or None where it has none."""
     tables = X if is_pair(X) else [X]
-    return [name for t in tables for name in column_names(t) or [None] * np.asarray(t).shape[1]]
+    names: list[str | None] = []
+    for table in tables:
+        names += column_names(table) or [None] * _width(table)
+    return names
+
+
+def _width(table: Any) -> int:
+    if is_plain_numbers(table):  # Opening it would make up a name for each of many columns.
+        return int(table.shape[1])
+    return len(open_table(table).names)
