@@ -8,6 +8,8 @@ from itertools import combinations
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from example_domains import paper_domain
 from matplotlib.colors import to_rgba
@@ -252,3 +254,65 @@ def test_bad_arguments_are_named_and_leave_no_figure(call, error, message):
     with pytest.raises(error, match=message):
         call()
     assert not plt.get_fignums()
+
+
+FOUR = {"a": [0, 0.2, 0.9, 1], "b": [0, 1, 0.3, 1]}
+
+
+@pytest.mark.parametrize(
+    "target",
+    [
+        np.ma.array([1, 5, 2, 4], mask=[0, 1, 0, 0]),
+        pd.array([1, None, 2, 4], "Int64"),
+        pl.Series([1, None, 2, 4]),
+        pa.array([1, None, 2, 4]),
+        ["1", "NA", "2", "4"],
+        [1, gd.EXC, 2, 4],
+    ],
+)
+def test_map_reads_numbers_and_gaps_from_any_column(target):
+    dots, crosses = plots.map2d(PLANE, FOUR, target).collections
+    assert dots.get_array().tolist() == [1, 2, 4]
+    assert len(crosses.get_offsets()) == 1
+
+
+GRADES = pd.Categorical(["top", "poor", None, "fair"], ["poor", "fair", "top"], ordered=True)
+
+
+@pytest.mark.parametrize(
+    ("target", "key"),
+    [
+        (GRADES, ["poor", "fair", "top", "no value"]),
+        (pa.array(GRADES), ["poor", "fair", "top", "no value"]),
+        (pd.Categorical([10, 9, 10, 100]), ["9", "10", "100"]),
+        (["3.1", "3.10", "3.9", "3.1"], ["3.1", "3.10", "3.9"]),
+        (np.ma.array(["x", "y", "z", "x"], mask=[0, 0, 1, 0]), ["x", "y", "no value"]),
+        (["x", "", "y", "x"], ["x", "y", "no value"]),
+    ],
+)
+def test_map_keeps_classes_apart_and_in_order(target, key):
+    assert words(plots.map2d(PLANE, FOUR, target).get_legend().get_texts()) == key
+
+
+@pytest.mark.parametrize("form", [list, pd.to_datetime])
+def test_map_shows_dates_as_dates(form):
+    days = form(["2021-01-01", "2022-06-01", "2025-01-01", "2027-01-01"])
+    dots = drawn(plots.map2d(PLANE, FOUR, days)).collections[0]
+    assert {"2022", "2026"} <= set(words(dots.colorbar.ax.get_yticklabels()))
+
+
+def test_map_finds_a_named_column_of_a_bare_array():
+    ax = plots.map2d(PLANE, np.column_stack(list(FOUR.values())), "b")
+    assert ax.collections[0].get_array().tolist() == FOUR["b"]
+    with pytest.raises(ValueError, match="no column 'loss'"):
+        plots.map2d(PLANE, [{"a": 0, "b": 0}], "loss")
+
+
+def test_an_unknown_cell_is_drawn_as_such_and_makes_no_subproblem():
+    domain = gd.Domain([gd.Real("a", 0, 1), gd.Real("b", 0, 1, optional=True, unknown=0.5)])
+    distance, rows = gd.Distance(domain), [{"a": 0, "b": 1}, {"a": 0}, {"a": 1, "b": 0}]
+    assert plots.heatmap(distance, rows).get_title() == "3 rows in 1 subproblem"
+    ax = plots.explain(distance, rows[0], rows[1])
+    assert words(ax.texts) == ["1 → unknown"]
+    assert words(ax.get_legend().get_texts()) == ["unknown in one"]
+    assert "θ" not in "".join(words(plots.weights(distance).texts))

@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 from matplotlib.axes import Axes
 
 from graphdist._runtime.arguments import as_count
-from graphdist._runtime.drawing import BLUE, ORANGE, PLAIN, axes, short
+from graphdist._runtime.drawing import BLUE, GREY, ORANGE, PLAIN, axes, short
 from graphdist._runtime.wording import counted
 from graphdist.distance import terms_of
 from graphdist.domain import EXC
-from graphdist.plots._inputs import distance_of
+from graphdist.plots._inputs import cell_text, distance_of, is_unknown
 from graphdist.plots._legends import ROLE_COLORS, color_key
 
-_BOTH, _ONE = "included in both points", "excluded from one"
+_BOTH, _ONE, _UNKNOWN = "included in both points", "excluded from one", "unknown in one"
 
 
 class _Bar(NamedTuple):
@@ -24,7 +24,7 @@ class _Bar(NamedTuple):
 
 
 def explain(distance: Any, x: Any, y: Any, *, max_bars: int = 25, ax: Axes | None = None) -> Axes:
-    """Draw what makes up the distance between two points: each variable's term and two values.
+    """Draw what makes up the distance between two points: each column's term and two values.
 
     Parameters
     ----------
@@ -51,12 +51,18 @@ def explain(distance: Any, x: Any, y: Any, *, max_bars: int = 25, ax: Axes | Non
     bars = []
     for name, term in terms.items():
         if term > 0:
-            values = first[name], second[name]
-            kind = _ONE if EXC in values else _BOTH
-            bars.append(_Bar(name, term, " → ".join(short(value, 20) for value in values), kind))
-    ax = _draw(ax, bars, max_bars, {_BOTH: BLUE, _ONE: ORANGE}, "term")
+            cells = first[name], second[name]
+            note = " → ".join(cell_text(cell, 20) for cell in cells)
+            bars.append(_Bar(name, term, note, _kind(cells)))
+    ax = _draw(ax, bars, max_bars, {_BOTH: BLUE, _ONE: ORANGE, _UNKNOWN: GREY}, "term")
     ax.set_title(f"Distance {distance(x, y):.4g} (p = {distance.p:g})")
     return ax
+
+
+def _kind(cells: tuple[Any, Any]) -> str:
+    if EXC in cells:
+        return _ONE
+    return _UNKNOWN if any(map(is_unknown, cells)) else _BOTH
 
 
 def weights(distance: Any, *, max_bars: int = 40, ax: Axes | None = None) -> Axes:
@@ -80,8 +86,12 @@ def weights(distance: Any, *, max_bars: int = 40, ax: Axes | None = None) -> Axe
     ['b', 'a']
     """
     distance = distance_of(distance)
-    roles, bars = distance.domain.roles, []
+    roles = distance.domain.roles
     excludable = {term.axis.name for term in terms_of(distance) if term.axis.group is not None}
+    for variable in distance.domain:
+        if variable.unknown is not None and variable.when is None:  # Empty is not excluded.
+            excludable.discard(variable.name)
+    bars = []
     for name, weight in distance.weights.items():
         theta = f"  (θ = {distance.theta[name]:.3g})" if name in excludable else ""
         bars.append(_Bar(name, weight, f"{weight:.3g}{theta}", roles[name]))

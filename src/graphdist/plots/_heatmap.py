@@ -1,5 +1,6 @@
 """Draw a distance matrix, with its rows in order of subproblem."""
 
+import math
 from itertools import compress, pairwise
 from typing import Any
 
@@ -14,7 +15,7 @@ from graphdist._runtime.arrays import Indices, Mask
 from graphdist._runtime.drawing import GREY, PLAIN, axes, short
 from graphdist._runtime.wording import counted
 from graphdist.domain import Points
-from graphdist.plots._inputs import distance_of, rows_shown, sample_rows
+from graphdist.plots._inputs import cell_text, distance_of, rows_shown, sample_rows
 
 _LABELLED_SHARE = 0.04  # A block with fewer of the rows has no room for a label.
 _LINE_SHARE = 0.03
@@ -82,7 +83,7 @@ def _arrange(points: Points, matrix: NDArray[Any]) -> tuple[Indices, Mask]:
     tree = linkage(squareform(matrix, checks=False), "average")
     place = np.argsort(leaves_list(tree))
     # Sorting first by the patterns that most variables share keeps a branch's subproblems together.
-    patterns, shared = np.unique(~np.isnan(points.coordinates.T), axis=0, return_counts=True)
+    patterns, shared = np.unique(~points.excluded.T, axis=0, return_counts=True)
     keys = patterns[np.lexsort((patterns.sum(axis=1), shared))]
     order = np.lexsort((place, *keys))
     # lexsort's last key is its first. A grouping changes wherever a coarser one does.
@@ -103,14 +104,14 @@ def _blocks(changes: Mask) -> list[tuple[int, int]]:
 
 def _describe(points: Points, blocks: list[Indices]) -> list[str]:
     """Name each block by the values that decide it, or else by its size."""
-    domain, excluded = points.domain, np.isnan(points.coordinates)
+    domain, excluded = points.domain, points.excluded
     varying = np.flatnonzero(excluded.any(axis=0) & ~excluded.all(axis=0))
     deciding = {parent for at in varying for parent in domain.parents(domain.names[at])}
-    columns, names = domain.decode(points), []
+    names = []
     for rows in blocks:
         constant = np.ptp(points.coordinates[rows], axis=0) == 0  # NaN is not.
         facts = [
-            short(f"{name}={short(columns[name][rows[0]])}", _LONGEST_LINE)
+            short(f"{name}={_value_text(points[rows[:1]], name)}", _LONGEST_LINE)
             for name in compress(domain.names, constant)
             if name in deciding
         ]
@@ -128,3 +129,15 @@ def _describe(points: Points, blocks: list[Indices]) -> list[str]:
         else:
             names.append(size)
     return names
+
+
+def _value_text(point: Points, name: str) -> str:
+    """Return one variable's value, also if it is only a part of a column."""
+    cells = point.domain.extend(point)
+    if name in cells:
+        return cell_text(cells[name])
+    variable = point.domain[name]
+    coordinate = float(point.coordinates[0, point.domain.names.index(name)])
+    if not variable.is_numeric and coordinate >= len(variable.levels):
+        return "other"
+    return cell_text(math.exp(coordinate) if variable.log else variable.cell(coordinate, {}))

@@ -1,11 +1,13 @@
 """Check what a picture is asked to show, and thin out what is too much to draw."""
 
+import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from graphdist._runtime.arguments import as_count
+from graphdist._runtime.drawing import short
 from graphdist._runtime.wording import counted
 from graphdist.distance import Distance
 
@@ -33,3 +35,12 @@ def sample_rows(count: int, max_rows: int) -> NDArray[np.int64]:
 
 def rows_shown(shown: int, count: int) -> str:
     return f"{shown:,} random rows of {count:,}" if shown < count else counted(count, "row")
+
+
+def is_unknown(cell: object) -> bool:
+    """Say whether a cell from `Domain.extend` is empty without being excluded."""
+    return isinstance(cell, float) and math.isnan(cell)
+
+
+def cell_text(cell: object, limit: int = 48) -> str:
+    return "unknown" if is_unknown(cell) else short(cell, limit)

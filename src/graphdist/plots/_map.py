@@ -1,5 +1,6 @@
 """Draw a table as a map, coloured by a target."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -7,14 +8,18 @@ from matplotlib import colormaps
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from matplotlib.lines import Line2D
 
 from graphdist._runtime.arrays import Floats
 from graphdist._runtime.drawing import BLUE, GREY, PLAIN, axes, short
-from graphdist._tables.cells import is_empty
+from graphdist._runtime.errors import InvalidPointError
+from graphdist._runtime.wording import brief, suggestion
 from graphdist._tables.columns import Column, LabelColumn, NumberColumn
-from graphdist._tables.frames import read_columns
+from graphdist._tables.frames import open_table
+from graphdist._tables.levels import level_key
 from graphdist._tables.sources import read_column
+from graphdist.domain import Domain
 from graphdist.plots._inputs import distance_of, rows_shown, sample_rows
 from graphdist.plots._legends import legend
 from graphdist.plots._scaling import embed
@@ -39,8 +44,8 @@ def map2d(
         An infinite distance is drawn as twice the largest finite one, as the title then says.
     X : table
     target : array or str, optional
-        A value per row, or the name of a column of X. Numbers get a colour scale; text and
-        booleans get a legend. A missing or infinite value is a grey cross.
+        A value per row, or the name of a column of X. Numbers and times get a colour scale;
+        words, categories and booleans get a legend. A missing or infinite value is a grey cross.
     label : str, optional
         What to call the target. The default is its name, if it has one.
     max_rows : int
@@ -59,42 +64,22 @@ def map2d(
     distance = distance_of(distance)
     points = distance.encode(X)
     rows = sample_rows(len(points), max_rows)
-    column = None if target is None else _read_target(X, target)
-    name = target if isinstance(target, str) else getattr(target, "name", None)
+    column = None if target is None else _read_target(distance.domain, X, target)
     if column is not None and len(column) != len(points):
         raise ValueError(f"target has {len(column)} values, but X has {len(points)} rows.")
-    label = short((name or "") if label is None else label)
+    if label is None:
+        label = target if isinstance(target, str) else getattr(target, "name", None)
+    label = short(label or "")
     places, capped = embed(distance, points[rows])
 
     ax = axes(ax, 6.4, 4.8)
     size = float(np.clip(12_000 / len(rows), 3, 40))
-    entries: list[tuple[str, Artist]] = []
-    known = np.ones(len(rows), bool)
     if column is None:
         ax.scatter(places[:, 0], places[:, 1], s=size, color=BLUE, linewidths=0)
     elif isinstance(column, NumberColumn):
-        values = column.values[rows]
-        known = np.isfinite(values)
-        dots = ax.scatter(places[known, 0], places[known, 1], s=size, c=values[known], linewidths=0)
-        bar = ax.figure.colorbar(dots, cax=ax.inset_axes((1.03, 0, 0.035, 1)))
-        bar.set_label(label, **PLAIN)
-        label = ""
+        _draw_numbers(ax, places, column.take(rows), size, label)
     else:
-        known = column.codes[rows] >= 0
-        entries = _draw_classes(ax, places, LabelColumn(column.codes[rows], column.labels), size)
-    if not known.all():
-        ax.scatter(
-            places[~known, 0], places[~known, 1], s=size, c=GREY, marker="x", lw=0.7, zorder=0.9
-        )
-        crosses = Line2D([], [], color=GREY, marker="x", linestyle="")
-        entries.append(
-            ("no finite value" if isinstance(column, NumberColumn) else "no value", crosses)
-        )
-    if entries:
-        beside = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
-        under = {"loc": "upper right", "bbox_to_anchor": (1.1, -0.06)}
-        where = under if isinstance(column, NumberColumn) else beside
-        legend(ax, entries, title=label, **where)
+        _draw_classes(ax, places, column.take(rows), size, label)
     ax.set_aspect("equal", adjustable="datalim")
     ax.set(xlabel="first coordinate", ylabel="second coordinate")
     title = rows_shown(len(rows), len(points))
@@ -104,34 +89,93 @@ def map2d(
     return ax
 
 
-def _read_target(X: Any, target: Any) -> Column:
+def _read_target(domain: Domain, X: Any, target: Any) -> Column:
     """Return numbers as a `NumberColumn`, and classes as a `LabelColumn`."""
-    column = read_columns(X, [target])[target] if isinstance(target, str) else read_column(target)
+    if isinstance(target, str):
+        table = open_table(X, domain.columns)
+        if target not in table:
+            hint = suggestion(target, table.names)
+            raise InvalidPointError(f"X has no column {brief(target)}.{hint}", column=target)
+        column = table.read([target])[target]
+    else:
+        column = read_column(target)
     if isinstance(column, NumberColumn):
         return column.factorize() if column.kind == "boolean" else column
-    numbers = [np.nan if is_empty(label) else label for label in column.labels]
-    if all(type(number) in (int, float) for number in numbers):
-        return NumberColumn(np.array([*numbers, np.nan], np.float64)[column.codes], "real")
-    return column
+    return _as_numbers(column) or column
 
 
-def _draw_classes(
-    ax: Axes, places: Floats, column: LabelColumn, size: float
-) -> list[tuple[str, Artist]]:
-    """Draw the commonest classes in colour and the others in grey, and return the legend."""
-    known = column.codes >= 0
+def _as_numbers(column: LabelColumn) -> NumberColumn | None:
+    """Return labels as numbers, if each is a number of its own or empty, as a file's would be."""
+    if column.categorical or bool in map(type, column.labels):
+        return None
+    quantities = column.quantities()
+    for label, number in zip(column.labels, quantities.numbers, strict=True):
+        if np.isinf(number) and not isinstance(label, float):
+            return None
+    finite = quantities.numbers[np.isfinite(quantities.numbers)]
+    if len(np.unique(finite)) < len(finite):  # The versions 3.1 and 3.10 are two classes.
+        return None
+    units = {column.unit, *quantities.units.values()}
+    if "datetime" in units:
+        return NumberColumn(column.numbers(), "datetime")
+    return NumberColumn(column.numbers(), "timedelta" if "timedelta" in units else "real")
+
+
+def _draw_numbers(ax: Axes, places: Floats, column: NumberColumn, size: float, label: str) -> None:
+    known = np.isfinite(column.values)
+    values = column.values[known]
+    if column.unit == "datetime":
+        moments = (values * 1e6).astype("datetime64[us]")
+        values = date2num(moments)  # type: ignore[no-untyped-call]
+    dots = ax.scatter(places[known, 0], places[known, 1], s=size, c=values, linewidths=0)
+    bar = ax.figure.colorbar(dots, cax=ax.inset_axes((1.03, 0, 0.035, 1)))
+    if column.unit == "datetime":
+        bar.locator = AutoDateLocator()  # type: ignore[no-untyped-call]
+        bar.formatter = ConciseDateFormatter(bar.locator)  # type: ignore[no-untyped-call]
+    elif column.unit == "timedelta":
+        label = f"{label} (seconds)".strip()
+    bar.set_label(label, **PLAIN)
+    if not known.all():
+        crosses = _draw_crosses(ax, places[~known], size)
+        legend(ax, [("no finite value", crosses)], loc="upper right", bbox_to_anchor=(1.1, -0.06))
+
+
+def _draw_classes(ax: Axes, places: Floats, column: LabelColumn, size: float, label: str) -> None:
+    """Draw the commonest classes in colour, and the others in grey."""
+    known = ~column.empty()
     codes, counts = np.unique(column.codes[known], return_counts=True)
     common = codes[np.argsort(-counts, kind="stable")[: len(_CLASS_COLORS)]]
-    named = sorted((short(column.labels[code], 30), code) for code in common)
     palette = np.repeat(to_rgba_array(GREY), len(column.labels), axis=0)
-    key: list[tuple[str, Any]] = []
-    for (name, code), color in zip(named, _CLASS_COLORS, strict=False):
+    entries = []
+    for code, color in zip(_in_legend_order(column, common), _CLASS_COLORS, strict=False):
         palette[code] = color
-        key.append((name, color))
+        entries.append((short(column.labels[code], 30), _marker("o", color)))
     if len(common) < len(codes):
-        key.append((f"{len(codes) - len(common):,} more", GREY))
+        entries.append((f"{len(codes) - len(common):,} more", _marker("o", GREY)))
     # One scatter for all, or the last class would cover the others.
-    ax.scatter(
-        places[known, 0], places[known, 1], s=size, c=palette[column.codes[known]], linewidths=0
-    )
-    return [(name, Line2D([], [], color=color, marker="o", linestyle="")) for name, color in key]
+    colors = palette[column.codes[known]]
+    ax.scatter(places[known, 0], places[known, 1], s=size, c=colors, linewidths=0)
+    if not known.all():
+        entries.append(("no value", _draw_crosses(ax, places[~known], size)))
+    legend(ax, entries, title=label, loc="upper left", bbox_to_anchor=(1, 1))
+
+
+def _in_legend_order(column: LabelColumn, codes: Iterable[int]) -> list[int]:
+    """Return classes in their source's order, or else numbers by value and others by text."""
+    labels = column.labels
+    if column.order is not None:
+        ranks = {level_key(level): rank for rank, level in enumerate(column.order)}
+        return sorted(codes, key=lambda code: ranks[level_key(labels[code])])
+    if all(isinstance(label, int | float) for label in labels):
+        return sorted(codes, key=lambda code: labels[code])
+    return sorted(codes, key=lambda code: str(labels[code]))
+
+
+def _draw_crosses(ax: Axes, places: Floats, size: float) -> Artist:
+    """Draw the rows that have no value, and return their mark for a legend."""
+    ax.scatter(places[:, 0], places[:, 1], s=size, c=GREY, marker="x", lw=0.7, zorder=0.9)
+    return _marker("x", GREY)
+
+
+def _marker(shape: str, color: Any) -> Artist:
+    return Line2D([], [], color=color, marker=shape, linestyle="")
