@@ -1,11 +1,13 @@
 """One-line matrices, for which the domain may be left to inference."""
 
-from typing import Any
+from typing import Any, Literal
 
 from graphdist._runtime.results import Distances
 from graphdist._tables.selection import Selection, entries
 from graphdist.distance import Distance
 from graphdist.domain import Domain
+
+Empty = Literal["unknown", "excluded"]
 
 _CALL_OPTIONS = ("out", "dtype", "threads")
 
@@ -16,6 +18,7 @@ def pdist(
     *,
     columns: Selection | None = None,
     ignore: Selection = (),
+    empty: Empty = "unknown",
     **options: Any,
 ) -> Distances:
     """Return the distances between the rows of a table, in SciPy's condensed order.
@@ -28,6 +31,8 @@ def pdist(
     columns, ignore : str or list of str, optional
         The columns to infer it from, and those to leave out, by name or by a pattern such as
         ``"params_*"``.
+    empty : {"unknown", "excluded"}
+        What an empty cell is that no rule explains, as in `infer_domain`.
     **options
         Those of `Distance` (p, weights, theta, normalize) and of its `cdist` (out, dtype, threads).
 
@@ -37,7 +42,7 @@ def pdist(
     >>> gd.pdist({"kernel": ["linear", "rbf", "rbf"], "gamma": [None, 0.5, 1.0]}, p=1)
     array([2., 2., 1.])
     """
-    distance, call_options = _prepare([X], domain, columns, ignore, options)
+    distance, call_options = _prepare([X], domain, columns, ignore, empty, options)
     return distance.pdist(X, **call_options)
 
 
@@ -48,6 +53,7 @@ def cdist(
     *,
     columns: Selection | None = None,
     ignore: Selection = (),
+    empty: Empty = "unknown",
     **options: Any,
 ) -> Distances:
     """Return the distance from each row of X to each row of Y, or of X if Y is omitted.
@@ -64,7 +70,7 @@ def cdist(
     if isinstance(Y, Domain):
         raise TypeError("The second argument is Y. Pass the domain by name: cdist(X, domain=...).")
     distance, call_options = _prepare(
-        [X] if Y is None else [X, Y], domain, columns, ignore, options
+        [X] if Y is None else [X, Y], domain, columns, ignore, empty, options
     )
     return distance.cdist(X, Y, **call_options)
 
@@ -74,13 +80,17 @@ def _prepare(
     domain: Domain | None,
     columns: Selection | None,
     ignore: Selection,
+    empty: Empty,
     options: dict[str, Any],
 ) -> tuple[Distance, dict[str, Any]]:
     if domain is None:
+        # Imported on first use, which keeps `import graphdist` short.
         from graphdist.inference import infer_domain
 
-        domain = infer_domain(*tables, columns=columns, ignore=ignore)
-    elif columns is not None or entries(ignore):
-        raise TypeError("columns and ignore guide inference, so they cannot go with a domain.")
+        domain = infer_domain(*tables, columns=columns, ignore=ignore, empty=empty)
+    elif columns is not None or entries(ignore) or empty != "unknown":
+        raise TypeError(
+            "columns, ignore and empty guide inference, so they cannot go with a domain."
+        )
     call_options = {name: options.pop(name) for name in _CALL_OPTIONS if name in options}
     return Distance(domain, **options), call_options

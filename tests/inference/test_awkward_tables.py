@@ -1,7 +1,7 @@
 """Tables that trip other mixed-data distances, with distances worked out by hand.
 
 Each term is a difference over its column's range, 1 for two labels, or 1 for a cell against an
-empty one. The distance is the root of their summed squares.
+excluded one. The distance is the root of their summed squares.
 """
 
 from math import hypot, sqrt
@@ -66,16 +66,16 @@ def test_distances_are_the_hand_worked_ones(columns, expected):
     a, b, c = expected
     square = np.array([[0, a, b], [a, 0, c], [b, c, 0]])
     # With no absolute tolerance, each 0 has to be exact.
-    assert_allclose(gd.pdist(table), expected, rtol=1e-14)
-    assert_allclose(gd.cdist(table, table), square, rtol=1e-14)
-    assert_allclose(gd.cdist(table[:1], table[1:]), square[:1, 1:], rtol=1e-14)
+    assert_allclose(gd.pdist(table, empty="excluded"), expected, rtol=1e-14)
+    assert_allclose(gd.cdist(table, table, empty="excluded"), square, rtol=1e-14)
+    assert_allclose(gd.cdist(table[:1], table[1:], empty="excluded"), square[:1, 1:], rtol=1e-14)
 
 
 def test_integers_that_became_floats_beside_nan():
     holed = pd.DataFrame({"a": [1, np.nan, 5]})
     whole = pd.DataFrame({"a": [1, 2]})
-    assert gd.infer_domain(holed).variables == (gd.Integer("a", 1, 5, optional=True),)
-    assert_allclose(gd.cdist(holed, whole), [[0, 0.25], [1, 1], [1, 0.75]])
+    assert gd.infer_domain(holed).variables == (gd.Integer("a", 1, 5, optional=True, unknown=3),)
+    assert_allclose(gd.cdist(holed, whole, empty="excluded"), [[0, 0.25], [1, 1], [1, 0.75]])
 
 
 def test_one_row():

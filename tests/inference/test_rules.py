@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from graphdist.domain import EXC, Categorical, Domain, Integer, Ordinal, Real
-from graphdist.inference import infer_domain
+from graphdist.inference import infer_domain, screen
 
 
 def whens(domain):
@@ -127,6 +127,16 @@ def test_labels_that_hardly_repeat_are_no_parent(repeated):
     notes = [f"note {i}" for i in [*range(13), *range(repeated)]]
     cost = [1.5 if notes.count(note) > 1 else None for note in notes]
     assert whens(infer_domain({"note": notes, "cost": cost})) == {"cost": "optional"}
+
+
+def test_a_wide_sparse_table_is_searched_without_comparing_all_pairs(monkeypatch):
+    compared = []
+    original = screen._covers
+    monkeypatch.setattr(screen, "_covers", lambda *pair: compared.append(1) or original(*pair))
+    rng = np.random.default_rng(0)
+    values = np.where(rng.random((600, 400)) < 0.03, rng.random((600, 400)), np.nan)
+    assert set(whens(infer_domain(values)).values()) == {"optional"}
+    assert len(compared) < 400
 
 
 def test_a_rule_in_a_table_of_eight_rows_is_found():

@@ -1,6 +1,7 @@
 """Types, ranges and scales, and what is said about columns that have none."""
 
 import datetime
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
+import graphdist as gd
 from graphdist.domain import (
     Categorical,
     Domain,
@@ -17,11 +19,13 @@ from graphdist.domain import (
     Ordinal,
     Real,
 )
-from graphdist.inference import InferenceWarning, infer_domain
+from graphdist.inference import InferenceWarning
 
 pytestmark = pytest.mark.filterwarnings("error::graphdist.inference.InferenceWarning")
 
 DAY = 86400
+# Typical values have their own tests.
+infer_domain = partial(gd.infer_domain, empty="excluded")
 
 
 def uniform(n, seed=0):
@@ -54,6 +58,20 @@ def uniform(n, seed=0):
         ([3, 5, "None", "10"], Integer("c", 3, 10, optional=True)),
         ([datetime.date(1970, 1, 2), datetime.date(1970, 1, 4)], Real("c", DAY, 3 * DAY)),
         (pd.to_timedelta([1, 1000, 10**6], unit="s"), Real("c", 1, 10**6)),
+        (["12%", "50%", "0"], Real("c", 0, 0.5)),
+        (["$1,200.50", "$3", "7"], Real("c", 3, 1200.5)),
+        (["02/01/1970", "13/01/1970"], Real("c", DAY, 12 * DAY)),
+        (["0 days 00:01:02", "1 days 00:00:00"], Real("c", 62, DAY)),
+        (["1.5", "NA", "4"], Real("c", 1.5, 4, optional=True)),
+        (["true", "NA", "false"], Categorical("c", [False, True], optional=True)),
+        (["02134", "10001"], Categorical("c", ["02134", "10001"])),
+        (["0", "0.5", "10"], Real("c", 0, 10)),
+        (
+            ["7", "red", "blue", "12", "green"],
+            Categorical("c", ["12", "7", "blue", "green", "red"]),
+        ),
+        (pd.Categorical([0.3, 0.1 + 0.2, 0.5]), Categorical("c", [0.3, 0.5])),
+        (pd.Categorical([0.1, float(np.float32(0.1))]), Categorical("c", [0.1])),
         (pd.Categorical([30, 10, 20]), Categorical("c", [10, 20, 30])),
         (pd.Categorical(["L", "S"], ["S", "M", "L"], ordered=True), Ordinal("c", ["S", "M", "L"])),
     ],
@@ -89,6 +107,15 @@ def test_only_values_spread_evenly_over_decades_get_a_log_scale(shape, log, n):
         ("Unnamed: 0", [0, 1, 2]),
         ("", [0, 1, 2]),
         ("trial", [11, 13, 12]),
+        ("number", [0, 3, 1, 4]),
+        ("Row No.", [40, 3, 17]),
+        ("#", [1, 2, 4]),
+        ("rownames", [8, 90, 700]),
+        ("Sample #", [5, None, 9, 2]),
+        ("Order", list(range(900, 0, -30))),
+        ("PID", list(range(526301100, 526301130))),
+        ("lot", list(range(526301100, 926301100, 9999991))),
+        ("answer", ["12", "40", *(f"about {i} or so" for i in range(30))]),
         ("name", [f"run-{i}" for i in range(30)]),
         ("remark", [f"note {i % 200}" for i in range(300)]),
         ("remark", ["this one ran out of memory", "stopped by hand after two long days"]),
@@ -111,6 +138,15 @@ def test_identifiers_and_free_text_are_left_out_by_name(name, cells):
         ("year", list(range(1990, 2025)), Integer),
         ("city", [f"city {i % 300}" for i in range(3000)], Categorical),
         ("user_id", [7, 900, 7, 12], Categorical),
+        ("ZipCode", [10001, 90210, 60601], Categorical),
+        ("MS SubClass", [20, 60, 120, 20], Categorical),
+        ("soil_type", [1, 2, 7] * 10, Categorical),
+        ("lines_of_code", [120, 4000, 900], Integer),
+        ("num_class", [2, 10, 5], Integer),
+        ("trial", [1, 2, 3, 1, 2, 3], Integer),
+        ("number", [1, 50, 20], Integer),
+        ("started", list(range(1_700_000_001, 1_700_900_000, 9999)), Integer),
+        ("budget", list(range(100_000_000, 900_000_000, 25_000_000)), Integer),
     ],
 )
 def test_honest_columns_pass_in_silence(name, cells, kind):
@@ -124,6 +160,60 @@ def test_a_column_that_may_be_a_sweep_or_a_row_number_is_kept_and_reported():
 
 def test_an_override_keeps_a_column_that_would_be_left_out():
     assert infer_domain({"idx": [1, 5, 9]}, overrides=[Integer("idx", 0, 9)]).names == ("idx",)
+    assert infer_domain({"idx": [1, 5, 9]}, columns="idx").names == ("idx",)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [0.3, 0.1 + 0.2],
+        [-1e9 - 0.25, np.nextafter(-1e9 - 0.25, 0)],
+        [0.1, float(np.float32(0.1))],
+        np.float32([0.7, np.nextafter(np.float32(0.7), np.float32(1))]),
+    ],
+)
+def test_rounding_noise_is_no_range(cells):
+    assert gd.pdist({"c": cells})[0] < 2e-7
+
+
+@pytest.mark.parametrize("cells", [[48.858001, 48.858002], [1.7e9 + 0.25, 1.7e9 + 0.5]])
+def test_a_narrow_range_is_still_a_range(cells):
+    assert gd.pdist({"c": cells}).tolist() == [1]
+
+
+def test_na_among_numbers_is_empty_among_the_words_too():
+    countries = {"country": ["NA", "ZA", "BW"]}
+    assert "NA" in infer_domain(countries | {"area": [8, 12, 6]}).variables[0].levels
+    assert infer_domain(countries | {"area": [8, "NA", 6]}).variables[0].levels == ("BW", "ZA")
+
+
+@pytest.mark.parametrize("other", ["Learning Rate", "learning_rtae"])
+def test_a_key_in_two_spellings_is_refused(other):
+    rows = [{"learning_rate": 0.1}, {"learning_rate": 0.2}, {other: 0.3}]
+    for tables in ([rows], [rows[2:], rows[:2]], [[{"opt": row} for row in rows]]):
+        with pytest.raises(DomainError, match=other):
+            infer_domain(*tables)
+
+
+def test_keys_that_differ_on_purpose_are_kept():
+    rows = [{"C": 1, "beta1": 0.9}, {"C": 2, "beta1": 0.8}, {"c": 3, "beta2": 0.9}]
+    assert infer_domain(rows).names == ("C", "beta1", "c", "beta2")
+
+
+def ordered(*levels):
+    return pd.DataFrame({"g": pd.Categorical(levels, levels, ordered=True)})
+
+
+def test_orders_of_levels_merge_whichever_table_comes_first():
+    tables = ordered("mid", "high"), ordered("low", "mid"), {"g": ["high"]}
+    expected = (Ordinal("g", ["low", "mid", "high"]),)
+    assert infer_domain(*tables).variables == infer_domain(*tables[::-1]).variables == expected
+
+
+@pytest.mark.parametrize("other", [ordered("b", "a"), ordered("a", "c"), {"g": ["c"]}])
+def test_orders_that_do_not_make_one_are_refused(other):
+    with pytest.raises(DomainError, match=r"'g' .*order"):
+        infer_domain(ordered("a", "b"), other)
 
 
 @pytest.mark.parametrize(
@@ -132,13 +222,16 @@ def test_an_override_keeps_a_column_that_would_be_left_out():
         ([1.5, 2.5, "oops"], "row 2 is 'oops'"),
         (["1", "2", "3", "4O"], "row 3 is '4O'"),
         ([1, 2, "?", 1, 2, "?"], r"row 2 is '\?' \(and 1 more\)"),
-        ([*range(500), "None", None], "row 500 is 'None'"),
-        (["2024-01-05", "3", "4"], "mixes dates with numbers"),
+        ([1, 2, "#DIV/0!", "#DIV/0!"], "row 2 is '#DIV/0!'"),
+        (["auto", 1, 2, 3, 4, "auto", "atuo"], "row 6 is 'atuo'"),
+        (["3", "2024-01-05", "4"], "mixes numbers with dates: row 1"),
+        (["$3", "$4", "£5"], "row 2 is '£5'"),
+        (["30%", "5", "45%"], "mixes percentages with numbers: row 1"),
         (["2024-01-05", "2024-01-06", "2024-02-31"], "holds dates, but row 2"),
         ([1.5, np.inf], "row 1 is inf"),
         ([2**53 + 1, 2**53 + 3], "too large to be held exactly"),
-        (["01/02/2024", "03/02/2024"], "dates as text"),
-        (["1,5", "2,25", "3"], "formatted numbers as text, such as '1,5'"),
+        (["01/02/2024", "03/02/2024"], "more than one date"),
+        (["3", "1,5", "2,25"], "row 1 is '1,5'"),
     ],
 )
 def test_a_variable_that_cannot_be_read_is_refused_by_name(cells, message):
@@ -147,29 +240,31 @@ def test_a_variable_that_cannot_be_read_is_refused_by_name(cells, message):
 
 
 def test_all_unreadable_columns_are_reported_at_once():
-    with pytest.raises(DomainError, match=r"(?s)'a' holds.*'b' holds"):
-        infer_domain({"a": [1, 2, "x"], "b": ["y", 1, 2]})
-
-
-@pytest.mark.parametrize(
-    "cells", [[3, 5, "None", 10, None], ["2", "4", "more"] * 3, [1.5, 2.5, "a", "b"]]
-)
-def test_a_short_list_of_numbers_and_words_is_labels_and_reported(cells):
-    with pytest.warns(InferenceWarning, match="'c' mixes numbers with"):
-        (variable,) = infer_domain({"c": cells}).variables
-    assert set(variable.levels) == set(cells) - {None}
+    table = {f"c{i}": [1, 2, "x"] for i in range(30)}
+    with pytest.raises(DomainError) as caught:
+        infer_domain(table)
+    assert all(repr(name) in str(caught.value) for name in table)
+    assert (caught.value.column, caught.value.row, caught.value.value) == ("c0", 2, "x")
 
 
 def test_every_form_of_table_gives_one_domain():
     columns = {"m": ["a", "b", "b"], "k": [None, 2, 4], "on": [True, False, True]}
+    columns["took"] = [datetime.timedelta(seconds=s) for s in (1, 2, 5)]
     expected = (
         Categorical("m", ["a", "b"]),
         Integer("k", 2, 4, when="m == 'b'"),
         Categorical("on", [False, True]),
+        Real("took", 1, 5),
     )
     rows = pa.table(columns).to_pylist()
     for table in (columns, rows, pd.DataFrame(columns), pl.DataFrame(columns), pa.table(columns)):
         assert infer_domain(table).variables == expected
+
+
+def test_arrow_keeps_categories_and_their_order():
+    frame = ordered("S", "M", "L").assign(code=pd.Categorical([30, 10, 20]))
+    expected = Ordinal("g", ["S", "M", "L"]), Categorical("code", [10, 20, 30])
+    assert infer_domain(pa.table(frame)).variables == expected
 
 
 def test_tables_are_read_as_one():

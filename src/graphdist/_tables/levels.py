@@ -166,6 +166,11 @@ def float32_twin(number: float) -> float | None:
     return narrowed if narrowed != number and has_many_digits else None
 
 
+def without_rounding_noise(number: float) -> float:
+    """Return a number without its last two digits, where sums such as 0.1 + 0.2 go astray."""
+    return float(f"{number:.14e}")
+
+
 class LevelIndex:
     """Finds the level that a cell means, even after a file has changed its type."""
 
@@ -196,6 +201,8 @@ class LevelIndex:
         if codes is None and meaning in (0, 1):  # Arrays of numbers hold True as 1.
             twin = int(meaning) if type(meaning) is bool else bool(meaning)
             codes = self._by_meaning.get(level_key(twin))
+        if codes is None and type(meaning) is float and not meaning.is_integer():
+            codes = self._by_meaning.get(without_rounding_noise(meaning))
         if codes is None or len(codes) > 1:
             return None
         # Two different texts are two labels, even "1.1" and "1.10", unless they spell one dict.

@@ -15,6 +15,11 @@ NONE = "None"
 BOOLEANS = {"true": True, "false": False}
 #: What people type for a missing value. Among numbers, these are mistakes and not keywords.
 MISSING_MARK = r"(?i:\W*|#.*|n\.?/?a\.?|<na>|null|missing|unknown)"
+#: What settings take in place of a number, in lower case. Even once, these are no mistakes.
+KEYWORDS = (
+    "none", "auto", "default", "scale", "sqrt", "log2", "off", "all", "full", "max", "min", "mle",
+    "best", "optimal", "adaptive", "balanced", "unlimited", "mean", "median", "warn", "random",
+)  # fmt: skip
 SPREADSHEET_ERRORS = ("#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!")
 
 MINUS_SIGN = "\N{MINUS SIGN}"

@@ -16,7 +16,7 @@ from graphdist._tables import exports
 from graphdist._tables.columns import spread
 from graphdist._tables.frames import open_table
 from graphdist._tables.names import misspelling_of
-from graphdist._tables.structure import Fields, Fold
+from graphdist._tables.structure import Fields, Fold, NumberOrWord
 from graphdist._tables.table import Present, RecordTable, Table
 from graphdist.domain.folding import Folding
 from graphdist.domain.graph import RoleGraph
@@ -42,7 +42,9 @@ class Reader:
         self._plain_sources = {name: name for name in folding.columns}
         self._lookalike = lru_cache(maxsize=1024)(self._find_lookalike)
         tuples = (v.name for v in graph.variables if tuple in map(type, v.levels))
-        self._nested = folding.nested.union(tuples)
+        # A cell of numbers and keywords is never a list, so a list of them is a column.
+        scalars = {fold.name for fold in folding.folds if isinstance(fold, NumberOrWord)}
+        self._nested = folding.nested.difference(scalars).union(tuples)
 
     def read(self, source: Any) -> Reading:
         """Return the values of a table, not yet validated."""

@@ -1,73 +1,154 @@
-"""Tell the columns that name or describe their rows from those that are variables."""
+"""Tell the columns that number, name or describe their rows, and the numbers that are codes."""
 
 import re
-from collections.abc import Sequence
 
 import numpy as np
 
 from graphdist._runtime.arrays import Floats
 from graphdist.inference.contents import Contents
+from graphdist.inference.names import words_of
+from graphdist.inference.scales import are_whole
 
 # Below this many cells, honest labels are often all different.
 ENOUGH_CELLS = 20
 MANY_LEVELS = 100
 SENTENCE_WORDS = 6
+# Few magnitudes have this many digits in every row.
+CODE_DIGITS = 9
 
-_IDENTIFIER = re.compile(
-    r"(?i:|index|idx|unnamed: \d+|__index_level_\d+__|(.*[\W_])?(id|uuid|guid))|.*[a-z](Id|ID)"
+# Each pattern is matched against the words of a name, in lower case, with a space between them.
+_NUMBER = "(no|nr|num|nbr|number)"
+_KEY = re.compile(
+    r"|index|idx|unnamed \d+|index level \d+|level 0|row ?(names?|labels?)|(.* )?(id|uuid|guid)"
+    r"|id .*|(row|user|run|trial|record|case|subject|patient|customer)id"
 )
-_COUNTER = re.compile(
-    r"(?i)#|no\.?|nr|number|(row|run|trial|sample|record|case)([\W_]?(no|nr|num|number|idx|index))?"
+_ROWS = "(row|run|trial|record|obs|observation|respondent|participant|subject|patient|serial|entry)"
+_COUNTED = "(sample|case|order|line|item|seq|sequence|experiment|exp|job|response|s|sl|sr)"
+_ROW_NUMBER = re.compile(f"no|nr|sno|{_ROWS}|({_ROWS}|{_COUNTED}) ?({_NUMBER}|idx|index)")
+_MAYBE_ROW_NUMBER = re.compile("number|num|sample|case|order|line|seq|sequence|key")
+_CODE = re.compile(
+    r"(.* )?(code|zip|zipcode|postcode|postal|plz|fips|geoid|pid|parcel|apn|isbn|ean|upc|sku|ssn"
+    r"|phone|telephone|naics|sub ?class)( ?\d)?"
+    r"|(.* )?(account|parcel|phone|serial|flight|invoice|ticket|order|customer|part|policy|badge"
+    rf"|licen[cs]e|registration|reference|ref|id) ?{_NUMBER}"
 )
+_MAYBE_CODE = re.compile(
+    r"(.* )?(class|type|category|region|district|county|country|tract|ward|precinct)|state|flight"
+)
+# With one of these in its name, a column holds an amount of something, as in `lines_of_code`.
+_AMOUNTS = frozenset({
+    "of", "per", "in", "by", "to", "from", "with", "has", "is", "n", "count", "total", "sum",
+    "mean", "avg", "max", "min", "share", "rate", "ratio", "percent", "pct", "size", "length",
+    "bytes", "time", "timestamp", "date", "price", "amount", "value", "income", "population",
+    "params",
+})  # fmt: skip
+
+
+def _name_words(name: str) -> str:
+    return " ".join(words_of(name.replace("#", " no ")))
 
 
 def named_as_identifier(name: str) -> bool:
     """Whether the name says that the column holds keys, such as `id`, `idx` or `run_id`."""
-    return bool(_IDENTIFIER.fullmatch(name.strip()))
+    words = _name_words(name)
+    return bool(_KEY.fullmatch(words)) and bool(words or not name.strip())
 
 
-def why_no_variable(name: str, parts: Sequence[Contents], *, as_labels: bool) -> str | None:
-    """Return what shows that the column is plainly no variable, or None.
+def named_as_code(name: str) -> bool:
+    """Whether the name says that the column holds keys or codes, such as `user_id` or `zip`."""
+    return named_as_identifier(name) or _matches_code(_CODE, name)
+
+
+def _matches_code(pattern: re.Pattern[str], name: str) -> bool:
+    words = words_of(name)
+    if not pattern.fullmatch(_name_words(name)):
+        return False
+    return _AMOUNTS.isdisjoint(words) and words[0] not in ("num", "number", "no")
+
+
+def holds_codes(contents: Contents) -> bool:
+    """Whether a column's numbers are whole, and labels by their name or by their look."""
+    name, ranked = contents.name, contents.ranked
+    cells = len(ranked)
+    if named_as_code(name):
+        is_code = True
+    elif _matches_code(_MAYBE_CODE, name):
+        repeats = contents.distinct_numbers <= cells / 2
+        is_code = cells < ENOUGH_CELLS or repeats or _have_one_length(ranked, least=4)
+    else:
+        is_code = _look_like_codes(ranked) and _AMOUNTS.isdisjoint(words_of(name))
+    return is_code and not contents.has_units and are_whole(ranked)
+
+
+def _have_one_length(ranked: Floats, *, least: int) -> bool:
+    """Whether all numbers have as many digits, and at least `least`."""
+    if ranked[0] < 10 ** (least - 1):
+        return False
+    return len(str(int(ranked[0]))) == len(str(int(ranked[-1])))
+
+
+def _look_like_codes(ranked: Floats) -> bool:
+    """Whether the numbers are long, of one length, and neither round sums nor times."""
+    if len(ranked) < ENOUGH_CELLS or not _have_one_length(ranked, least=CODE_DIGITS):
+        return False
+    # Seconds since 1970, or a finer unit, and dates such as 202401311200, start with 10 to 21.
+    may_be_times = ranked[0] >= 1e9 and str(int(ranked[-1]))[:2] <= "21"
+    # Sums in hundreds and sizes in powers of two are alike multiples of 4.
+    are_round = np.mean(ranked % 4 == 0) >= 0.75
+    return not (may_be_times or are_round)
+
+
+def numbers_the_rows(contents: Contents) -> bool:
+    """Whether a column's name and its numbers, all different, are those of a row identifier.
 
     Each table is judged apart, since two tables may well hold the same rows.
     """
-    if not name:
-        return "it has no name"
-    keyed = named_as_identifier(name)
-    counter = bool(_COUNTER.fullmatch(name.strip()))
-    if not (keyed or counter or as_labels):
-        return None
-    most = max(part.filled for part in parts)
+    words = _name_words(contents.name)
+    is_sure = named_as_identifier(contents.name) or bool(_ROW_NUMBER.fullmatch(words))
+    if not is_sure and not _MAYBE_ROW_NUMBER.fullmatch(words):
+        return False
+    if contents.is_time or not are_whole(contents.ranked):
+        return False
+    for numbers in contents.numbers_by_table:
+        given = numbers[~np.isnan(numbers)]
+        if len(np.unique(given)) < len(given) or len(given) < len(numbers) / 2:
+            return False
+    # Under a name that an amount could have too, the numbers must be many or lie close together.
+    ranked = contents.ranked
+    distinct = contents.distinct_numbers
+    return is_sure or distinct >= ENOUGH_CELLS or ranked[-1] - ranked[0] < 2 * distinct
+
+
+def may_count_rows(contents: Contents) -> bool:
+    """Whether a long column holds 0 or 1 to n once each: a row number, or else a sweep."""
+    ranked = contents.ranked
+    if len(ranked) < ENOUGH_CELLS or ranked[0] not in (0, 1):
+        return False
+    longest = max(map(len, contents.columns))
+    if ranked[-1] - ranked[0] != longest - 1 or not are_whole(ranked):
+        return False
+    return contents.distinct_numbers == longest
+
+
+def why_no_labels(contents: Contents) -> str | None:
+    """Return what shows that a column's labels are names or free text, or None."""
+    sizes = [sum(count for _, count in tally) for tally in contents.tallies]
+    most = max(sizes)
     if not most:
         return None
-    if all(len(part.tally) == len(part.column) for part in parts):
-        whole = all(not (part.numbers[np.isfinite(part.numbers)] % 1).any() for part in parts)
-        if whole and (keyed or (counter and all(_consecutive(part.numbers) for part in parts))):
-            return "its name and its values, all different, are those of a row identifier"
-    if not as_labels:
-        return None
-    for part in parts:
-        if part.filled < most:
+    pairs = zip(contents.tallies, contents.columns, strict=True)
+    all_different = all(len(tally) == len(column) for tally, column in pairs)
+    if all_different and named_as_identifier(contents.name):
+        return "its name and its values, all different, are those of a row identifier"
+    for tally, size in zip(contents.tallies, sizes, strict=True):
+        if size < most:
             continue
-        distinct = len(part.tally)
+        distinct = len(tally)
         nearly_all = most >= ENOUGH_CELLS and distinct >= 0.9 * most
         if nearly_all or distinct > max(MANY_LEVELS, most / 2):
             return f"it holds {distinct} different labels in {most} cells, like names or free text"
         if distinct == most > 1:
-            words = sum(len(str(label).split()) for label, _ in part.tally)
+            words = sum(len(label.split()) for label, _ in tally if type(label) is str)
             if words >= SENTENCE_WORDS * most:
                 return "it holds a different sentence in each cell"
     return None
-
-
-def may_count_rows(numbers: Floats) -> bool:
-    """Whether a long column holds 0 or 1 to n once each: a row number, or else a sweep."""
-    return len(numbers) >= ENOUGH_CELLS and numbers.min() in (0, 1) and _consecutive(numbers)
-
-
-def _consecutive(numbers: Floats) -> bool:
-    if not len(numbers):
-        return True
-    if not np.isfinite(numbers).all() or np.ptp(numbers) != len(numbers) - 1:
-        return False
-    return bool((np.diff(np.sort(numbers)) == 1).all())

@@ -1,223 +1,243 @@
-"""Choose a column's type, range and scale, or say why it can have none."""
+"""Decide what each column is: a variable, several, none, or something that cannot be read."""
 
-import math
-import re
-from collections import Counter
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
-from graphdist._runtime.arrays import Floats
-from graphdist._runtime.errors import DomainError
-from graphdist._runtime.wording import Part, Row, brief
-from graphdist._tables.cells import (
-    MAX_INTEGER,
-    MAX_MAGNITUDE,
-    is_empty,
-    is_none_text,
-    parse_number,
-    plain,
-)
-from graphdist._tables.levels import LevelIndex, is_level, level_key
-from graphdist.domain import Categorical, Integer, Ordinal, Real, Variable
+from graphdist._runtime.errors import DomainError, InvalidPointError, Problem
+from graphdist._runtime.wording import Message, Option
+from graphdist._tables.cells import MAX_NESTING
+from graphdist._tables.levels import Level
+from graphdist._tables.structure import Fields, Fold, Items, NumberOrWord
+from graphdist.domain import Variable
+from graphdist.domain.formulas import reference
+from graphdist.inference import identifiers
+from graphdist.inference.choosing import Choice, refuse_two_spellings
 from graphdist.inference.contents import Contents
-from graphdist.inference.identifiers import may_count_rows, named_as_identifier, why_no_variable
-
-# With more distinct numbers than this, a column that also holds words is no list of options.
-FEW_NUMBERS = 20
-
-_SETTINGS = frozenset({"none", "auto", "default", "true", "false"})
-_MISSING_MARK = re.compile(r"(?i)\W*|#.*|n\.?/?a\.?|<na>|null|missing|unknown")
-_FORMATTED = re.compile(r"[-+]?(\d+,\d+(\.\d+)?|[$€£] ?\d[\d.,]*|\d[\d.,]* ?[%€])")
-_DATE = re.compile(r"(\d{4}-\d\d-\d\d|\d{4}/\d\d?/\d\d?|\d\d?[./-]\d\d?[./-]\d{4})([T ]\d.*)?")
-_DURATION = re.compile(r"-?\d+ days?,? \+?\d\d?:\d\d:\d\d(\.\d+)?")
+from graphdist.inference.drafts import Draft
+from graphdist.inference.keywords import keywords, refuse_mixed_units
+from graphdist.inference.labels import categorical_draft, ordinal_draft
+from graphdist.inference.nesting import dict_keys, list_lengths
+from graphdist.inference.problems import InferenceWarning, left_out, refusal
+from graphdist.inference.scales import numeric_draft, zero_means_off
 
 
-class Verdict(NamedTuple):
-    """A column's variable, or None if it is left out, and anything its owner should be told."""
+class Reader:
+    """Reads columns one by one, and gathers their variables, folds, warnings and errors."""
 
-    variable: Variable | None
-    notice: str | None = None
+    def __init__(self, choice: Choice, declared: Mapping[str, Variable]) -> None:
+        self.choice = choice
+        self.declared = declared
+        self.drafts: list[Draft] = []
+        self.folds: list[Fold] = []
+        self.left_out: list[InferenceWarning] = []
+        self.notices: list[InferenceWarning] = []
+        self.errors: list[Problem] = []
 
+    def read_all(
+        self, columns: Sequence[Contents], gap_words: Collection[str] = (), depth: int = 0
+    ) -> None:
+        """Read columns that stand side by side, in a table or in its dicts."""
+        # Where NA stands among numbers, whoever wrote the table means it as empty throughout.
+        marks = set(gap_words)
+        for contents in columns:
+            marks |= contents.marks_of_gaps()
+        for contents in columns:
+            contents.gap_words = marks
+            try:
+                self._read(contents, depth)
+            except (DomainError, InvalidPointError) as error:
+                error.column = error.column or contents.name
+                self.errors.append(error)
 
-def infer_variable(name: str, parts: Sequence[Contents], dtype: Any = None) -> Verdict:
-    """Return the variable that a column holds, as yet without an inclusion rule.
+    def _read(self, contents: Contents, depth: int) -> None:
+        if contents.name in self.declared:
+            self._read_declared(contents, self.declared[contents.name])
+        elif not contents.name:
+            self.left_out.append(left_out("", "it has no name"))
+        elif (ordinal := ordinal_draft(contents)) is not None:
+            self.drafts.append(ordinal)
+        elif keys := dict_keys(contents):
+            self._read_dicts(contents, keys, depth)
+        elif (lengths := list_lengths(contents)) is not None:
+            self._read_lists(contents, *lengths)
+        elif self._is_labels(contents):
+            self._read_labels(contents)
+        else:
+            self._read_numbers(contents)
 
-    `dtype` is the column's pandas category type, if it has one.
-    """
-    numbers = np.concatenate([part.numbers for part in parts])
-    given = numbers.compress(~np.isnan(numbers))
-    is_number = np.abs(given) <= MAX_MAGNITUDE
-    if dtype is None and _none_marks_the_gaps(parts, numbers, given[is_number]):
-        return infer_variable(name, [Contents(part.column, none_is_empty=True) for part in parts])
-    # Keys that repeat, as in a column of users, have no order.
-    keys = named_as_identifier(name) and is_number.all() and not (given % 1).any()
-    if dtype is None and is_number.all() and not (keys and len(given)):
-        if reason := why_no_variable(name, parts, as_labels=False):
-            return _left_out(name, reason)
-        times = sum(part.times for part in parts)
-        if 0 < times < len(given) and any(part.times and part.kind == "labels" for part in parts):
-            raise _refusal(
-                name, "mixes dates with numbers", remedy="Correct or empty the odd cells"
-            )
-        notice = None
-        if any(may_count_rows(part.numbers) for part in parts):
-            notice = (
-                f"{name!r} counts up by one and is taken as a variable. If it only numbers the "
-                f"rows, pass ignore=[{name!r}] to infer_domain; if not, declare it in overrides."
-            )
-        return Verdict(_numeric(name, given, times > 0), notice)
+    def _read_declared(self, contents: Contents, variable: Variable) -> None:
+        draft = Draft.of_override(contents, variable)
+        words: list[Level] = []
+        if not draft.levels and contents.word_count:
+            words = keywords(contents, are_settings=self.choice.has_only_settings) or []
+        if draft.arguments.get("log") and len(contents.ranked) and contents.ranked[0] == 0:
+            words.append(0)
+        if words and len(contents.ranked):
+            self._read_keywords(contents, words)
+        else:
+            self.drafts.append(draft)
 
-    if dtype is not None and dtype.ordered:
-        levels = [*map(plain, dtype.categories.tolist())]
-        if levels and all(map(is_level, levels)):
-            return Verdict(Ordinal(name, [level for level in levels if not is_empty(level)]))
-    notice = None
-    if dtype is None and not named_as_identifier(name):
-        _refuse_quantities_as_text(name, parts)
-        notice = _judge_words(name, parts, given[is_number])
-    if reason := why_no_variable(name, parts, as_labels=True):
-        return _left_out(name, reason)
-    levels = _levels(name, parts)
-    return Verdict(Categorical(name, levels) if levels else _numeric(name, given, False), notice)
+    def _is_labels(self, contents: Contents) -> bool:
+        """Whether the column holds labels, even if they are numbers."""
+        if any(column.categorical for column in contents.columns):
+            return True
+        if contents.word_count and identifiers.named_as_code(contents.name):
+            return True
+        if not len(contents.ranked):
+            return not contents.word_count
+        if contents.has_leading_zeros():
+            return True
+        return not self.choice.has_only_settings and identifiers.holds_codes(contents)
 
+    def _may_leave_out(self, contents: Contents) -> bool:
+        return not self.choice.asks_for(contents.name)
 
-def _none_marks_the_gaps(parts: Sequence[Contents], cells: Floats, numbers: Floats) -> bool:
-    """Whether "None" is all that interrupts the numbers. Beside empty cells, it is a level."""
-    return (
-        1 < len(numbers) < len(cells)
-        and numbers.min() < numbers.max()
-        and not np.isnan(cells).any()
-        and all(part.kind == "labels" or np.isfinite(part.numbers).all() for part in parts)
-        and all(is_none_text(word) for part in parts for word, _ in part.words)
-    )
+    def _read_labels(self, contents: Contents) -> None:
+        if self._numbers_the_rows(contents):
+            return
+        if self._may_leave_out(contents) and (reason := identifiers.why_no_labels(contents)):
+            self.left_out.append(left_out(contents.name, reason))
+            return
+        # A null cell of a variable with the level None is that level, unless it is masked.
+        none_is_level = self._none_is_a_value(contents) and _only_nones_are_unmasked(contents)
+        self.drafts.append(categorical_draft(contents, none_is_level=none_is_level))
 
+    def _numbers_the_rows(self, contents: Contents) -> bool:
+        """Leave the column out if it holds row numbers, and say whether it did."""
+        if contents.word_count or not len(contents.ranked) or self.choice.has_only_settings:
+            return False
+        if not (self._may_leave_out(contents) and identifiers.numbers_the_rows(contents)):
+            return False
+        reason = "its name and its values, all different, are those of a row identifier"
+        self.left_out.append(left_out(contents.name, reason))
+        return True
 
-def _left_out(name: str, reason: str) -> Verdict:
-    return Verdict(
-        None,
-        f"{name!r} is left out: {reason}. To confirm, drop it or pass ignore=[{name!r}] to "
-        "infer_domain; to keep it, declare it in overrides.",
-    )
-
-
-def _refusal(name: str, *problem: Part, remedy: str) -> DomainError:
-    advice = f". {remedy}, or leave it out with infer_domain(..., ignore=[{name!r}])."
-    return DomainError(f"{name!r} ", *problem, advice)
-
-
-def _numeric(name: str, values: Floats, is_time: bool) -> Variable:
-    if not len(values):
-        # Nothing shows the type, and only labels take whatever later points bring.
-        return Categorical(name, ["unknown"], optional=True)
-    low, high = float(values.min()) + 0.0, float(values.max()) + 0.0  # Adding 0 turns -0 into 0.
-    log = not is_time and _spread_over_decades(values, low, high)
-    if not is_time and max(-low, high) <= MAX_INTEGER and (values == np.floor(values)).all():
-        return Integer(name, low, high, log=log)
-    return Real(name, low, high, log=log)
-
-
-def _spread_over_decades(values: Floats, low: float, high: float) -> bool:
-    """Whether the values lie evenly on a log scale, beyond doubt, and not on a linear one."""
-    if low <= 0 or high < 10 * low or not ((values > low) & (values < high)).any():
+    def _none_is_a_value(self, contents: Contents) -> bool:
+        """Whether some cell is None in a column that has another way to say that it is empty."""
+        for column in contents.columns:
+            if column.nones is None or not column.nones.any():
+                continue
+            if column.mask is not None:
+                return True
+            # A frame of results has NaN where a setting was not used.
+            if self.choice.export and (column.empty() & ~column.nones).any():
+                return True
         return False
-    width = math.log(high) - math.log(low)
-    mean_log = float(np.log(values).mean())
-    # The log-likelihood ratio of a log-uniform law to a uniform one.
-    evidence = len(values) * (math.log(high - low) - math.log(width) - mean_log)
-    # Values that merely crowd towards zero are lopsided on both scales, and stay linear.
-    off_centre_log = abs((mean_log - math.log(low)) / width - 0.5)
-    off_centre = abs(float(((values - low) / (high - low)).mean()) - 0.5)
-    return evidence >= (3 if high >= 1000 * low else 10) and off_centre_log < off_centre / 2
+
+    def _read_numbers(self, contents: Contents) -> None:
+        words: list[Level] | None = []
+        if contents.word_count:
+            words = keywords(contents, are_settings=self.choice.has_only_settings)
+        if words is None or (contents.none_texts and contents.distinct_numbers == 1):
+            self._read_labels(contents)
+            return
+        if self._numbers_the_rows(contents):
+            return
+        refuse_mixed_units(contents)
+
+        other_gaps = contents.length - len(contents.ranked) - contents.none_texts
+        if self._none_is_a_value(contents) or (contents.none_texts and other_gaps):
+            words.append(None)
+        if zero_means_off(contents, is_setting=self.choice.has_only_settings):
+            words.insert(0, 0)
+        if words:
+            self._read_keywords(contents, words)
+            return
+
+        draft = numeric_draft(contents)
+        # Someone wrote None there, so the value is not unknown.
+        draft.gaps_are_excluded = contents.none_texts > 0
+        self.drafts.append(draft)
+        if self._may_leave_out(contents) and identifiers.may_count_rows(contents):
+            self.notices.append(_counts_up(contents.name))
+
+    def _unfold_whole(self, contents: Contents, fold: Items | NumberOrWord) -> dict[str, Contents]:
+        """Return the parts of a fold that needs them all, or none if none is wanted."""
+        name = contents.name
+        unwanted = [
+            part for part in fold.parts if part != name and not self.choice.keeps_part(name, part)
+        ]
+        if len(unwanted) == len(fold.parts):
+            return {}
+        if unwanted:
+            cause = f"cannot be put together again without its part {unwanted[0]!r}"
+            remedy = Message("Give that part no weight, by ", Option("weights", {unwanted[0]: 0}))
+            raise refusal(name, cause, remedy=remedy)
+        self.folds.append(fold)
+        return _split(contents, fold)
+
+    def _part(self, contents: Contents, inferred: Draft) -> Draft:
+        """Keep the draft of a part, or its override if there is one."""
+        variable = self.declared.get(contents.name)
+        draft = inferred if variable is None else Draft.of_override(contents, variable)
+        self.drafts.append(draft)
+        return draft
+
+    def _read_keywords(self, contents: Contents, words: Sequence[Level]) -> None:
+        fold = NumberOrWord(contents.name, words)
+        parts = self._unfold_whole(contents, fold)
+        chooser, number = fold.parts
+        self._part(parts[chooser], categorical_draft(parts[chooser]))
+        inferred = numeric_draft(parts[number], is_time=contents.is_time)
+        draft = self._part(parts[number], inferred)
+        if draft.needs_rule:
+            draft.when = f"{reference(chooser)} == {fold.kinds[-1]!r}"
+            draft.chooser = chooser
+
+    def _read_lists(self, contents: Contents, shortest: int, longest: int) -> None:
+        fold = Items(contents.name, longest)
+        for count, part in enumerate(self._unfold_whole(contents, fold).values()):
+            if part.word_count:
+                keywords(part, are_settings=False)  # Refuses an infinite item.
+            inferred = numeric_draft(part) if len(part.ranked) else categorical_draft(part)
+            draft = self._part(part, inferred)
+            if count > shortest and draft.needs_rule:
+                draft.when = f"{reference(fold.parts[0])} >= {count}"
+
+    def _read_dicts(self, contents: Contents, keys: Sequence[str], depth: int) -> None:
+        name = contents.name
+        if depth >= MAX_NESTING:
+            cause = f"is nested deeper than the limit, {MAX_NESTING} levels"
+            raise refusal(name, cause, remedy="Flatten it")
+        keys = [key for key in keys if self.choice.keeps_part(name, f"{name}.{key}")]
+        if not keys:
+            return
+        parts = _split(contents, Fields(name, keys))
+        if not self.choice.export:
+            undeclared = {part: parts[part].columns for part in parts if part not in self.declared}
+            refuse_two_spellings(undeclared)
+        drafts_before, folds_before = len(self.drafts), len(self.folds)
+        self.read_all(list(parts.values()), contents.gap_words, depth + 1)
+
+        # A key may have been left out, and a fold comes before those of its parts.
+        read = {draft.name for draft in self.drafts[drafts_before:]}
+        read.update(fold.name for fold in self.folds[folds_before:])
+        if keys := [key for key in keys if f"{name}.{key}" in read]:
+            self.folds.insert(folds_before, Fields(name, keys))
 
 
-def _judge_words(name: str, parts: Sequence[Contents], numbers: Floats) -> str | None:
-    """Refuse a column of numbers with stray cells. Return a notice if they look like options."""
-    words: Counter[Any] = Counter()
-    for part in parts:
-        for word, count in part.words:
-            words[word if is_level(word) else brief(word)] += count
-    texts = [str(word).strip() for word in words]
-    if all(parse_number(text) is not None for text in texts):  # Infinite, or too large.
-        raise _stray(name, parts, "Empty such cells or drop their rows")
-    distinct = len(np.unique(numbers))
-    if distinct <= 1:
-        return None
-    marks = all(map(_MISSING_MARK.fullmatch, texts))
-    half_words = distinct <= len(words) and len(numbers) <= words.total()
-    if half_words and distinct < len(words) and not marks:
-        return None
-    if all(type(word) is bool for word in words) and np.isin(numbers, (0, 1)).all():
-        return None  # One table may hold as 0 and 1 what another holds as False and True.
-    recurring = min(words.values()) > 1 and len(numbers) >= 2 * distinct
-    settings = all(text.lower() in _SETTINGS for text in texts)
-    if marks or distinct > FEW_NUMBERS or not (recurring or settings or half_words):
-        raise _stray(name, parts, "Correct or empty such cells")
-    return (
-        f"{name!r} mixes numbers with {brief(sorted(texts))} and is taken as unordered labels. "
-        "To keep the order, declare it as an Ordinal in infer_domain's overrides, or empty "
-        "the cells that hold words."
-    )
+def _split(contents: Contents, fold: Fold) -> dict[str, Contents]:
+    tables = [fold.split(column) for column in contents.columns]
+    return {part: Contents(part, [parts[part] for parts in tables]) for part in fold.parts}
 
 
-def _stray(name: str, parts: Sequence[Contents], remedy: str) -> DomainError:
-    strays = [np.flatnonzero(np.abs(part.numbers) > MAX_MAGNITUDE) for part in parts]
-    at = next(at for at, rows in enumerate(strays) if len(rows))
-    row, others = int(strays[at][0]), sum(map(len, strays)) - 1
-    cell = parts[at].column.cell(row)
-    return _refusal(
-        name,
-        f"holds {'dates' if any(part.times for part in parts) else 'numbers'}, but ",
-        Row(row, at if len(parts) > 1 else None),
-        f" is {brief(cell)}"
-        + (", too large to be held exactly" if type(cell) is int else "")
-        + (f", beyond {MAX_MAGNITUDE}" if type(cell) is float and math.isfinite(cell) else "")
-        + (f" (and {others} more)" if others else ""),
-        remedy=f"{remedy}, declare the column as Ordinal or Categorical in overrides",
-    )
+def _only_nones_are_unmasked(contents: Contents) -> bool:
+    for column in contents.columns:
+        unexplained: Any = column.factorize().codes < 0
+        for marks in (column.mask, column.nones):
+            if marks is not None:
+                unexplained &= ~marks
+        if np.any(unexplained):
+            return False
+    return True
 
 
-def _levels(name: str, parts: Sequence[Contents]) -> list[Any]:
-    tables = [[label for label, _ in part.tally] for part in parts]
-    every = [label for labels in tables for label in labels]
-    if odd := sorted({type(label).__name__ for label in every if not is_level(label)}):
-        raise _refusal(
-            name, f"holds cells of type {odd[0]}", remedy="Turn them into numbers or text"
-        )
-    if every and all(
-        type(label) is bool or str(label).strip().lower() in ("true", "false") for label in every
-    ):
-        return [False, True]
-    levels = every
-    # A reader gives a whole column one type, so one table may hold as "1" what another holds as 1.
-    # In a column that mixes types, the types were chosen, and these are two levels.
-    if all(len({_level_order(label)[0] for label in labels}) <= 1 for labels in tables):
-        levels = []
-        for labels in sorted(filter(None, tables), key=lambda t: -_level_order(t[0])[0]):
-            known = LevelIndex(levels)
-            levels = levels + [label for label in labels if known.find(label) is None]
-    return sorted({level_key(level): level for level in levels}.values(), key=_level_order)
-
-
-def _refuse_quantities_as_text(name: str, parts: Sequence[Contents]) -> None:
-    """Refuse dates and formatted numbers, which as labels would lose their order unnoticed."""
-    words = [word for part in parts for word, _ in part.words]
-    for what, pattern in (
-        ("dates", _DATE),
-        ("durations", _DURATION),
-        ("formatted numbers", _FORMATTED),
-    ):
-        found = [word for word in words if type(word) is str and pattern.fullmatch(word.strip())]
-        if 2 * len(found) > len(words):
-            if pattern is _DATE and any(part.times for part in parts):
-                raise _stray(name, parts, "Write such cells as valid ISO dates")
-            raise _refusal(
-                name,
-                f"holds {what} as text, such as {brief(min(found))}",
-                remedy="Convert it, declare it as Categorical in overrides",
-            )
-
-
-def _level_order(level: Any) -> tuple[int, Any]:
-    return (2 if type(level) is str else 1 if type(level) is bool else 0), level
+def _counts_up(name: str) -> InferenceWarning:
+    fix = Message(
+        "If it only numbers the rows, pass ", Option("ignore", [name]), "; if not, name it in ",
+        Option("columns"), ".",
+    )  # fmt: skip
+    cause = f"{name!r} counts up by one and is taken as a variable."
+    return InferenceWarning(cause, column=name, fix=fix)

@@ -68,8 +68,11 @@ def find_rules(
 
     search = _Search(Screen(columns, values))
     rules: dict[str, Rule] = {}
+    searched = 0
     for group in sorted(groups.values(), key=_fullest_first):
         names = [column.name for column in group]
+        search.conditional = is_conditional(len(rules), searched)
+        searched += len(names)
         fitting = search.rules(group[0], names, barred=_descendants(names, children))
         if not fitting:
             continue
@@ -79,6 +82,11 @@ def find_rules(
             for clause in rules[name].clauses:
                 children.setdefault(clause.parent.name, set()).add(name)
     return rules
+
+
+def is_conditional(with_rules: int, with_gaps: int) -> bool:
+    """Whether so many of a table's columns with empty cells have rules that all are likely to."""
+    return with_rules >= 3 and with_rules >= with_gaps * 2 / 3
 
 
 def _fullest_first(group: Sequence[Evidence]) -> tuple[int, str]:
@@ -140,6 +148,8 @@ class _Search:
     def __init__(self, screen: Screen) -> None:
         self.screen = screen
         self.columns = screen.columns
+        #: Whether the rules found so far make it likely that a rare column has one too.
+        self.conditional = False
 
     def rules(self, child: Evidence, names: Sequence[str], barred: Collection[str]) -> list[Rule]:
         """Return the rules that fit the child best, if any can be believed."""
@@ -220,8 +230,7 @@ class _Search:
     def _believed(self, clause: Clause, target: _Target, names: Sequence[str], tried: int) -> bool:
         """Whether it is no fluke that one clause passes exactly the target's rows."""
         length = len(target.mask)
-        trusted = length <= FEW_ROWS or any(_names_the_level(name, clause) for name in names)
-        if clause.form is Form.PLAIN and trusted:
+        if clause.form is Form.PLAIN and self._trusted(clause, target, names):
             return True
         if _beat_chance((clause,), target, tried):
             return True
@@ -230,6 +239,14 @@ class _Search:
         # The simple tests can be counted. Chance must fit one less often than it hits a given row.
         rivals = self._simple_test_sizes[target.count]
         return math.log2(rivals * length) < log_choose(length, target.count) - 1e-9
+
+    def _trusted(self, clause: Clause, target: _Target, names: Sequence[str]) -> bool:
+        """Whether a plain test that fits needs no proof."""
+        if len(target.mask) <= FEW_ROWS:
+            return True
+        if self.conditional and target.count < target.others and not clause.parent.nearly_unique:
+            return True
+        return any(_names_the_level(name, clause) for name in names)
 
     @cached_property
     def _simple_test_sizes(self) -> Counter[int]:

@@ -1,0 +1,70 @@
+"""Of a tuner's export, inference keeps the settings."""
+
+import numpy as np
+import optuna
+import pandas as pd
+import pytest
+from sklearn.model_selection import GridSearchCV
+from sklearn.tree import DecisionTreeRegressor
+
+import graphdist as gd
+
+pytestmark = pytest.mark.filterwarnings("error::graphdist.InferenceWarning")
+
+
+@pytest.fixture(scope="module")
+def trials():
+    def objective(trial):
+        if trial.suggest_categorical("model", ["knn", "ridge"]) == "knn":
+            return trial.suggest_int("k", 1, 30)
+        return trial.suggest_float("alpha", 0, 1)
+
+    study = optuna.create_study(sampler=optuna.samplers.RandomSampler(1))
+    study.optimize(objective, 25)
+    return study.trials_dataframe()
+
+
+def test_the_settings_are_kept_and_named_once(trials):
+    with pytest.warns(gd.InferenceWarning, match="Optuna.*params_alpha") as caught:
+        domain = gd.infer_domain(trials)
+    assert len(caught) == 1
+    assert domain.names == ("params_alpha", "params_k", "params_model")
+    assert [variable.unknown for variable in domain.variables] == [None] * 3
+
+
+def test_columns_replaces_the_signature_and_ignore_narrows_it(trials):
+    assert gd.infer_domain(trials, columns=["value", "*_k"]).names == ("value", "params_k")
+    with pytest.warns(gd.InferenceWarning):
+        assert gd.infer_domain(trials, ignore=["value", "*_k", "*a"]).names == ("params_model",)
+
+
+@pytest.mark.parametrize("form", [dict, pd.DataFrame])
+def test_none_in_a_grid_is_a_setting_and_not_a_gap(form):
+    grids = [{"max_depth": [1, 3, None]}, {"min_samples_leaf": [2]}]
+    X = np.arange(12.0)[:, None]
+    results = GridSearchCV(DecisionTreeRegressor(), grids, cv=2).fit(X, X[:, 0]).cv_results_
+    with pytest.warns(gd.InferenceWarning, match="scikit-learn"):
+        distance = gd.Distance(gd.infer_domain(form(results)))
+    points = distance.domain.encode(form(results))
+    assert distance.explain(points[2], points[3])["param_max_depth.kind"] == 1
+    assert distance(points[0], points[1]) == 1
+
+
+def test_without_a_mark_on_settings_only_the_bookkeeping_goes():
+    page = {
+        "Name": ["calm-sun-1", "warm-sky-2"],
+        "State": ["finished", "crashed"],
+        "User": ["ann", "bo"],
+        "Created": ["2024-01-01", "2024-01-02"],
+        "Runtime": [30, 4],
+        "Sweep": ["x1", "x1"],
+        "rate": [0.1, 0.2],
+        "loss": [1.5, 0.5],
+    }
+    with pytest.warns(gd.InferenceWarning, match="Choose the settings with columns="):
+        assert gd.infer_domain(page).names == ("rate", "loss")
+
+
+def test_a_column_that_is_left_out_is_not_read():
+    table = {"x": [1, 2], "spectrum": np.array([1j, 2j])}
+    assert gd.pdist(table, ignore="spectrum").tolist() == [1]
