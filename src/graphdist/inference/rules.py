@@ -13,6 +13,7 @@ import math
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property, partial
+from operator import itemgetter
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -21,7 +22,14 @@ from graphdist._runtime.arrays import Floats, Indices, Mask
 from graphdist.inference.clauses import Clause, Form, covering_clauses
 from graphdist.inference.evidence import FEW_ROWS, Evidence, bitset, log_choose, mask_of
 from graphdist.inference.names import shared_start, words_of
-from graphdist.inference.screen import UNWANTED_PROBES, WANTED_PROBES, Screen, probes
+from graphdist.inference.screen import (
+    UNWANTED_PROBES,
+    WANTED_PROBES,
+    Screen,
+    have_partners,
+    probes,
+    rejected_shares,
+)
 
 # Bits by which a clause must beat chance.
 MARGINS = {Form.PLAIN: 0.0, Form.ALL_BUT_ONE: 2.0, Form.LIST: 2.0, Form.MEASURED: 8.0}
@@ -106,16 +114,15 @@ def _descendants(names: Sequence[str], children: Mapping[str, set[str]]) -> set[
 class _Target:
     """The rows that a rule should pass, and how far it may miss them."""
 
-    def __init__(self, mask: Mask, *, exact: bool = False) -> None:
+    def __init__(self, mask: Mask) -> None:
         self.mask = mask
         self.rows = bitset(mask)
         self.count = self.rows.bit_count()
         self.others = len(mask) - self.count
         self.inside = probes(mask, WANTED_PROBES)
         self.outside = probes(~mask, UNWANTED_PROBES)
-        self.exact = exact
         # Two in a hundred and a few more, but never many beside either side of the rule.
-        self.strays = 0 if exact else min(3 + self.count // 50, self.count // 10, self.others // 10)
+        self.strays = min(3 + self.count // 50, self.count // 10, self.others // 10)
 
     @property
     def probed_strays(self) -> int:
@@ -128,8 +135,6 @@ class _Target:
 
     def tolerates(self, passed: int) -> bool:
         """Whether a rule that passes these rows has few enough slips."""
-        if self.exact:
-            return passed == self.rows
         hits = (passed & self.rows).bit_count()
         strays = self.count - hits
         gaps = passed.bit_count() - hits
@@ -158,59 +163,35 @@ class _Search:
         parents = np.array([at for at in wider if self.columns[at].name not in barred], np.intp)
         if not len(parents):
             return []
-        shares = self.screen.rejections(
-            parents, target.inside, target.outside, target.probed_strays
-        )
-        exact = [
+        passes = self.screen.passes(parents, target.inside, target.outside, trim=0)
+        singles = [
             Rule((clause,))
-            for clause in self._clauses(parents[shares == 1], target, strays=0)
+            for clause in self._clauses(parents[~passes.any(axis=1)], target, strays=0)
             if clause.rows == target.rows and self._believed(clause, target, names, len(parents))
         ]
-        if exact:
-            return exact
-        conjunctions = [
-            Rule(clauses, has_gaps=bool(_passed(clauses) & ~target.rows))
-            for clauses in self._conjunctions(target, parents, shares)
-        ]
-        return conjunctions or self._disjunctions(child, parents)
+        # No other rule can beat chance if the rows themselves are so quickly named.
+        if singles or log_choose(len(target.mask), target.count) < 2:
+            return singles
+        pairs = [Rule(pair) for pair in self._exact_pairs(target, parents, passes)]
+        return pairs or self._disjunctions(child, parents) or self._with_slips(target, parents)
 
     def _clauses(self, parents: Indices, target: _Target, strays: int) -> Iterator[Clause]:
         for at in parents.tolist():
             yield from covering_clauses(self.columns[at], target.mask, strays)
 
-    def _conjunctions(self, target: _Target, parents: Indices, shares: Floats) -> list[Clauses]:
-        """Return the believable clauses, and pairs of clauses, that have the fewest slips."""
-
-        def cost(clause: Clause) -> tuple[float, int, str]:
-            bits = target.unexplained(clause.rows) + clause.choices
-            return bits, clause.complexity, clause.parent.name
-
-        promising = self._clauses(parents[shares >= LEAST_REJECTED], target, target.strays)
-        firsts = sorted((c for c in promising if _gain(c, c.parent.rows, target) > 0), key=cost)
-        candidates: list[Clauses] = [(first,) for first in firsts]
-        partners: dict[int, list[Clause]] = {}
-        for first in firsts:
-            if first.rows not in partners and len(partners) < PAIRS_STARTED:
-                partners[first.rows] = self._partners(first, target, parents)
-            for second in partners.get(first.rows, ()):
-                if second.parent is not first.parent:
-                    candidates.append((first, second))
-
-        by_slips: dict[int, list[Clauses]] = {}
-        for clauses in candidates:
-            passed = _passed(clauses)
-            if target.tolerates(passed) and _beat_chance(clauses, target, len(parents)):
-                by_slips.setdefault(target.slips(passed), []).append(clauses)
-        return by_slips[min(by_slips)] if by_slips else []
-
-    def _partners(self, first: Clause, target: _Target, parents: Indices) -> list[Clause]:
-        """Return the clauses that may reject the rows which `first` wrongly passes."""
-        let_through = first.rows & ~target.rows
-        if not let_through:
-            return []
-        outside = probes(mask_of(let_through, len(target.mask)), UNWANTED_PROBES)
-        shares = self.screen.rejections(parents, target.inside, outside, target.probed_strays)
-        return list(self._clauses(parents[shares >= 0.5], target, target.strays))
+    def _exact_pairs(self, target: _Target, parents: Indices, passes: Mask) -> Iterator[Clauses]:
+        """Yield the believable pairs of clauses that pass exactly the target's rows."""
+        clauses = self._clauses(parents[have_partners(passes)], target, strays=0)
+        loose = [(target.slips(clause.rows), clause) for clause in clauses]
+        loose.sort(key=itemgetter(0))
+        for position, (extra, first) in enumerate(loose):
+            for other_extra, second in loose[position + 1 :]:
+                # The rows that one clause lets through, the other must reject.
+                if extra + other_extra > target.others:
+                    break
+                fits = first.rows & second.rows == target.rows and first.parent is not second.parent
+                if fits and _beat_chance((first, second), target, len(parents)):
+                    yield first, second
 
     def _disjunctions(self, child: Evidence, parents: Indices) -> list[Rule]:
         """Return the rules with `or`: the opposites of the pairs that give the empty rows."""
@@ -219,13 +200,47 @@ class _Search:
         parents = parents[whole & self.screen.listable[parents]]
         if len(parents) < 2:
             return []
-        target = _Target(~child.filled, exact=True)
-        shares = self.screen.rejections(parents, target.inside, target.outside, 0)
-        return [
-            Rule(clauses, "or")
-            for clauses in self._conjunctions(target, parents, shares)
-            if len(clauses) == 2
-        ]
+        target = _Target(~child.filled)
+        passes = self.screen.passes(parents, target.inside, target.outside, trim=0)
+        return [Rule(pair, "or") for pair in self._exact_pairs(target, parents, passes)]
+
+    def _with_slips(self, target: _Target, parents: Indices) -> list[Rule]:
+        """Return the believable clauses, and pairs of clauses, that have the fewest slips."""
+
+        def cost(clause: Clause) -> tuple[float, int, str]:
+            bits = target.unexplained(clause.rows) + clause.choices
+            return bits, clause.complexity, clause.parent.name
+
+        if log_choose(len(target.mask), target.count) < SLIP_MARGIN:
+            return []
+        promising = self._rejecting(target.outside, LEAST_REJECTED, target, parents)
+        firsts = [c for c in promising if _gain(c, c.parent.rows, target) > 0]
+        firsts.sort(key=cost)
+        candidates: list[Clauses] = [(first,) for first in firsts]
+        partners: dict[int, list[Clause]] = {}
+        for first in firsts:
+            let_through = first.rows & ~target.rows
+            if let_through and first.rows not in partners and len(partners) < PAIRS_STARTED:
+                outside = probes(mask_of(let_through, len(target.mask)), UNWANTED_PROBES)
+                partners[first.rows] = self._rejecting(outside, 0.5, target, parents)
+            for second in partners.get(first.rows, ()):
+                if second.parent is not first.parent:
+                    candidates.append((first, second))
+
+        by_slips: dict[int, list[Rule]] = {}
+        for clauses in candidates:
+            passed = _passed(clauses)
+            if target.tolerates(passed) and _beat_chance(clauses, target, len(parents)):
+                rule = Rule(clauses, has_gaps=bool(passed & ~target.rows))
+                by_slips.setdefault(target.slips(passed), []).append(rule)
+        return by_slips[min(by_slips)] if by_slips else []
+
+    def _rejecting(
+        self, rows: Indices, share: float, target: _Target, parents: Indices
+    ) -> list[Clause]:
+        """Return the clauses, strays allowed, of the parents that may reject enough of `rows`."""
+        passes = self.screen.passes(parents, target.inside, rows, target.probed_strays)
+        return list(self._clauses(parents[rejected_shares(passes) >= share], target, target.strays))
 
     def _believed(self, clause: Clause, target: _Target, names: Sequence[str], tried: int) -> bool:
         """Whether it is no fluke that one clause passes exactly the target's rows."""

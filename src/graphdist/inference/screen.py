@@ -53,8 +53,8 @@ class Screen:
             if not self.columns[at].has_gaps or _covers(self.columns[at], child, slips)
         ]
 
-    def rejections(self, parents: Indices, inside: Indices, outside: Indices, trim: int) -> Floats:
-        """Return the share of the `outside` rows that each parent's tightest test could reject.
+    def passes(self, parents: Indices, inside: Indices, outside: Indices, trim: int) -> Mask:
+        """Return, for each parent, the `outside` rows that even its tightest test would pass.
 
         The test must pass the `inside` rows, bar `trim` of them. Being fitted to fewer rows than
         the real test, it rejects no fewer, so a true parent is not lost.
@@ -65,14 +65,30 @@ class Screen:
         low = ranked[:, trim, None]
         # Empty cells sort last, and use up the slips like any other stray.
         high = np.fmax.reduce(ranked[:, : len(inside) - trim], axis=1, keepdims=True)
-        passes = (others >= low) & (others <= high)
+        passes: Mask = (others >= low) & (others <= high)
 
         listable = self.listable[parents]
         lows = self.lows[parents[listable], None]
         hits = np.bincount(_bins(seen[listable] - lows).ravel(), minlength=len(lows) * _BINS)
         passes[listable] &= hits[_bins(others[listable] - lows)] > trim
-        shares: Floats = 1 - passes.sum(axis=1) / len(outside)
-        return shares
+        return passes
+
+
+def rejected_shares(passes: Mask) -> Floats:
+    """Return the share of the probed rows that each parent could reject."""
+    shares: Floats = 1 - passes.sum(axis=1) / passes.shape[1]
+    return shares
+
+
+def have_partners(passes: Mask) -> Mask:
+    """Return which parents could, with one other, reject every probed row."""
+    # Of two clauses that reject all those rows between them, one rejects at least half.
+    leaders = (rejected_shares(passes) >= 0.5).nonzero()[0]
+    weights = passes.astype(np.float32)
+    fits = weights[leaders] @ weights.T == 0
+    paired: Mask = fits.any(axis=0)
+    paired[leaders] |= fits.any(axis=1)
+    return paired
 
 
 def _covers(parent: Evidence, child: Evidence, slips: int) -> bool:
