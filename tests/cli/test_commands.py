@@ -175,7 +175,7 @@ def test_a_duplicated_row_is_never_its_own_neighbor(run):
         ("matrix bad.csv -d domain.json", '"imputed": true in the domain file'),
         ("check runs.csv -d domain.json --ignore rate", "'rate'"),
         ("infer stray.csv", "line 5 of stray.csv is 'fast'"),
-        ("infer stray.csv", "ignore is --ignore COLUMN"),
+        ("infer stray.csv", "leave it out with --ignore b."),
         ("infer stray.csv", "--ordinal COLUMN="),
         ("infer runs.csv --ordinal model=linear", "'tree', which --ordinal does not list"),
         ("infer runs.csv --categorical dept", "Did you mean 'depth'"),
@@ -227,3 +227,74 @@ def test_every_stray_cell_is_cited_by_its_own_file_and_line(run):
     message = run("infer first.csv second.csv", status=2)
     assert "'a' holds numbers, but line 5 of second.csv is '?'" in message
     assert "'b' holds numbers, but line 3 of first.csv is '?'" in message
+
+
+@pytest.mark.parametrize(
+    "options", ["--ignore sc*", "--columns model --columns Depth --columns r*", "--ignore SCORE"]
+)
+def test_columns_are_chosen_by_name_or_pattern(run, options):
+    np.testing.assert_allclose(numbers(run(f"matrix runs.csv -p 1 {options}")), MATRIX)
+
+
+def test_a_column_that_is_left_out_refuses_nothing(run):
+    Path("days.csv").write_text("day,n\n01/02/2024,1\n03/04/2024,5\n")
+    assert "or leave the column out with --ignore day." in run("matrix days.csv", status=2)
+    assert numbers(run("matrix days.csv --ignore day")).tolist() == [[0, 1], [1, 0]]
+
+
+@pytest.mark.parametrize(
+    ("cell", "options", "is_unknown"),
+    [("", "", True), ("", "--empty excluded", False), ("EXC", "", False)],
+)
+def test_an_empty_cell_is_unknown_unless_something_says_excluded(run, cell, options, is_unknown):
+    Path("gaps.csv").write_text(f"a,b\n0.5,1.5\n0.1,3.5\n0.3,{cell}\n0.9,9.5\n0.2,2.5\n")
+    run(f"infer gaps.csv -o inferred.json {options}")
+    assert (gd.Domain.load("inferred.json")["b"].unknown is not None) == is_unknown
+
+
+def test_a_file_without_names_is_read_by_position(run):
+    Path("bare.csv").write_text("linear,?,0\ntree,1,2\ntree,5,1\n")
+    assert "pass --header none." in run("matrix bare.csv", status=2)
+    for domain in ("", "-d domain.json"):
+        result = run(f"matrix bare.csv -p 1 --header none --na-values ? {domain}")
+        np.testing.assert_allclose(numbers(result), MATRIX)
+
+
+def test_a_warning_speaks_of_flags(run, capsys):
+    rows = "".join(f"run-{i},{i % 3}.5\n" for i in range(40))
+    Path("named.csv").write_text("id,rate\n" + rows)
+    assert main(["infer", "named.csv"]) == 0
+    warning = capsys.readouterr().err
+    assert warning.startswith("graphdist: warning: ")
+    assert "--ignore id" in warning
+
+
+@pytest.mark.parametrize("changes", [{"imputed": True}, {"strict": False}])
+def test_a_strict_check_finds_a_value_in_an_excluded_cell(run, changes):
+    DOMAIN.replace(**changes).save("domain.json")
+    Path("filled.csv").write_text("model,depth,rate\nlinear,3,1\n")
+    assert "pass --strict" in run("check filled.csv -d domain.json")
+    assert "filled.csv:2: 'depth' is 3" in run("check filled.csv -d domain.json --strict", status=1)
+
+
+def test_a_strict_check_says_where_it_has_no_rule(run):
+    gd.Domain([gd.Integer("depth", 1, 5, optional=True)]).save("domain.json")
+    assert "No rule says where ['depth']" in run("check runs.csv -d domain.json --strict")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "matrix runs.csv --threads",
+        "matrix runs.csv --header",
+        "matrix runs.csv --memory",
+        "neighbors runs.csv -k",
+        "predict runs.csv new.csv -t score -k",
+        "sample domain.json -n",
+    ],
+)
+@pytest.mark.parametrize("digits", [20, 5000])
+def test_a_huge_number_is_refused_with_its_limit(run, capsys, command, digits):
+    with pytest.raises(SystemExit, match="2"):
+        run(f"{command} {'9' * digits}")
+    assert "expected a whole number from 1 to" in capsys.readouterr().err

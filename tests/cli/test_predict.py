@@ -126,3 +126,42 @@ def test_no_queries_give_a_header(run, model):
 )
 def test_mistakes_are_named(run, options, message):
     assert message in run(options, status=2)
+
+
+@pytest.mark.parametrize("domain", ["", "-d domain.json"])
+def test_a_failed_run_is_blamed_and_can_be_left_out(run, domain):
+    write_runs(10, "FAILED", 40)
+    message = run(f"-t Score {domain}", status=2)
+    assert "runs.csv:3" in message
+    assert "--na-values FAILED --skip-missing" in message
+    assert "classify" not in message
+    result = run(f"-t Score -k 2 --na-values FAILED --skip-missing {domain}")
+    assert result.prediction.tolist() == [25, 25]
+
+
+def test_numbers_stay_numbers_when_most_runs_failed(run):
+    rows = [f"{x},{'FAILED' if x % 3 else x / 7}\n" for x in range(12)]
+    Path("runs.csv").write_text("x,y\n" + "".join(rows))
+    assert "'FAILED'" in run("-t y", status=2)
+
+
+@pytest.mark.parametrize("domain", ["", "-d domain.json"])
+def test_versions_stay_different_labels(run, domain):
+    write_runs("3.1", "3.10", "3.9")
+    run(f"-t Score --classify -k 1 --no-tune -o out.csv {domain}")
+    result = pd.read_csv("out.csv", dtype=str)
+    assert result.prediction.tolist() == ["3.10", "3.1"]
+    assert list(result)[3:] == ["probability_3.1", "probability_3.10", "probability_3.9"]
+
+
+def test_the_target_of_an_export_is_not_among_its_settings(run):
+    Path("runs.csv").write_text(
+        "number,value,datetime_start,duration,params_rate,state\n"
+        "0,10,2024-01-01 10:00,0 days 00:00:01,0.1,COMPLETE\n"
+        "1,20,2024-01-01 10:01,0 days 00:00:02,0.5,COMPLETE\n"
+        "2,40,2024-01-01 10:02,0 days 00:00:04,0.9,COMPLETE\n"
+    )
+    Path("new.csv").write_text("params_rate\n0.8\n")
+    assert run("-t value -k 1 --no-tune").prediction.tolist() == [40]
+    assert run("-t value -k 1 --no-tune --columns params_*").prediction.tolist() == [40]
+    assert run("-t duration -k 1 --no-tune").prediction.tolist() == [4]

@@ -32,16 +32,6 @@ LINES = CLEAN.splitlines()
 EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
 
 
-@pytest.fixture
-def read(tmp_path):
-    def save_and_read(content, name="runs.csv", **options):
-        path = tmp_path / name
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_table(path, **options)
-
-    return save_and_read
-
-
 SAME = {
     "clean": CLEAN,
     "byte-order mark": "\ufeff" + CLEAN,
@@ -69,7 +59,7 @@ SAME = {
     "trailing separators below the header": LINES[0] + "\n" + ",\n".join(LINES[1:]) + ",\n",
     "pandas index": EXPECTED.to_csv(),
     "EXC": CLEAN.replace(",,", ",EXC,"),
-    "NA among numbers": CLEAN.replace(",,", ",NA,"),
+    "null among numbers": CLEAN.replace(",,", ",null,"),
 }
 
 
@@ -82,7 +72,6 @@ REFUSED = {
     "point beside decimal commas": ("a;b\n0,5;1\n2,5;1.234\n", r"'0,5' \(line 2.*'1.234' \(line 3"),
     "comma that may group": ("a;b\nx;7\ny;1,234\n", r"'1,234' \(line 3, column 'b'\).*decimal="),
     "list or decimal": ('a,b\nx,"64,32"\ny,"8,4"\n', r"'64,32' \(line 2.*list"),
-    "duplicate header": ("a,b,a \n1,2,3\n", "'a' twice: column 1 .* column 3"),
     "short row": (CLEAN + "ADAM,2\n", "line 5, 'ADAM,2', has 2 fields.* has 6"),
     "long row": ("a,b,c\n1,2,3\n1,2,5,\n4,5,6\n", "line 3, '1,2,5,', has 4 fields"),
     "unclosed quote": ('a,b\n1,"x\n2,y\n3,z\n', "line 2.*not valid CSV"),
@@ -95,10 +84,8 @@ REFUSED = {
     "repeated header": (CLEAN + CLEAN, "line 5 repeats the header"),
     "totals": (CLEAN + "Total,5,29,1234.625,,\n", "line 5 starts with 'Total'"),
     "units": ("a,b\nkg,m\n1,2\n3,4\n", "line 2 has 'kg' above the numbers of 'a'"),
-    "local dates": ("a,day\n1,01/02/2024\n", r"'01/02/2024' \(line 2.*2024-01-31.*--ignore day"),
+    "local dates": ("a,day\n1,01/02/2024\n", r"'01/02/2024' \(line 2.*2024-01-31.*ignore="),
     "impossible date": ("a,day\n1,2024-01-05\n2,2024-02-31\n", r"'2024-02-31' \(line 3"),
-    "percentages": ("a,b\n1,5%\n2,7.5%\n", r"'5%' \(line 2, column 'b'\) is a number with a unit"),
-    "levels in two cases": ("a,b\n1,adam\n2,Adam\n", r"'Adam' \(line 3.*'adam' \(line 2"),
     "error among words": ("a,b\n1,x\n2,#REF!\n", r"'#REF!' \(line 3.*spreadsheet error"),
     "brackets": ("a,b\nx,(2.5)\ny,1\n", r"'\(2.5\)' \(line 2.*negative number"),
     "trailing minus": ("a,b\nx,2.5-\n", r"'2.5-' \(line 2.*negative number"),
@@ -109,7 +96,7 @@ REFUSED = {
 
 @pytest.mark.parametrize(("content", "message"), REFUSED.values(), ids=REFUSED)
 def test_ambiguous_files_are_refused_with_their_place(read, content, message):
-    with pytest.raises(TableFileError, match=f"runs.csv: .*{message}"):
+    with pytest.raises(TableFileError, match=f"(?s)runs.csv: .*{message}"):
         read(content)
 
 
@@ -141,7 +128,7 @@ def test_options_settle_what_the_file_leaves_open(read, content, options, expect
         (['"128,64"', '"128,64,32"', "64"], ["128,64", "128,64,32", "64"]),
         (["0.5", "#DIV/0!", "2"], ["0.5", "#DIV/0!", "2"]),
         (["inf", "-1e-3"], [np.inf, -0.001]),
-        (["9007199254740993", ""], [9007199254740993, None]),
+        (["9007199254740993", ""], [9007199254740993, np.nan]),
         (["café", "cafe\u0301"], ["café", "café"]),
         (["'=1+1", "'tis"], ["=1+1", "'tis"]),
         (
@@ -151,7 +138,8 @@ def test_options_settle_what_the_file_leaves_open(read, content, options, expect
     ],
 )
 def test_cells_keep_their_meaning(read, cells, expected):
-    assert read("a,b\n" + "".join(f"x,{cell}\n" for cell in cells))["b"].tolist() == expected
+    table = read("a,b\n" + "".join(f"x,{cell}\n" for cell in cells))
+    np.testing.assert_equal(table["b"].tolist(), expected)
 
 
 def test_a_misspelt_ignored_column_is_an_error(read):
@@ -226,8 +214,8 @@ def test_importing_the_reader_loads_no_parser():
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("a;n\nx;1.234\ny;12.500\nz;900\n", r"point in '1.234' \(line 2.*decimal"),
-        ("a;n\nx; 1.234\ny;2.000.000\n", r"point in '1.234' \(line 2.*decimal"),
+        ("a;n\nx;1.234\ny;12.500\nz;900\n", r"'1.234' \(line 2.*point.*decimal="),
+        ("a;n\nx; 1.234\ny;2.000.000\n", r"'1.234' \(line 2.*point.*decimal="),
         ("rate\n1\n0,5\n0,25\n", "line 3, '0,5'.*separator=';'"),
         ("name n\nsgd 2\nadam 5\n", "separator=' '"),
         ("a,b\nx,1\ny,2\n,\nSource: our lab,\n", "line 5 starts with 'Source: our lab'"),

@@ -8,6 +8,7 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+import xlsxwriter
 
 from graphdist.files import TableFileError, read_table
 
@@ -53,7 +54,7 @@ def test_a_table_is_found_below_a_title_and_beside_notes(workbook):
 
 def test_one_of_several_tables_must_be_chosen(workbook):
     path = workbook(first=ROWS[:2], second=ROWS)
-    with pytest.raises(TableFileError, match=r"'first', 'second' each hold a table.*--sheet first"):
+    with pytest.raises(TableFileError, match=r"'first', 'second' each hold a table.*sheet='first'"):
         read_table(path)
     with pytest.raises(TableFileError, match="no sheet 'third'"):
         read_table(path, sheet="third")
@@ -100,7 +101,7 @@ def test_the_papers_workbook_matches_openpyxl(data):
 def test_parquet_keeps_its_types(tmp_path):
     table = EXPECTED.assign(code=["1", "2"], kind=pd.Categorical(["a", "A"]))
     table.assign(cost=[decimal.Decimal("0.1"), None]).set_axis([7, 3]).to_parquet(tmp_path / "t.pq")
-    expected = table.assign(kind=["a", "A"], cost=[0.1, np.nan])
+    expected = table.assign(cost=[0.1, np.nan])
     pd.testing.assert_frame_equal(read_table(tmp_path / "t.pq"), expected, check_exact=True)
 
 
@@ -120,7 +121,7 @@ def test_json_lines_give_the_same_table(jsonl, excluded):
 
 def test_json_values_keep_their_types_and_lines(jsonl):
     table = read_table(jsonl({"a": 1}, "", {"a": "1"}, {"a": True}, {}), lines=True)
-    assert [repr(cell) for cell in table["a"]] == ["1", "'1'", "True", "None"]
+    assert [repr(cell) for cell in table["a"]] == ["1", "'1'", "True", "nan"]
     assert table.index.tolist() == [1, 3, 4, 5]
 
 
@@ -152,3 +153,45 @@ def test_parquet_keeps_the_order_of_levels_and_a_named_range_index(tmp_path):
 def test_json_integers_beyond_int64_stay_distinct(tmp_path):
     (tmp_path / "runs.jsonl").write_text(f'{{"seed": {2**64}}}\n{{"seed": {2**64 + 1}}}\n')
     assert read_table(tmp_path / "runs.jsonl")["seed"].tolist() == [2**64, 2**64 + 1]
+
+
+def test_hidden_sheets_are_read_only_by_name(tmp_path):
+    book = openpyxl.Workbook()
+    for cell in ("height", 150, 170):
+        book.active.append([cell])
+    for state in ("hidden", "veryHidden"):
+        sheet = book.create_sheet(state)
+        sheet.sheet_state = state
+        for row in ROWS:
+            sheet.append(row)
+    book.save(tmp_path / "runs.xlsx")
+    assert read_table(tmp_path / "runs.xlsx").to_dict("list") == {"height": [150, 170]}
+    pd.testing.assert_frame_equal(read_table(tmp_path / "runs.xlsx", sheet="hidden"), EXPECTED)
+
+
+def test_one_column_of_numbers_is_no_page_of_notes(workbook):
+    with pytest.raises(TableFileError, match="each hold a table"):
+        read_table(workbook(data=[["height"], [150], [170]], lookup=ROWS))
+
+
+def test_placeholder_results_are_refused_on_the_chosen_sheet_only(tmp_path):
+    path = tmp_path / "runs.xlsx"
+    with xlsxwriter.Workbook(path) as book:
+        for name, result in (("pending", 0), ("given", 6)):
+            sheet = book.add_worksheet(name)
+            sheet.write_row("A1", ["a", "b"])
+            sheet.write("A2", 3)
+            sheet.write_formula("B2", "=A2*2", value=result)
+    assert read_table(path, sheet="given").to_dict("list") == {"a": [3], "b": [6]}
+    with pytest.raises(TableFileError, match="cell B2 holds a formula"):
+        read_table(path, sheet="pending")
+
+
+def test_a_sheet_may_have_no_names(workbook):
+    table = read_table(workbook(s=[["x", 1], ["y", 2]]), header=None)
+    assert table.to_dict("list") == {0: ["x", "y"], 1: [1, 2]}
+
+
+def test_a_duration_in_a_workbook_is_a_duration(workbook):
+    took = [datetime.timedelta(seconds=90), datetime.timedelta(days=2, seconds=1)]
+    assert read_table(workbook(s=[["took"], *([each] for each in took)]))["took"].tolist() == took

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from graphdist.domain import Categorical, Domain, Integer, Ordinal, Real
 from graphdist.files import TableFileError, read_table
 from graphdist.files.writing import point_columns, write_table
+from graphdist.inference import infer_domain
 
 DOMAIN = Domain(
     [
@@ -25,7 +26,7 @@ COORDINATES = [[0, 0.25, NAN, 0, 1], [1, 1500, 1, 2, 0], [1, 3, 0, 1, 0]]
 KINDS = ["csv", "tsv", "parquet", "jsonl"]
 
 
-def read(tmp_path, content, domain=DOMAIN, name="runs.csv"):
+def load(tmp_path, content, domain=DOMAIN, name="runs.csv"):
     (tmp_path / name).write_text(content, encoding="utf-8")
     return read_table(tmp_path / name, domain)
 
@@ -49,7 +50,7 @@ SAME = {
 
 @pytest.mark.parametrize("content", SAME.values(), ids=SAME)
 def test_spellings_are_matched_to_the_domain(tmp_path, content):
-    points = DOMAIN.encode(read(tmp_path, content))
+    points = DOMAIN.encode(load(tmp_path, content))
     np.testing.assert_array_equal(points.coordinates, COORDINATES)
 
 
@@ -67,23 +68,23 @@ def test_spellings_are_matched_to_the_domain(tmp_path, content):
 )
 def test_levels_are_matched_only_where_one_fits(tmp_path, levels, cells, expected):
     domain = Domain([Categorical("c", levels)])
-    assert read(tmp_path, "\n".join(["c", *cells]), domain)["c"].tolist() == expected
+    assert load(tmp_path, "\n".join(["c", *cells]), domain)["c"].tolist() == expected
 
 
 def test_only_the_stray_word_of_a_column_is_a_violation(tmp_path):
     content = SAME["decimal commas"].replace("1500", "fast")
-    [violation] = DOMAIN.check(read(tmp_path, content))
+    [violation] = DOMAIN.check(load(tmp_path, content))
     assert (violation.row, violation.variable) == (1, "learning_rate")
 
 
 def test_two_spellings_of_one_variable_are_refused(tmp_path):
     with pytest.raises(TableFileError, match=r"'size' twice: column 1 is 'Size' and .* 'SIZE'"):
-        read(tmp_path, "Size,SIZE\n1,1\n")
+        load(tmp_path, "Size,SIZE\n1,1\n")
 
 
 def test_a_key_that_no_record_has_is_excluded(tmp_path):
     line = '{"optimizer": "asgd", "learning_rate": "0.25", "size": 0.5, "nesterov": true}'
-    points = DOMAIN.encode(read(tmp_path, line, name="runs.jsonl"))
+    points = DOMAIN.encode(load(tmp_path, line, name="runs.jsonl"))
     np.testing.assert_array_equal(points.coordinates, COORDINATES[:1])
 
 
@@ -125,3 +126,22 @@ def test_levels_that_only_json_tells_apart_are_refused_elsewhere(tmp_path):
     round_trip(tmp_path, points, "jsonl")
     with pytest.raises(TableFileError, match=r"the level 1 of 'c'.*jsonl"):
         round_trip(tmp_path, points, "csv")
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_folded_columns_read_back(tmp_path, kind):
+    rows = [
+        {"net": {"drop": 0.1, "act": "a,b"}, "units": (64, 32), "gamma": "scale", "depth": None},
+        {"net": {"drop": 0.3, "act": "=c"}, "units": (8,), "gamma": 0.5, "depth": 3},
+        {"net": {"drop": 0.2, "act": "=c"}, "units": (9, 16, 4), "gamma": -0.25, "depth": 9},
+        {"gamma": "scale"},
+    ] * 5
+    domain = infer_domain(rows)
+    assert domain.columns == ("net", "units", "gamma", "depth") != domain.names
+    round_trip(tmp_path, domain.sample(200, seed=0), kind)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_tuple_levels_read_back(tmp_path, kind):
+    domain = Domain([Categorical("units", [(8,), (64, 32), "auto"], optional=True)])
+    round_trip(tmp_path, domain.sample(30, seed=0), kind)

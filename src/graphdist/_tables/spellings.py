@@ -21,6 +21,10 @@ KEYWORDS = (
     "best", "optimal", "adaptive", "balanced", "unlimited", "mean", "median", "warn", "random",
 )  # fmt: skip
 SPREADSHEET_ERRORS = ("#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!")
+#: What R writes for a missing value, without the quotes that it puts around a word.
+R_MISSING = "NA"
+#: What people type for "the same as above".
+DITTO_MARKS = ('"', "''", "\N{DITTO MARK}", "\N{RIGHT DOUBLE QUOTATION MARK}")
 
 MINUS_SIGN = "\N{MINUS SIGN}"
 GROUPING_SPACES = "\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"

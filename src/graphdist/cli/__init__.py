@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from graphdist import __version__
 from graphdist._runtime.exits import exit_status
 from graphdist.cli import check, infer, matrix, neighbors, predict, sample
-from graphdist.cli.wording import with_options
+from graphdist.cli.wording import CommandWording
 
 COMMANDS = (infer, check, sample, matrix, neighbors, predict)
 
@@ -18,14 +18,7 @@ COMMANDS = (infer, check, sample, matrix, neighbors, predict)
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command with these arguments, or the process's, and return its exit status."""
     args = _parser().parse_args(argv)
-
-    def work() -> int:
-        try:
-            return int(args.run(args))
-        except ValueError as error:
-            raise ValueError(with_options(error)) from None
-
-    return exit_status("graphdist", work)
+    return exit_status("graphdist", lambda: args.run(args), CommandWording())
 
 
 def _parser() -> argparse.ArgumentParser:

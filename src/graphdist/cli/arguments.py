@@ -2,7 +2,12 @@
 
 import argparse
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Literal, NamedTuple
+
+from graphdist._runtime.wording import brief
+
+#: More rows than any table in memory has.
+MAX_ROWS = 10**9
 
 
 class Labels(NamedTuple):
@@ -12,15 +17,25 @@ class Labels(NamedTuple):
     order: tuple[str, ...] = ()
 
 
-def at_least(least: int) -> Callable[[str], int]:
-    """Return the type of whole numbers from `least` up."""
+def whole_number(least: int, most: int) -> Callable[[str], int]:
+    """Return the type of whole numbers between two bounds, both included."""
 
-    def whole_number(text: str) -> int:
-        if not text.isdecimal() or int(text) < least:
-            raise argparse.ArgumentTypeError(f"expected a whole number from {least}, not {text!r}")
+    def parse(text: str) -> int:
+        is_short_number = text.isdecimal() and len(text) < 100
+        if not is_short_number or not least <= int(text) <= most:
+            raise argparse.ArgumentTypeError(
+                f"expected a whole number from {least} to {most:,}, not {brief(text)}"
+            )
         return int(text)
 
-    return whole_number
+    return parse
+
+
+def header_line(text: str) -> int | Literal["infer"] | None:
+    """Parse the number of a line, or "none" for a file without names."""
+    if text == "infer":
+        return "infer"
+    return None if text.lower() == "none" else whole_number(1, MAX_ROWS)(text)
 
 
 def ordered_labels(text: str) -> Labels:

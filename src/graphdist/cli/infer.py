@@ -3,19 +3,21 @@
 import argparse
 from pathlib import Path
 
-from graphdist.cli import metric, output, reading
+from graphdist.cli import inferring, output, reading
+from graphdist.files.reading import read_tables
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("tables", nargs="+", type=Path, metavar="TABLE", help=reading.TABLE_HELP)
     output.add_option(parser, [".json"], "only print the domain")
-    metric.add_overrides(parser)
+    inferring.add_options(parser)
     reading.add_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     output.validate(args.output, [".json"], args.tables)
-    domain = metric.infer(args.tables, reading.read(args.tables, args, None), args.categorical)
+    tables = read_tables(args.tables, reading.request(args, None))
+    domain = inferring.infer(args.tables, tables, args)
     if args.output is not None:
         domain.save(args.output)
     print(domain)

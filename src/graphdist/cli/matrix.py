@@ -7,9 +7,10 @@ import numpy as np
 
 from graphdist._runtime.extras import needs_extra
 from graphdist.cli import metric, output, reading
-from graphdist.cli.arguments import at_least
+from graphdist.cli.arguments import whole_number
 
 _SUFFIXES = (".npy", ".csv")
+_MAX_MEBIBYTES = 2**20
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -21,7 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--dtype", choices=["float64", "float32"], default="float64")
     parser.add_argument(
         "--memory",
-        type=at_least(1),
+        type=whole_number(1, _MAX_MEBIBYTES),
         default=64,
         metavar="MIB",
         help="the size of the block of the matrix that is held at a time (default: 64)",
@@ -39,7 +40,8 @@ def run(args: argparse.Namespace) -> int:
     distance, _, points = metric.prepare(paths, args)
     shape = len(points[0]), len(points[-1])
     dtype = np.dtype(args.dtype)
-    blocks = distance.blocks(*points, memory=args.memory << 20, dtype=dtype, threads=args.threads)
+    memory = args.memory * 2**20
+    blocks = distance.blocks(*points, memory=memory, dtype=dtype, threads=args.threads)
     with output.opened(args.output) as file, output.progress(shape[0], args.output) as advance:
         if kind == "npy":
             header = {"descr": dtype.str, "fortran_order": False, "shape": shape}

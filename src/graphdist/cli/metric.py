@@ -4,23 +4,21 @@ from __future__ import annotations
 
 import argparse
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import graphdist as gd
 from graphdist._runtime.storage import MAX_FILE_BYTES
-from graphdist._runtime.wording import suggestion
-from graphdist._tables.cells import plain
-from graphdist._tables.levels import level_key
-from graphdist.cli import reading
-from graphdist.cli.arguments import Labels, at_least, named_number, ordered_labels
-from graphdist.cli.wording import with_lines
+from graphdist.cli import inferring, reading
+from graphdist.cli.arguments import named_number, whole_number
+from graphdist.files.reading import read_tables
 
 if TYPE_CHECKING:
     import pandas as pd
 
 DOMAIN_HELP = "a graphdist domain or distance file, or a ConfigSpace JSON or PCS file"
+_MAX_THREADS = 1024
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -32,7 +30,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         "--distance",
         type=Path,
         metavar="FILE",
-        help=f"{DOMAIN_HELP} (default: infer the domain from every column of the tables)",
+        help=f"{DOMAIN_HELP} (default: infer the domain from the tables)",
     )
     group.add_argument("-p", "--p", type=float, help="the order of the norm: 1 to inf (default: 2)")
     for flags, meaning in (
@@ -52,59 +50,10 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         action=argparse.BooleanOptionalAction,
         help="divide each variable by its diameter (default: yes)",
     )
-    group.add_argument("--threads", type=at_least(1), metavar="N", help="default: every core")
-    add_overrides(parser)
-
-
-def add_overrides(parser: argparse.ArgumentParser) -> None:
-    """Add the options that guide inference. They share one list of `Labels`."""
-    parser.add_argument(
-        "--categorical",
-        type=Labels,
-        action="append",
-        default=[],
-        metavar="COLUMN",
-        help="infer a column as unordered labels, even if it holds numbers; may be repeated",
+    group.add_argument(
+        "--threads", type=whole_number(1, _MAX_THREADS), metavar="N", help="default: every core"
     )
-    parser.add_argument(
-        "--ordinal",
-        type=ordered_labels,
-        action="append",
-        dest="categorical",
-        metavar="COLUMN=FIRST,...,LAST",
-        help="infer a column as labels in this order; may be repeated",
-    )
-
-
-def _override(column: Labels, frames: Sequence[pd.DataFrame]) -> gd.Categorical | gd.Ordinal:
-    name, option = column.name, "--ordinal" if column.order else "--categorical"
-    cells = [frame[name].dropna() for frame in frames if name in frame]
-    if not cells:
-        hint = suggestion(name, frames[0].columns)
-        raise ValueError(f"{option} names {name!r}, which is not a column.{hint}")
-    labels = (plain(cell) for part in cells for cell in part.tolist())
-    seen = list({level_key(label): label for label in labels}.values())
-    if not column.order:
-        return gd.Categorical(name, sorted(seen, key=str))
-    # The table's own value stands for each word, so that the number 8 stays a number.
-    words = gd.Ordinal(name, column.order)
-    levels: list[Any] = list(column.order)
-    for label in seen:
-        if (code := words.index.find(label)) is None:
-            raise ValueError(f"{name!r} holds {label!r}, which --ordinal does not list.")
-        levels[code] = label
-    return gd.Ordinal(name, levels)
-
-
-def infer(
-    paths: Sequence[Path], frames: Sequence[pd.DataFrame], labels: Sequence[Labels]
-) -> gd.Domain:
-    """Return the domain that the tables show."""
-    overrides = [_override(column, frames) for column in dict.fromkeys(labels)]
-    try:
-        return gd.infer_domain(*frames, overrides=overrides)
-    except gd.DomainError as error:
-        raise ValueError(with_lines(error, paths, frames)) from None
+    inferring.add_options(parser)
 
 
 def load(path: Path) -> gd.Distance:
@@ -131,9 +80,9 @@ def from_file(args: argparse.Namespace) -> gd.Distance | None:
     """Return the distance that --domain names, if it was given."""
     if args.domain is None:
         return None
-    if args.categorical:
+    if args.labels or args.empty:
         raise ValueError(
-            "--categorical and --ordinal guide inference, so they cannot go with --domain."
+            "--categorical, --ordinal and --empty guide inference, so they cannot go with --domain."
         )
     return load(args.domain)
 
@@ -143,29 +92,39 @@ def prepare(
 ) -> tuple[gd.Distance, list[pd.DataFrame], list[gd.Points]]:
     """Return the distance that the options describe, the tables, and their points."""
     given = from_file(args)
-    frames = reading.read(paths, args, None if given is None else given.domain)
-    distance = resolve(given, paths, frames, args)
+    frames = read_tables(paths, reading.request(args, None if given is None else given.domain))
+    if given is None:
+        given = gd.Distance(inferring.infer(paths, frames, args))
+    distance = with_options(given, args)
     pairs = zip(paths, frames, strict=True)
-    return distance, frames, [reading.encode(path, frame, distance.domain) for path, frame in pairs]
+    points = [reading.encode(path, frame, distance.domain) for path, frame in pairs]
+    return distance, frames, points
 
 
-def resolve(
-    given: gd.Distance | None,
-    paths: Sequence[Path],
-    frames: Sequence[pd.DataFrame],
-    args: argparse.Namespace,
-) -> gd.Distance:
-    """Return the distance from a file, or else that of the tables, with the options applied.
+def with_options(distance: gd.Distance, args: argparse.Namespace) -> gd.Distance:
+    """Return a distance changed as the options ask. What they do not name keeps its value."""
+    changes: dict[str, Any] = {}
+    if args.p is not None:
+        changes["p"] = args.p
+    if args.normalize is not None:
+        changes["normalize"] = args.normalize
+    if args.weight:
+        changes["weights"] = _updated(distance.weights, args.weight, distance.domain)
+    if args.theta:
+        changes["theta"] = _updated(distance.theta, args.theta, distance.domain)
+    return distance.replace(**changes)
 
-    Variables that the options do not name keep their values.
-    """
-    distance = given or gd.Distance(infer(paths, frames, args.categorical))
-    changes: dict[str, Any] = {"p": args.p, "normalize": args.normalize}
-    for field, given in (("weights", args.weight), ("theta", args.theta)):
-        if given:
-            by_name = dict(given)
-            values = dict(getattr(distance, field))
-            if None in by_name:
-                values = dict.fromkeys(distance.domain.names, by_name.pop(None))
-            changes[field] = values | by_name
-    return distance.replace(**{key: value for key, value in changes.items() if value is not None})
+
+def _updated(
+    values: Mapping[str, Any], given: Sequence[tuple[str | None, float]], domain: gd.Domain
+) -> dict[str, Any]:
+    """Return a value for each variable: a number without a name is for all that are not named."""
+    updated = dict(values)
+    for name, number in given:
+        if name is None:
+            updated = dict.fromkeys(domain.names, number)
+    for name, number in given:
+        if name is not None:
+            variables = domain.variables_of(name) if name in domain.columns else [name]
+            updated.update(dict.fromkeys(variables, number))
+    return updated

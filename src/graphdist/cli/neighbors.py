@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 import graphdist as gd
 from graphdist._runtime.extras import needs_extra
 from graphdist.cli import metric, output, reading
-from graphdist.cli.arguments import at_least
+from graphdist.cli.arguments import MAX_ROWS, whole_number
 
 _PAIRS_AT_ONCE = 2**22
 
@@ -28,7 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="the rows to find neighbours for (default: each row of TABLE, without itself)",
     )
     reach = parser.add_mutually_exclusive_group(required=True)
-    reach.add_argument("-k", type=at_least(1), help="how many neighbours")
+    reach.add_argument("-k", type=whole_number(1, MAX_ROWS), help="how many neighbours")
     reach.add_argument("-r", "--radius", type=float, help="the greatest distance")
     output.add_option(parser, output.TABLE_SUFFIXES, "print CSV")
     metric.add_options(parser)
@@ -43,7 +43,8 @@ def run(args: argparse.Namespace) -> int:
     kind = output.validate(args.output, output.TABLE_SUFFIXES, [*paths, args.domain])
     distance, frames, points = metric.prepare(paths, args)
     within = args.queries is None
-    candidates = max(len(points[0]) - within, 0)
+    itself = 1 if within else 0  # Each row of TABLE finds itself, which is then dropped.
+    candidates = max(len(points[0]) - itself, 0)
     if args.k is not None and args.k > candidates:
         raise ValueError(
             f"-k is {args.k}, but {args.table} offers only {candidates} neighbours to each row."
@@ -51,19 +52,21 @@ def run(args: argparse.Namespace) -> int:
     index = gd.NeighborIndex(distance, points[0])
     queries = points[-1]
     lines, query_lines = frames[0].index.to_numpy(), frames[-1].index.to_numpy()
-    step = min(max(_PAIRS_AT_ONCE // (args.k or candidates or 1), 32), 2**15)
+    most_found = args.k or candidates
+    step = int(np.clip(_PAIRS_AT_ONCE // max(most_found, 1), 32, 2**15))
 
     def batches() -> Iterator[dict[str, Any]]:
         for start in range(0, max(len(queries), 1), step):
             batch = queries[start : start + step]
-            rows, neighbors, distances = _search(index, batch, args, extra=within)
+            rows, neighbors, distances = _search(index, batch, args, extra=itself)
             rows += start
             if within:
                 other = rows != neighbors
                 rows, neighbors, distances = rows[other], neighbors[other], distances[other]
-            ranks = np.arange(1, len(rows) + 1) - np.searchsorted(rows, rows)
+            first_of_query = np.searchsorted(rows, rows)
+            ranks = np.arange(1, len(rows) + 1) - first_of_query
             # A row with many duplicates before it is not among its own k + 1 nearest.
-            kept = ranks <= (args.k or candidates)
+            kept = ranks <= most_found
             yield {
                 "row": rows[kept],
                 "rank": ranks[kept],
@@ -89,4 +92,7 @@ def _search(
         return rows, neighbors.ravel(), distances.ravel()
     lengths, found = index.query_radius(queries, args.radius, threads=args.threads)
     rows = np.repeat(np.arange(len(queries)), [len(each) for each in found])
-    return rows, np.concatenate([rows[:0], *found]), np.concatenate([np.empty(0), *lengths])
+    # The empty arrays give the types when there is no query.
+    neighbors = np.concatenate([np.empty(0, np.int64), *found])
+    distances = np.concatenate([np.empty(0), *lengths])
+    return rows, neighbors, distances

@@ -4,24 +4,27 @@ from __future__ import annotations
 
 import argparse
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 import graphdist as gd
 from graphdist._runtime.extras import needs_extra
-from graphdist._runtime.wording import suggestion
-from graphdist.cli import metric, output, reading
-from graphdist.cli.arguments import at_least
-from graphdist.files.request import name_key
+from graphdist._tables.exports import PREFIXES
+from graphdist._tables.levels import Level
+from graphdist._tables.names import distinct_names
+from graphdist.cli import inferring, metric, output, reading
+from graphdist.cli.arguments import MAX_ROWS, whole_number
+from graphdist.cli.targets import Targets, read_targets, target_name
+from graphdist.cli.wording import citing_lines
+from graphdist.files.reading import read_tables
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _CELLS_AT_ONCE = 2**18
-_LIKE_A_NUMBER = r"[-+]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -37,7 +40,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="nearest neighbours, inverse distance weighting, or a Gaussian process with error "
         "bars (default: idw for numbers, knn for labels or with -k)",
     )
-    group.add_argument("-k", type=at_least(1), help="the neighbours of knn (default: choose)")
+    group.add_argument(
+        "-k", type=whole_number(1, MAX_ROWS), help="the neighbours of knn (default: choose)"
+    )
     group.add_argument("--power", type=float, help="the power of idw (default: choose)")
     group.add_argument("--classify", action="store_true", help="take numbers as labels")
     group.add_argument("--no-tune", action="store_true", help="keep the weights and thetas")
@@ -60,23 +65,32 @@ def run(args: argparse.Namespace) -> int:
     inputs = [args.table, args.queries, args.domain]
     kind = output.validate(args.output, output.TABLE_SUFFIXES, inputs)
     output.validate(args.save_distance, [".json"], inputs)
-    distance, known, targets, labels = _training(args)
-    model = _model(args, distance, labels)
+    distance, training, targets = _training(args)
+    known = reading.encode(args.table, training, distance.domain)
+    model = _model(args, distance, labels=targets.classes is not None)
     # With the domain at hand, the queries' other columns need no --ignore.
-    options = argparse.Namespace(**{**vars(args), "ignore": []})
-    [frame] = reading.read([args.queries], options, distance.domain)
-    queries, lines = reading.encode(args.queries, frame, distance.domain), frame.index.to_numpy()
+    request = replace(reading.request(args, distance.domain), columns=None, ignore=())
+    [frame] = read_tables([args.queries], request)
+    queries = reading.encode(args.queries, frame, distance.domain)
+    lines = frame.index.to_numpy()
 
     def batches() -> Iterator[dict[str, Any]]:
-        step = max(1, _CELLS_AT_ONCE // (8 + len(getattr(model, "classes_", ()))))
+        width = 8 + len(targets.classes or ())
+        step = max(1, _CELLS_AT_ONCE // width)
         for start in range(0, max(len(queries), 1), step):
             batch = queries[start : start + step]
             rows = np.arange(start, start + len(batch))
-            yield {"row": rows, "line": lines[rows], **_predictions(model, batch, args.model, kind)}
+            with citing_lines([args.queries], [frame.iloc[rows]]):
+                if targets.classes is None:
+                    predictions = _numbers(model, batch, with_std=args.model == "gp")
+                else:
+                    predictions = _labels(model, batch, targets.classes, kind)
+            yield {"row": rows, "line": lines[rows], **predictions}
             advance(len(batch))
 
     with threadpool_limits(args.threads):
-        model.fit(known, targets)
+        with citing_lines([args.table], [training]):
+            model.fit(known, targets.values)
         with (
             output.opened(args.output) as file,
             output.progress(len(lines), args.output) as advance,
@@ -87,58 +101,34 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _training(args: argparse.Namespace) -> tuple[gd.Distance, gd.Points, NDArray[Any], bool]:
-    """Return the distance, the rows to learn from, their targets, and whether those are labels."""
+def _training(args: argparse.Namespace) -> tuple[gd.Distance, pd.DataFrame, Targets]:
+    """Return the distance, the rows to learn from, and their targets."""
     given = metric.from_file(args)
-    [frame] = reading.read([args.table], args, None if given is None else given.domain)
-    loose = [name for name in frame.columns if name_key(name) == name_key(args.target)]
-    name = loose[0] if len(loose) == 1 else args.target
-    if name not in frame:
-        hint = suggestion(name, frame.columns)
-        raise ValueError(f"--target names {name!r}, which is not a column of {args.table}.{hint}")
-    if given is not None and name in given.domain:
+    request = reading.request(args, None if given is None else given.domain)
+    labels = [*request.labels, args.target] if args.classify else request.labels
+    [frame] = read_tables([args.table], replace(request, target=args.target, labels=labels))
+    name = target_name(frame, args)
+    if given is not None and _is_read_by(given.domain, name, frame):
         raise ValueError(
             f"The target {name!r} is a variable of {args.domain}, so it would be predicted from "
             f"itself. Leave it out of the domain, as `graphdist infer --ignore {name!r}` does."
         )
-    column = frame.pop(name)
-    usable, targets, labels = _targets(column, args)
-    frame = frame[usable]
-    # From TABLE alone, so that a prediction does not depend on the other queries.
-    distance = metric.resolve(given, [args.table], [frame], args)
-    points = reading.encode(args.table, frame, distance.domain)
-    return distance, points, targets, labels
+    targets = read_targets(frame, name, args)
+    frame = frame[targets.usable]
+    if given is None:
+        # From TABLE alone, so that a prediction does not depend on the other queries.
+        given = gd.Distance(inferring.infer([args.table], [frame], args, target=name))
+    return metric.with_options(given, args), frame, targets
 
 
-def _targets(column: pd.Series, args: argparse.Namespace) -> tuple[Any, NDArray[Any], bool]:
-    """Return which rows have a target, those targets, and whether they are labels."""
-    usable = ~(column.isna() | column.astype(str).isin(["inf", "-inf", "EXC"]))
-    if not usable.any():
-        raise ValueError(f"{args.table} has no row with a value of {column.name!r}.")
-    if not (usable.all() or args.skip_missing):
-        raise ValueError(
-            f"{args.table}:{usable.idxmin()}: {column.name!r} is empty or infinite, as it is in "
-            f"{(~usable).sum():,} of {len(column):,} rows. --skip-missing leaves such rows out."
-        )
-    column = column[usable].infer_objects()
-    if column.dtype.kind in "iuf":
-        whole = args.classify and (column % 1 == 0).all() and column.abs().max() < 2**63
-        if whole or not args.classify:
-            return usable, column.to_numpy(np.int64 if whole else np.float64), args.classify
-    if column.dtype.kind == "b":
-        return usable, column.to_numpy(bool), True
-    texts = column.astype(str)
-    numeric = texts.str.fullmatch(_LIKE_A_NUMBER)
-    if not args.classify and numeric.mean() >= 0.5:
-        line = numeric.idxmin()
-        raise ValueError(
-            f"{args.table}:{line}: {column.name!r} looks like numbers, but {texts[line]!r} was not "
-            "read as one. Correct it, give --decimal, or take the column as labels by --classify."
-        )
-    return usable, texts.to_numpy(object), True
+def _is_read_by(domain: gd.Domain, name: str, frame: pd.DataFrame) -> bool:
+    """Say whether the domain reads this column, and not a tuner's setting of the same name."""
+    if name in domain.columns or name in domain:
+        return not any(prefix + name in frame for prefix in PREFIXES)
+    return any(name.removeprefix(prefix) in domain.columns for prefix in PREFIXES)
 
 
-def _model(args: argparse.Namespace, distance: gd.Distance, labels: bool) -> Any:
+def _model(args: argparse.Namespace, distance: gd.Distance, *, labels: bool) -> Any:
     from graphdist import models
 
     name = args.model or ("knn" if labels or args.k else "idw")
@@ -156,18 +146,17 @@ def _model(args: argparse.Namespace, distance: gd.Distance, labels: bool) -> Any
     return neighbors(distance, n_neighbors=args.k, tune=tune)
 
 
-def _predictions(model: Any, queries: gd.Points, name: str | None, kind: str) -> dict[str, Any]:
-    from graphdist.files.writing import point_columns
-
-    if name == "gp":
-        return dict(
-            zip(("prediction", "std"), model.predict(queries, return_std=True), strict=True)
-        )
-    if not hasattr(model, "classes_"):
+def _numbers(model: Any, queries: gd.Points, *, with_std: bool) -> dict[str, Any]:
+    if not with_std:
         return {"prediction": model.predict(queries)}
+    mean, std = model.predict(queries, return_std=True)
+    return {"prediction": mean, "std": std}
+
+
+def _labels(model: Any, queries: gd.Points, classes: list[Level], kind: str) -> dict[str, Any]:
+    from graphdist.files.writing import level_cells
+
     shares = model.predict_proba(queries)
-    names = (f"probability_{label}" for label in model.classes_)
-    # As levels of a variable, labels are quoted and escaped for the format.
-    labels = gd.Domain([gd.Categorical("prediction", model.classes_.tolist())])
-    winners = labels.from_coordinates(shares.argmax(axis=1)[:, None])
-    return {**point_columns(winners, kind), **dict(zip(names, shares.T, strict=True))}
+    winners = level_cells("prediction", classes, kind).take(shares.argmax(axis=1))
+    names = distinct_names([f"probability_{label}" for label in classes])
+    return {"prediction": winners, **dict(zip(names, shares.T, strict=True))}

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from graphdist.cli.arguments import at_least
-from graphdist.domain import Domain, InvalidPointError, Points
-from graphdist.files.reading import read_tables
+from graphdist.cli.arguments import header_line
+from graphdist.cli.wording import EditorWording
+from graphdist.domain import Domain, InvalidPointError, Points, Violation
 from graphdist.files.request import Request
 
 if TYPE_CHECKING:
@@ -21,34 +21,58 @@ _CELLS_AT_ONCE = 2**20
 
 def add_options(parser: argparse.ArgumentParser) -> None:
     """Add the options of `read_table`."""
-    group = parser.add_argument_group("reading tables")
-    group.add_argument(
+    add = parser.add_argument_group("reading tables").add_argument
+    add(
+        "--columns",
+        action="append",
+        metavar="COLUMN",
+        help="use only this column, or those of a pattern such as 'params_*'; may be repeated",
+    )
+    add(
         "--ignore",
         action="append",
         default=[],
         metavar="COLUMN",
-        help="leave out a column, such as a result or an identifier; may be repeated",
+        help="leave out a column, such as a result, or those of a pattern; may be repeated",
     )
-    group.add_argument("--sheet", metavar="NAME", help="the sheet of a workbook")
-    group.add_argument("--header", type=at_least(1), metavar="LINE", help="the line of the names")
-    group.add_argument("--separator", metavar="CHAR", help=r"what separates fields; \t is a tab")
-    group.add_argument("--decimal", choices=".,", metavar="MARK", help="the decimal mark: . or ,")
-    group.add_argument("--encoding", metavar="NAME", help="the text encoding (default: UTF-8)")
+    add("--sheet", metavar="NAME", help="the sheet of a workbook")
+    add(
+        "--header",
+        type=header_line,
+        default="infer",
+        metavar="LINE",
+        help="the line of the names, or 'none' if there are no names",
+    )
+    add(
+        "--na-values",
+        action="append",
+        metavar="VALUE",
+        help="a further value that stands for an empty cell; may be repeated",
+    )
+    add("--separator", metavar="CHAR", help=r"what separates fields; \t is a tab")
+    add("--decimal", choices=".,", metavar="MARK", help="the decimal mark: . or ,")
+    add("--encoding", metavar="NAME", help="the text encoding (default: UTF-8)")
 
 
-def read(
-    paths: Sequence[Path], args: argparse.Namespace, domain: Domain | None
-) -> list[pd.DataFrame]:
-    """Return the tables, indexed by line."""
-    separator = "\t" if args.separator == r"\t" else args.separator
-    options = args.sheet, args.header, separator, args.decimal, args.encoding
-    labels = tuple(column.name for column in getattr(args, "categorical", ()))
-    request = Request(domain, tuple(args.ignore), *options, labels=labels)
-    return read_tables(paths, request)
+def request(args: argparse.Namespace, domain: Domain | None) -> Request:
+    """Return how the options ask to read tables, for a domain or else for inference."""
+    return Request(
+        domain=domain,
+        columns=args.columns,
+        ignore=args.ignore,
+        sheet=args.sheet,
+        header=args.header,
+        na_values=args.na_values,
+        separator="\t" if args.separator == r"\t" else args.separator,
+        decimal=args.decimal,
+        encoding=args.encoding,
+        labels=[column.name for column in args.labels] if domain is None else (),
+        keeps_all=domain is None,
+    )
 
 
-def violations(path: Path, table: pd.DataFrame, domain: Domain) -> Iterator[tuple[int, str]]:
-    """Yield each violation's line, and its message as FILE:LINE: TEXT, which editors follow."""
+def violations(path: Path, table: pd.DataFrame, domain: Domain) -> Iterator[tuple[int, Violation]]:
+    """Yield each violation with its line."""
     # In slices, so that a table that is wrong throughout is never described all at once.
     step = max(1, _CELLS_AT_ONCE // len(domain))
     for start in range(0, max(len(table), 1), step):
@@ -56,10 +80,10 @@ def violations(path: Path, table: pd.DataFrame, domain: Domain) -> Iterator[tupl
         try:
             found = domain.check(rows)
         except InvalidPointError as error:
-            raise ValueError(f"{path}: {error}") from None
+            raise _in_file(error, path, rows) from None
         lines = rows.index.tolist()
         for violation in found:
-            yield lines[violation.row], f"{path}:{lines[violation.row]}: {violation.message}"
+            yield lines[violation.row], violation
 
 
 def encode(path: Path, table: pd.DataFrame, domain: Domain) -> Points:
@@ -67,6 +91,9 @@ def encode(path: Path, table: pd.DataFrame, domain: Domain) -> Points:
     try:
         return domain.encode(table)
     except InvalidPointError as error:
-        _, first = next(violations(path, table, domain))
-        _, _, advice = str(error).partition("\n")
-        raise ValueError(f"{first}\n{advice}".rstrip()) from None
+        raise _in_file(error, path, table) from None
+
+
+def _in_file(error: InvalidPointError, path: Path, table: pd.DataFrame) -> ValueError:
+    message = error.worded(EditorWording([path], [table]))
+    return ValueError(f"{path}: {message}" if error.row is None else message)

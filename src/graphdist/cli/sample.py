@@ -9,15 +9,19 @@ import numpy as np
 
 from graphdist._runtime.extras import needs_extra
 from graphdist.cli import metric, output
-from graphdist.cli.arguments import at_least
+from graphdist.cli.arguments import whole_number
 
 _CELLS_AT_ONCE = 2_000_000
+_MAX_POINTS = 10**10
+_MAX_SEED = 2**128 - 1
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("domain", type=Path, metavar="DOMAIN", help=metric.DOMAIN_HELP)
-    parser.add_argument("-n", type=at_least(1), default=10, help="how many points (default: 10)")
-    parser.add_argument("--seed", type=at_least(0), help="make the draw repeatable")
+    parser.add_argument(
+        "-n", type=whole_number(1, _MAX_POINTS), default=10, help="how many points (default: 10)"
+    )
+    parser.add_argument("--seed", type=whole_number(0, _MAX_SEED), help="make the draw repeatable")
     output.add_option(parser, output.TABLE_SUFFIXES, "print CSV")
 
 

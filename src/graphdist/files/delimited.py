@@ -1,14 +1,9 @@
-"""Read CSV and TSV files into columns of text.
+"""Read CSV and TSV files into columns of text. Arrow parses every cell, the header's too."""
 
-Arrow parses a file that has one row of the header's width on every line. It counts no lines and
-lets an unclosed quote swallow rows, so any other file goes to the csv module, which does neither.
-"""
-
-import csv
-import io
-from collections.abc import Iterator
-from dataclasses import replace
-from itertools import chain, islice
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -17,195 +12,268 @@ import pyarrow as pa
 import pyarrow.csv
 from numpy.typing import NDArray
 
-from graphdist._runtime.extras import needs_extra
-from graphdist.files import layout
-from graphdist.files.errors import TableFileError, option, shown
+from graphdist._runtime.wording import Message, Option, brief, counted
+from graphdist._tables import spellings
+from graphdist.files import headers, layout, separators
+from graphdist.files.arrow_text import as_mask, emptied, is_blank
+from graphdist.files.errors import TableFileError
 from graphdist.files.escaping import unescape, unescape_column
-from graphdist.files.layout import Row
-from graphdist.files.numerals import is_numeral
-from graphdist.files.raw import NO_SEPARATOR, RawTable
+from graphdist.files.headers import GridRow
+from graphdist.files.quoting import Quoting, Record
+from graphdist.files.raw import RawTable
 from graphdist.files.request import Request
 from graphdist.files.text import count_lines, load_utf8
 
-_SEPARATORS = ",;\t|"
-_CELLS_AT_ONCE = 2**18
-_Body = tuple[list[Any], NDArray[np.int64]]
+_LINE_END = re.compile(rb"\r\n|\r|\n")
+
+
+@dataclass(frozen=True)
+class _Body:
+    """The part of a file below its header."""
+
+    data: bytes
+    first_line: int
+    quoting: Quoting
+    header: GridRow
+    #: How many fields each row has.
+    width: int
+    #: What an empty cell is, without quotes.
+    null: str
 
 
 def read_delimited(path: Path, request: Request) -> RawTable:
     """Return the table in a text file with separated fields."""
-    data = load_utf8(path, request.encoding)
-    first_line = request.header or 1
-    separator = request.separator or _separator(data, first_line, path)
-    rows = (
-        Row(line, [*map(unescape, cells)]) for line, cells in _rows(data, separator, first_line)
+    data = _from_line(load_utf8(path, request.encoding), request.first_line)
+    separator = request.separator or separators.detect_separator(data, path)
+    quoting = Quoting(separator)
+    data = quoting.without_padding(data)
+
+    records = list(islice(quoting.records(data, request.first_line), headers.HEAD))
+    head = _head(records, quoting)
+    if separator == "," and not request.separator and request.header == "infer":
+        separators.refuse_split_numbers(head)
+    header = headers.find_header(head, request, "line")
+    first = head[0] if request.header is None else header
+    if len(first.cells) == 1 and not request.separator:
+        separators.refuse_unsplit(first, head, request)
+
+    names = next((record for record in records if record.line == header.line), None)
+    rows = [row for row in head if row.line > header.line]
+    samples = [quoting.bare_fields(record) for record in records if record.line > header.line]
+    names_are_quoted = names is not None and set(quoting.bare_fields(names)) == {b'"'}
+    has_row_labels = names_are_quoted and _start_with_row_labels(rows, samples, header)
+    if has_row_labels:
+        header = GridRow(header.line, ["", *header.cells])
+    tells_na_apart = _tells_na_apart(data, samples, names_are_quoted)
+
+    body = _Body(
+        data=data if names is None else data[names.end :],
+        first_line=1 if names is None else names.line + count_lines(names.text),
+        quoting=quoting,
+        header=header,
+        width=_width(header, rows),
+        null=spellings.R_MISSING if tells_na_apart else "",
     )
-    head = list(islice((row for row in rows if row.filled), layout.HEAD))
-    if separator == "," and not request.separator and not request.header:
-        _refuse_split_numbers(head)
-    header = layout.find_header(head, request, "line")
-    if len(header.cells) == 1 and not request.separator:
-        _refuse_unsplit(header, head, request)
-    columns, lines = _regular_body(data, separator, header) or _any_body(data, separator, header)
-    if b"'" in data:
-        columns = list(map(unescape_column, columns))
-    table = layout.body(header, columns, lines, request, "line")
-    return replace(table, separator=separator)
+    table = _read_body(body, request)
+    if has_row_labels:
+        table = table.select(range(1, len(table.names)))
+    return layout.tidied(table, header, request)
 
 
-def _lines(data: bytes, first_line: int) -> Iterator[str]:
-    stream = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", newline="")
-    return islice(stream, first_line - 1, None)
+def _from_line(data: bytes, line: int) -> bytes:
+    """Return the text from a line on, which is none if there are fewer lines."""
+    if line == 1:
+        return data
+    for number, line_end in enumerate(_LINE_END.finditer(data), 2):
+        if number == line:
+            return data[line_end.end() :]
+    return b""
 
 
-def _separator(data: bytes, first_line: int, path: Path) -> str:
-    # Detection takes time in proportion to the sample, so wide files give it only two lines.
-    sample = ""
-    for count, line in enumerate(islice(_lines(data, first_line), 50)):
-        if count >= 2 and len(sample) > 10_000:
-            break
-        sample += line.rstrip("\r\n")[:100_000] + "\n"
-    if path.suffix.lower() == ".tsv" and "\t" in sample:
-        return "\t"  # TSV quotes nothing, so a list such as 64,32 would pass for two fields.
-
-    with needs_extra("files"):
-        import clevercsv
-
-    try:
-        dialect = clevercsv.Detector().detect(sample, delimiters=list(_SEPARATORS))
-    except clevercsv.Error as error:
-        raise TableFileError(
-            f"no separator can be detected ({error}). Name it, as in {option('separator', ',')}."
-        ) from None
-    return dialect.delimiter if dialect and dialect.delimiter else NO_SEPARATOR
-
-
-def _refuse_split_numbers(head: list[Row]) -> None:
-    """Refuse one column of numbers with decimal commas, which looks like two without names."""
-    split = [row for row in head if len(row.cells) > 1]
-    if split and all(is_numeral(",".join(row.cells)) for row in head[1:]) and split[0] != head[0]:
-        raise TableFileError(
-            f"line {split[0].line}, {shown(','.join(split[0].cells))}, has more fields than line "
-            f"{head[0].line} has names. If it is one number, pass {option('separator', ';')}."
-        )
-
-
-def _refuse_unsplit(header: Row, head: list[Row], request: Request) -> None:
-    name = header.cells[0]
-    # Names and levels hold spaces too, so those count only above as many words, with a number.
-    below = [row.cells[0].split() for row in head if row.line > header.line]
-    spaced = set(map(len, below)) == {len(name.split())} != {1} and any(map(is_numeral, below[0]))
-    for mark in _SEPARATORS + " " * spaced:
-        if mark in name and not layout.count_variables(header, request):
-            raise TableFileError(
-                f"line {header.line} reads as one column named {shown(name)}. Say what separates "
-                f"the fields, as in {option('separator', mark)}."
-            )
-
-
-def _rows(data: bytes, separator: str, first_line: int) -> Iterator[Row]:
-    reader = csv.reader(
-        _lines(data, first_line),
-        delimiter=separator,
-        skipinitialspace=True,
-        strict=True,
+def _parse(data: bytes, quoting: Quoting, width: int, null: str = "") -> list[Any]:
+    """Return the columns of rows that each have this many fields, or raise `ArrowInvalid`."""
+    if not data:
+        return [pa.chunked_array([], pa.large_string())] * width
+    names = [str(position) for position in range(width)]
+    reading = pyarrow.csv.ReadOptions(column_names=names, block_size=max(2**22, 2**12 * width))
+    parsing = pyarrow.csv.ParseOptions(
+        delimiter=quoting.separator.decode(),
+        newlines_in_values=b'"' in data,
+        ignore_empty_lines=False,
     )
-    line = first_line
-    try:
-        for cells in reader:
-            yield Row(line, cells)
-            line = first_line + reader.line_num
-    except csv.Error as error:
-        text = next(_lines(data, line)).rstrip()
-        raise TableFileError(
-            f"line {line}, {shown(text)}, is not valid CSV ({error}). Close each quote just "
-            'before the separator, and write a quote inside a field as "".'
-        ) from None
+    converting = pyarrow.csv.ConvertOptions(
+        column_types=dict.fromkeys(names, pa.large_string()),
+        null_values=[null],
+        strings_can_be_null=True,
+        quoted_strings_can_be_null=not null,
+        check_utf8=False,
+    )
+    return list(pyarrow.csv.read_csv(pa.BufferReader(data), reading, parsing, converting).columns)
 
 
-def _regular_body(data: bytes, separator: str, header: Row) -> _Body | None:
+def _parse_records(records: Sequence[Record], quoting: Quoting, width: int, null: str) -> list[Any]:
+    data = b"".join(record.text + b"\n" for record in records)
+    return _parse(data, quoting, width, null)
+
+
+def _head(records: Sequence[Record], quoting: Quoting) -> list[GridRow]:
+    """Return the first filled rows. Titles have other widths, so each width is parsed apart."""
+    by_width: dict[int, list[Record]] = {}
+    for record in records:
+        by_width.setdefault(len(quoting.bare_fields(record)), []).append(record)
+    rows = []
+    for width, alike in by_width.items():
+        try:
+            columns = [column.to_pylist() for column in _parse_records(alike, quoting, width, "")]
+        except pa.ArrowInvalid as error:
+            raise _too_long(alike, error) from None
+        for record, *cells in zip(alike, *columns, strict=True):
+            rows.append(GridRow(record.line, [unescape(cell or "") for cell in cells]))
+    return sorted(row for row in rows if row.filled)
+
+
+def _start_with_row_labels(
+    rows: Sequence[GridRow], samples: Sequence[Sequence[bytes]], header: GridRow
+) -> bool:
+    """Recognise R's write.table, which starts each row with a quoted label that has no name."""
+    if not rows or any(len(row.cells) != len(header.cells) + 1 for row in rows):
+        return False
+    labels = [row.cells[0] for row in rows]
+    if any(fields[0] != b'"' for fields in samples) or len(set(labels)) < len(labels):
+        return False
+    if any(row.cells[-1] for row in rows):
+        return True
+    # The extra field may be a separator that ends each row. Only R quotes just the first number.
+    has_bare_cells = any(field not in (b'"', b"") for fields in samples for field in fields)
+    return has_bare_cells and all(label.isdecimal() for label in labels)
+
+
+def _tells_na_apart(data: bytes, samples: Sequence[Sequence[bytes]], quoted_names: bool) -> bool:
+    """Say whether the file quotes its words, as R does, so that a bare NA is not one."""
+    na = spellings.R_MISSING.encode()
+    if b'"' not in data or na not in data:
+        return False
+    if b'"%b"' % na in data:
+        return True
+    fields = {field for fields in samples for field in fields}
+    bare = {field.decode() for field in fields - {b'"', b"", na}}
+    return (quoted_names or b'"' in fields) and all(map(headers.is_value, bare))
+
+
+def _width(header: GridRow, rows: Sequence[GridRow]) -> int:
+    """Return the number of fields that every row must have.
+
+    A separator that ends every row, or the header alone, is harmless. On some rows only, it may be
+    a comma in a value that has pushed the rest along.
+    """
     width = len(header.cells)
-    quoted = b'"' in data
-    wrapped = any("\n" in name or "\r" in name for name in header.cells)
-    if quoted and (width == 1 or wrapped or f'{separator} "'.encode() in data):
-        return None
-    names = [str(i) for i in range(width)]
+    widths = [len(row.cells) for row in rows]
+    if not rows or widths.count(width) * 2 >= len(rows):
+        return width
+    usual = max(set(widths), key=widths.count)
+    row = rows[widths.index(usual)]
+    unpaired = [*header.cells[usual:], *row.cells[width:]]
+    return width if any(unpaired) else usual
+
+
+def _read_body(body: _Body, request: Request) -> RawTable:
+    columns, lines = _line_by_line(body) or _record_by_record(body, request)
+    # A row of NA is no empty row, nor is the "" that writers put for an empty cell on its own.
+    kept = np.full(len(lines), body.width == 1 and b'""' in body.data)
+    bare_na = None
+    if body.null:
+        bare_na = {at: as_mask(column.is_null()) for at, column in enumerate(columns)}
+        kept |= np.any(list(bare_na.values()), axis=0)
+        columns = [emptied(column, [""]) for column in columns]
+    if b"'" in body.data:
+        columns = [unescape_column(column) for column in columns]
+
+    for column in columns[len(body.header.cells) :]:
+        filled = np.flatnonzero(~is_blank(column))
+        if len(filled):
+            records = body.quoting.records(body.data, body.first_line)
+            raise _ragged(next(each for each in records if each.line == lines[filled[0]]), body)
+    width = min(body.width, len(body.header.cells))
+    table = layout.grid(body.header, columns[:width], lines, "line", request)
+    table = replace(table, separator=body.quoting.separator.decode(), bare_na=bare_na)
+    return layout.without_blank_rows(table, kept)
+
+
+def _line_by_line(body: _Body) -> tuple[list[Any], NDArray[np.int64]] | None:
+    """Return the columns and their lines if each line is a row, which most files allow."""
+    if b'"' in body.data:
+        last_start = max(body.data.rfind(end, 0, -2) for end in (b"\n", b"\r")) + 1
+        last_lines = body.data[last_start:].splitlines()
+        if body.width == 1 or not all(map(body.quoting.is_closed, last_lines)):
+            return None
     try:
-        table = pyarrow.csv.read_csv(
-            pa.BufferReader(data),
-            pyarrow.csv.ReadOptions(
-                column_names=names, skip_rows=header.line, block_size=max(2**22, 2**12 * width)
-            ),
-            pyarrow.csv.ParseOptions(
-                delimiter=separator, newlines_in_values=quoted, ignore_empty_lines=False
-            ),
-            pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.large_string()),
-                null_values=[""],
-                strings_can_be_null=True,
-                check_utf8=False,
-            ),
-        )
+        columns = _parse(body.data, body.quoting, body.width, body.null)
     except pa.ArrowInvalid:
         return None
-    last_line = count_lines(data)
-    if header.line + table.num_rows != last_line:
+    count = count_lines(body.data)
+    if len(columns[0]) != count:
         return None
-    if quoted and data.count(b'"') % 2:  # The last line may have been cut inside a quote.
-        return None
-    return table.columns, np.arange(header.line + 1, last_line + 1, dtype=np.int64)
+    return columns, np.arange(body.first_line, body.first_line + count, dtype=np.int64)
 
 
-def _any_body(data: bytes, separator: str, header: Row) -> _Body:
-    rows = _data_rows(data, separator, header)
-    first = next(rows, None)
-    # A separator that ends every row, or the header alone, is harmless. On some rows only, it
-    # may be a comma in a value that has pushed the rest along.
-    width = len(header.cells)
-    if first is not None:
-        unpaired = [*header.cells[len(first.cells) :], *first.cells[width:]]
-        width = width if any(unpaired) else len(first.cells)
-        rows = chain([first], rows)
-
-    lines: list[int] = []
-    cells: list[str] = []
-    chunks = []
-    for row in rows:
-        if len(row.cells) != width:
-            fits_header = len(row.cells) == len(header.cells)
-            raise _ragged(first if first and fits_header else row, header, separator)
-        lines.append(row.line)
-        cells += row.cells
-        if len(cells) >= _CELLS_AT_ONCE:  # Python's strings take several times Arrow's memory.
-            chunks.append(layout.text_column(cells))
-            cells.clear()
-    chunks.append(layout.text_column(cells))
-    columns = [
-        pa.chunked_array(
-            [chunk.chunk(0)[i::width] for chunk in chunks if len(chunk)], chunks[0].type
-        )
-        for i in range(width)
-    ]
-    return columns, np.array(lines, dtype=np.int64)
+def _record_by_record(body: _Body, request: Request) -> tuple[list[Any], NDArray[np.int64]]:
+    """Return the columns and their lines, where lines may be blank or a record may span several."""
+    records = list(body.quoting.records(body.data, body.first_line))
+    for record in records:
+        if b"\n" in record.text or b"\r" in record.text:
+            text = body.quoting.joined_rows(record, body.width)
+            if text is not None and not request.is_any_level(unescape(text)):
+                raise _joined(record)
+    try:
+        columns = _parse_records(records, body.quoting, body.width, body.null)
+    except pa.ArrowInvalid as error:
+        for record in records:
+            if len(body.quoting.bare_fields(record)) != body.width:
+                raise _ragged(record, body) from None
+        raise _too_long(records, error) from None
+    return columns, np.array([record.line for record in records], dtype=np.int64)
 
 
-def _data_rows(data: bytes, separator: str, header: Row) -> Iterator[Row]:
-    # Writers quote an empty cell that is alone on its line, so that its row is not lost.
-    numbered = enumerate(_lines(data, 1), 1) if len(header.cells) == 1 else ()
-    quoted_empty = {line for line, text in numbered if text.strip() == '""'}
-    for row in islice(_rows(data, separator, header.line), 1, None):
-        if any(map(str.strip, row.cells)):
-            yield row
-        elif row.line in quoted_empty:
-            yield Row(row.line, ["EXC"])
-
-
-def _ragged(row: Row, header: Row, separator: str) -> TableFileError:
-    count = len(row.cells)
+def _joined(record: Record) -> TableFileError:
+    text = record.text.splitlines()[0].decode()
     return TableFileError(
-        f"line {row.line}, {shown(separator.join(row.cells))}, has {count} "
-        f"field{'s' * (count != 1)}, but the header on line {header.line} has "
-        f"{len(header.cells)}. Give each row a field for every column, and quote values that hold "
-        f"{separator!r}. If the header is elsewhere, name its line, as in "
-        f"{option('header', row.line)}."
+        f"line {record.line}, {brief(text)}, has a quote that joins it to the rows below.",
+        line=record.line,
+        value=text,
+        fix="Write the value in place of each ditto mark, and remove any stray quote.",
+    )
+
+
+def _too_long(records: Sequence[Record], error: Exception) -> TableFileError:
+    line = max(records, key=lambda record: len(record.text)).line
+    return TableFileError(
+        f"line {line} cannot be parsed ({error}).", line=line, fix="Keep each row under 4 MiB."
+    )
+
+
+def _ragged(record: Record, body: _Body) -> TableFileError:
+    text = record.text.decode()
+    count = len(body.quoting.bare_fields(record))
+    width = len(body.header.cells)
+    if count == width:
+        expected = f"other rows have {body.width}"
+    elif body.header.line:
+        expected = f"the header on line {body.header.line} has {width}"
+    else:
+        expected = f"the first row has {width}"
+    separator = body.quoting.separator.decode()
+    row_labels = ""
+    if count == width + 1 and body.header.line:
+        row_labels = " If each row starts with a label, put a separator before the first name."
+    return TableFileError(
+        f"line {record.line}, {brief(text)}, has {counted(count, 'field')}, but {expected}.",
+        line=record.line,
+        value=text,
+        fix=Message(
+            f"Give each row a field for every column, and quote values that hold {separator!r}.",
+            row_labels,
+            " If the header is elsewhere, name its line, as in ",
+            Option("header", record.line),
+            ".",
+        ),
     )

@@ -3,30 +3,33 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from graphdist._runtime.extras import needs_extra
-from graphdist._runtime.wording import suggestion
+from graphdist._runtime.wording import Option, brief, suggestion
+from graphdist._tables.selection import Selection, entries
 from graphdist.domain import Domain
 from graphdist.files.errors import TableFileError
-from graphdist.files.request import Request, name_key
+from graphdist.files.headings import file_names
+from graphdist.files.raw import RawTable
+from graphdist.files.request import NaValues, Request, selected
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from graphdist.files.raw import RawTable
 
 
 def read_table(
     path: str | os.PathLike[str],
     domain: Domain | None = None,
     *,
-    ignore: Iterable[str] = (),
+    columns: Selection | None = None,
+    ignore: Selection = (),
     lines: bool = False,
     sheet: str | None = None,
-    header: int | None = None,
+    header: int | Literal["infer"] | None = "infer",
+    na_values: NaValues = None,
     separator: str | None = None,
     decimal: str | None = None,
     encoding: str | None = None,
@@ -40,14 +43,18 @@ def read_table(
     domain : Domain, optional
         Column names and levels are matched to it, whatever their letter case and spacing, and
         each column is read as its variable's type. Other columns are kept, and never refused.
-    ignore : iterable of str
-        Columns to leave out.
+    columns, ignore : str or list of str, optional
+        The columns to keep, and those to leave out, by name or by a pattern such as "params_*".
     lines : bool
         Index the rows by their line in the file (their row, in xlsx and Parquet), from 1.
     sheet : str, optional
         The sheet of a workbook that holds several tables.
-    header : int, optional
+    header : int, "infer" or None
         The line that holds the column names, from 1. By default it is found below any title.
+        None says that there are no names: the columns are then the domain's, in order, or else
+        are numbered from 0.
+    na_values : scalar, list or dict, optional
+        Further values that stand for an empty cell, as in pandas. A dict gives them by column.
     separator : str, optional
         The character between the fields of a text file. By default it is detected.
     decimal : {".", ","}, optional
@@ -71,46 +78,83 @@ def read_table(
     """
     if not isinstance(domain, Domain | None):
         raise TypeError(f"domain must be a Domain or None, not {type(domain).__name__}.")
-    ignored = (ignore,) if isinstance(ignore, str) else tuple(ignore)
-    request = Request(domain, ignored, sheet, header, separator, decimal, encoding)
+    request = Request(
+        domain=domain,
+        columns=None if columns is None else entries(columns),
+        ignore=entries(ignore),
+        sheet=sheet,
+        header=header,
+        na_values=na_values,
+        separator=separator,
+        decimal=decimal,
+        encoding=encoding,
+    )
     [table] = read_tables([Path(path)], request)
     return table if lines else table.reset_index(drop=True)
 
 
 def read_tables(paths: Sequence[Path], request: Request) -> list[pd.DataFrame]:
-    """Return each file's table, indexed by line. An ignored column need be in only one of them."""
+    """Return each file's table, indexed by line. A chosen column need be in only one of them."""
     with needs_extra("files"):
-        from graphdist.files.columns import to_frame
+        from graphdist.files.frames import to_frame
 
     tables, names = [], []
     for path in paths:
         try:
             raw = _read_raw(path, request)
-            tables.append(to_frame(raw, request).set_axis(raw.lines).rename_axis(raw.unit))
+            tables.append(to_frame(raw, request))
         except TableFileError as error:
-            raise TableFileError(f"{path}: {error}") from None
-        names += raw.names
-    known = set(map(name_key, names))
-    for name in request.ignore:
-        if name_key(name) not in known:
-            hint = suggestion(name, names)
-            files = " or ".join(map(str, paths))
-            raise TableFileError(f"there is no column {name!r} to ignore in {files}.{hint}")
+            error.name_file(path)
+            raise
+        names += file_names(raw, request)
+
+    if not request.keeps_all:
+        _refuse_unmatched("columns", request.columns or (), names, paths)
+        _refuse_unmatched("ignore", request.ignore, names, paths)
     return tables
 
 
-def _read_raw(path: Path, request: Request) -> RawTable:
-    from graphdist.files import delimited, records, workbook
+def _refuse_unmatched(
+    option: str, given: Sequence[str], names: Sequence[str], paths: Sequence[Path]
+) -> None:
+    for entry in given:
+        if not selected(names, [entry]):
+            files = " or ".join(map(str, paths))
+            raise TableFileError(
+                f"there is no column {brief(entry)} in {files}, but ",
+                Option(option),
+                " names it.",
+                column=entry,
+                fix=suggestion(entry, names).strip(),
+            )
 
-    readers = {
-        **dict.fromkeys([".csv", ".tsv", ".txt"], delimited.read_delimited),
-        **dict.fromkeys([".xlsx", ".xlsm"], workbook.read_workbook),
-        **dict.fromkeys([".parquet", ".pq"], records.read_parquet),
-        **dict.fromkeys([".jsonl", ".ndjson"], records.read_json_lines),
+
+def _readers() -> dict[str, Callable[[Path, Request], RawTable]]:
+    """Return the reader of each extension. Importing them loads Arrow."""
+    from graphdist.files.delimited import read_delimited
+    from graphdist.files.json_lines import read_json_lines
+    from graphdist.files.parquet import read_parquet
+    from graphdist.files.workbook import read_workbook
+
+    return {
+        ".csv": read_delimited,
+        ".tsv": read_delimited,
+        ".txt": read_delimited,
+        ".xlsx": read_workbook,
+        ".xlsm": read_workbook,
+        ".parquet": read_parquet,
+        ".pq": read_parquet,
+        ".jsonl": read_json_lines,
+        ".ndjson": read_json_lines,
     }
-    status = path.stat()
-    if path.suffix.lower() not in readers:
+
+
+def _read_raw(path: Path, request: Request) -> RawTable:
+    size = path.stat().st_size
+    readers = _readers()
+    read = readers.get(path.suffix.lower())
+    if read is None:
         raise TableFileError(f"the extension must name a table format: {', '.join(readers)}.")
-    if status.st_size == 0 and path.is_file():
+    if size == 0 and path.is_file():
         raise TableFileError("the file is empty.")
-    return readers[path.suffix.lower()](path, request)
+    return read(path, request)

@@ -2,135 +2,146 @@
 
 from __future__ import annotations
 
-import re
 import zipfile
 import zlib
 from collections.abc import Iterable
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from xml.etree.ElementTree import ParseError
 
 import numpy as np
 
 from graphdist._runtime.extras import needs_extra
-from graphdist.files import layout
-from graphdist.files.errors import TableFileError, option
-from graphdist.files.layout import Row
+from graphdist._runtime.wording import Message, Option
+from graphdist.files import headers, layout
+from graphdist.files.arrow_text import text_column
+from graphdist.files.errors import TableFileError
+from graphdist.files.headers import GridRow
 from graphdist.files.raw import RawTable
 from graphdist.files.request import Request
+from graphdist.files.uncomputed import refuse_uncomputed
 
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet, CalamineWorkbook
 
 #: A full sheet of a million rows and 30 columns unpacks to about half of this.
 MAX_UNPACKED = 2**31
-_NO_RESULT = re.compile(rb"</f>(?:<v ?/>|<v></v>)?</c>")
 
 
 def read_workbook(path: Path, request: Request) -> RawTable:
-    """Return the table on the requested sheet, or on the only sheet that has one."""
+    """Return the table on the requested sheet, or on the only visible sheet that has one."""
     with needs_extra("files"):
         from python_calamine import CalamineError, CalamineWorkbook
 
     try:
-        _check_archive(path)
-        with CalamineWorkbook.from_path(path) as book:
-            sheet = _choose_sheet(book, request)
-            cells = _cells(sheet)
-    except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
+        with zipfile.ZipFile(path) as archive:
+            _check_size(archive)
+            with CalamineWorkbook.from_path(path) as book:
+                sheet = _choose_sheet(book, request)
+                cells = _cells(sheet)
+            refuse_uncomputed(archive, sheet.name)
+    except (CalamineError, zipfile.BadZipFile, zlib.error, ParseError, KeyError) as error:
         raise TableFileError(
-            f"this cannot be read as an xlsx workbook ({error}). Save it again from a "
-            "spreadsheet, without a password."
+            f"this cannot be read as an xlsx workbook ({error}).",
+            fix="Save it again from a spreadsheet, without a password.",
         ) from None
 
-    header = layout.find_header(_head(cells, request), request, "row")
-    # A cell merged downward shows its value beside every row, but stores it in the first.
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges:
-        if top >= header.line:
-            for row in cells[top + 1 : bottom + 1]:
-                if left < len(row):
-                    row[left] = cells[top][left]
+    header = headers.find_header(_head(cells, request), request, "row")
+    _fill_merged(cells, sheet, header.line)
     below = cells[header.line :]
     by_column = zip(*below, strict=True) if below else [()] * len(header.cells)
-    columns = [layout.text_column(_texts(column, request)) for column in by_column]
+    columns = [text_column(_texts(column, request)) for column in by_column]
     lines = np.arange(header.line + 1, len(cells) + 1, dtype=np.int64)
-    return layout.body(header, columns, lines, request, "row")
+    table = layout.grid(header, columns, lines, "row", request)
+    return layout.tidied(layout.without_blank_rows(table), header, request)
 
 
-def _check_archive(path: Path) -> None:
-    with zipfile.ZipFile(path) as archive:
-        if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED:
-            raise TableFileError(
-                f"the workbook unpacks to more than {MAX_UNPACKED >> 30} GiB. Save the table as "
-                "CSV or Parquet."
-            )
-        for name in archive.namelist():
-            if name.startswith("xl/worksheets/") and name.endswith(".xml"):
-                _refuse_uncomputed(archive.read(name))
-
-
-def _refuse_uncomputed(xml: bytes) -> None:
-    """Refuse formulas that a script wrote and nothing computed: calamine reads them as empty."""
-    for match in _NO_RESULT.finditer(xml):
-        cell = xml[xml.rfind(b"<c ", 0, match.start()) : match.start()]
-        reference = re.search(rb' r="(\w+)"', cell)
-        if reference and b't="str"' not in cell:  # A text result may be empty.
-            raise TableFileError(
-                f"cell {reference[1].decode()} holds a formula that was never computed. Open the "
-                "workbook in a spreadsheet and save it."
-            )
+def _check_size(archive: zipfile.ZipFile) -> None:
+    if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED:
+        raise TableFileError(
+            f"the workbook unpacks to more than {MAX_UNPACKED >> 30} GiB.",
+            fix="Save the table as CSV or Parquet.",
+        )
 
 
 def _choose_sheet(book: CalamineWorkbook, request: Request) -> CalamineSheet:
-    from python_calamine import SheetTypeEnum
+    from python_calamine import SheetTypeEnum, SheetVisibleEnum
 
-    names = [sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    listed = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    names = [sheet.name for sheet in listed]
     if request.sheet is not None:
         if request.sheet not in names:
             raise TableFileError(f"there is no sheet {request.sheet!r}. The sheets are {names}.")
         return book.get_sheet_by_name(request.sheet, load_merged_cells=True)
 
-    sheets = [book.get_sheet_by_name(name, load_merged_cells=True) for name in names]
+    visible = [sheet.name for sheet in listed if sheet.visible == SheetVisibleEnum.Visible]
+    sheets = [book.get_sheet_by_name(name, load_merged_cells=True) for name in visible]
     sheets = [sheet for sheet in sheets if sheet.height]
     if not sheets:
-        raise TableFileError("the workbook is empty.")
-    if len(sheets) > 1:
-        named = [sheet for sheet in sheets if request.keys and _names_variables(sheet, request)]
-        # A single column or row beside a real table is a page of notes.
-        sheets = (
-            named or [sheet for sheet in sheets if min(sheet.height, sheet.width) > 1] or sheets
+        hidden = [name for name in names if name not in visible]
+        if not hidden:
+            raise TableFileError("the workbook is empty.")
+        raise TableFileError(
+            "the visible sheets are empty.",
+            fix=Message("To read a hidden one, name it, as in ", Option("sheet", hidden[0]), "."),
         )
     if len(sheets) > 1:
+        naming_variables = [sheet for sheet in sheets if _names_variables(sheet, request)]
+        tables = [sheet for sheet in sheets if not _is_notes(sheet, request)]
+        sheets = naming_variables or tables or sheets
+    if len(sheets) > 1:
         raise TableFileError(
-            f"the sheets {', '.join(repr(sheet.name) for sheet in sheets)} each hold a table. "
-            f"Choose one, as in {option('sheet', sheets[0].name)}."
+            f"the sheets {', '.join(repr(sheet.name) for sheet in sheets)} each hold a table.",
+            fix=Message("Choose one, as in ", Option("sheet", sheets[0].name), "."),
         )
     return sheets[0]
 
 
 def _names_variables(sheet: CalamineSheet, request: Request) -> bool:
-    head = _head(_cells(sheet, layout.HEAD + (request.header or 0)), request)
-    return any(layout.count_variables(row, request) for row in head)
+    return any(request.count_known(row.cells) for row in _head(_cells(sheet), request))
 
 
-def _cells(sheet: CalamineSheet, count: int | None = None) -> list[list[Any]]:
-    return sheet.to_python(skip_empty_area=False, nrows=count, preserve_errors=True)
+def _is_notes(sheet: CalamineSheet, request: Request) -> bool:
+    """Say whether a sheet is a single row, or a single column of text."""
+    if sheet.height == 1 or sheet.width > 1:
+        return sheet.height == 1
+    cells = [row.filled[0] for row in _head(_cells(sheet), request)]
+    return 2 * sum(map(headers.is_value, cells)) <= len(cells)
 
 
-def _head(cells: list[list[Any]], request: Request) -> list[Row]:
-    numbered = islice(enumerate(cells, 1), (request.header or 1) - 1, None)
-    rows = (Row(line, _texts(row, request)) for line, row in numbered)
-    return list(islice((row for row in rows if row.filled), layout.HEAD))
+def _cells(sheet: CalamineSheet) -> list[list[Any]]:
+    return sheet.to_python(skip_empty_area=False, preserve_errors=True)
+
+
+def _fill_merged(cells: list[list[Any]], sheet: CalamineSheet, first_row: int) -> None:
+    """Repeat each cell that is merged downward: it shows beside every row, but is stored once."""
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges:
+        if top >= first_row:
+            for row in cells[top + 1 : bottom + 1]:
+                if left < len(row):
+                    row[left] = cells[top][left]
+
+
+def _head(cells: list[list[Any]], request: Request) -> list[GridRow]:
+    head: list[GridRow] = []
+    for line in range(request.first_line, len(cells) + 1):
+        row = GridRow(line, _texts(cells[line - 1], request))
+        if row.filled:
+            head.append(row)
+        if len(head) == headers.HEAD:
+            break
+    return head
 
 
 def _texts(cells: Iterable[Any], request: Request) -> list[str]:
     """Spell each cell. Numbers take the caller's decimal mark, so that they read back exactly."""
     mark = request.decimal or "."
-    return [
-        cell
-        if type(cell) is str
-        else repr(cell).removesuffix(".0").replace(".", mark)
-        if type(cell) is float
-        else str(getattr(cell, "value", cell))  # An error cell's value is text such as #DIV/0!.
-        for cell in cells
-    ]
+    texts = []
+    for cell in cells:
+        if type(cell) is str:
+            texts.append(cell)
+        elif type(cell) is float:
+            texts.append(repr(cell).removesuffix(".0").replace(".", mark))
+        else:  # An error cell's value is text such as #DIV/0!.
+            texts.append(str(getattr(cell, "value", cell)))
+    return texts

@@ -1,7 +1,8 @@
 """Write tables and matrices a batch at a time, so that they read back exactly."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+import math
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 from typing import IO, Any
 
@@ -10,8 +11,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from graphdist._tables.cells import MAX_INTEGER
-from graphdist.domain import Categorical, Integer, Ordinal, Points, Real
+from graphdist._runtime.wording import brief
+from graphdist._tables import spellings
+from graphdist._tables.cells import EXC, MAX_INTEGER
+from graphdist._tables.levels import Level
+from graphdist._tables.sources import read_column
+from graphdist.domain import Points
+from graphdist.files.arrow_text import object_column
 from graphdist.files.errors import TableFileError
 from graphdist.files.escaping import escape
 from graphdist.files.levels import LevelMatcher
@@ -24,42 +30,72 @@ Batch = Mapping[str, Any]
 
 def point_columns(points: Points, kind: str) -> dict[str, Any]:
     """Return points that have no unseen levels as a batch for `write_table` in this format."""
-    values = points.domain.decode(points)
+    domain = points.domain
+    folded = {fold.name for fold in domain.folds}
     columns = {}
-    for variable, coordinates in zip(points.domain, points.coordinates.T, strict=True):
-        if isinstance(variable, Real | Integer):
-            numbers = pa.array(values[variable.name], from_pandas=True)
-            whole = isinstance(variable, Integer)
-            columns[variable.name] = numbers.cast(pa.int64()) if whole else numbers
+    for name, cells in domain.decode(points).items():
+        if name in folded:
+            columns[name] = _folded_cells(cells, kind, has_keywords=name in domain)
+        elif domain[name].is_numeric:
+            numbers = pa.array(cells, from_pandas=True)
+            columns[name] = numbers.cast(pa.int64()) if domain[name].is_whole else numbers
         else:
-            codes = np.fmin(coordinates, len(variable.levels)).astype(np.intp)
-            columns[variable.name] = _level_cells(variable, kind).take(codes)
+            levels = domain[name].levels
+            values = domain[name].read(read_column(cells), None)
+            codes = np.fmin(values, len(levels)).astype(np.intp)  # NaN takes the last cell.
+            columns[name] = level_cells(name, levels, kind).take(codes)
     return columns
 
 
-def _level_cells(variable: Ordinal | Categorical, kind: str) -> Any:
-    """Return what to write for each level and then for an excluded cell."""
-    levels = variable.levels
-    match = LevelMatcher(variable)
+def _folded_cells(cells: Iterable[Any], kind: str, *, has_keywords: bool) -> Any:
+    """Return dicts, lists or keywords as they are for JSON Lines, and otherwise as text."""
+    written = []
+    for cell in cells:
+        if cell is EXC or (type(cell) is float and math.isnan(cell)):
+            # In JSON, null may be the keyword None.
+            written.append(spellings.EXCLUDED if kind == "jsonl" and has_keywords else None)
+        elif kind == "jsonl":
+            written.append(cell)
+        elif isinstance(cell, dict | tuple):
+            text = json.dumps(cell, ensure_ascii=False)
+            written.append(text if kind == "parquet" else _quoted(text))
+        else:
+            written.append(str(cell) if kind == "parquet" else _field(cell))
+    return object_column(written) if kind == "jsonl" else pa.array(written, pa.string())
+
+
+def level_cells(name: str, levels: Sequence[Level], kind: str) -> Any:
+    """Return what to write for each level of a column, and then for an excluded cell."""
+    match = LevelMatcher(levels)
     if kind == "jsonl":
-        return np.array([*levels, match.excluded], dtype=object)
-    types = set(map(type, levels))
-    if kind == "parquet" and (
-        types in ({str}, {bool}, {float})
-        or (types == {int} and all(abs(level) <= MAX_INTEGER for level in levels))  # type: ignore[arg-type]
-    ):
+        return object_column([*levels, match.excluded])
+    if kind == "parquet" and _have_one_arrow_type(levels):
         return pa.array([*levels, None])
     for code, level in enumerate(levels):
         text = str(level)
-        if not text.strip() or "\0" in text or variable.index.find(match(text)) != code:
+        if not text.strip() or "\0" in text or match.index.find(match(text)) != code:
             raise TableFileError(
-                f"the level {level!r} of {variable.name!r} would not read back as itself from "
-                f"this format. Write a .jsonl file instead."
+                f"the level {brief(level)} of {name!r} would not read back as itself from this "
+                "format.",
+                column=name,
+                value=level,
+                fix="Write a .jsonl file instead.",
             )
     if kind == "parquet":
         return pa.array([*map(str, levels), match.excluded])
-    cells = (_quoted(level) if isinstance(level, str) else str(level) for level in levels)
-    return pa.array([*cells, None], pa.string())
+    return pa.array([*map(_field, levels), None], pa.string())
+
+
+def _have_one_arrow_type(levels: Sequence[Any]) -> bool:
+    types = set(map(type, levels))
+    if types == {int}:
+        return all(abs(level) <= MAX_INTEGER for level in levels)
+    return types in ({str}, {bool}, {float})
+
+
+def _field(level: Level) -> str:
+    """Return a level as a CSV field. The sign of a number starts no formula."""
+    return str(level) if isinstance(level, int | float) else _quoted(str(level))
 
 
 def _quoted(text: str) -> str:
@@ -72,27 +108,42 @@ def _quoted(text: str) -> str:
 
 def write_table(batches: Iterable[Batch], file: IO[bytes], kind: str) -> None:
     """Write one or more batches of numeric columns, or from `point_columns`, as one table."""
-    rest: Iterator[Batch] = iter(batches)
+    rest = iter(batches)
     first = next(rest)
-    rest = chain([first], rest)
+    every = chain([first], rest)
     if kind == "parquet":
-        from pyarrow.parquet import ParquetWriter
-
-        with ParquetWriter(file, pa.table(first).schema) as writer:
-            for batch in rest:
-                writer.write_table(pa.table(batch))
+        _write_parquet(first, every, file)
     elif kind == "jsonl":
-        encode = json.JSONEncoder().encode
-        for batch in rest:
-            rows = zip(*(column.tolist() for column in batch.values()), strict=True)
-            for row in rows:
-                file.write(encode(dict(zip(batch, row, strict=True))).encode() + b"\n")
+        _write_json_lines(every, file)
     else:
-        separator = _SEPARATORS[kind]
-        file.write(separator.join(map(_quoted, first)).encode() + b"\n")
-        for batch in rest:
-            cells = (pc.fill_null(pc.cast(column, pa.string()), "EXC") for column in batch.values())
-            _write_lines(pc.binary_join_element_wise(*cells, separator), file)
+        _write_delimited(first, every, file, _SEPARATORS[kind])
+
+
+def _write_parquet(first: Batch, batches: Iterable[Batch], file: IO[bytes]) -> None:
+    from pyarrow.parquet import ParquetWriter
+
+    with ParquetWriter(file, pa.table(first).schema) as writer:
+        for batch in batches:
+            writer.write_table(pa.table(batch))
+
+
+def _write_json_lines(batches: Iterable[Batch], file: IO[bytes]) -> None:
+    encode = json.JSONEncoder().encode
+    for batch in batches:
+        columns = [column.tolist() for column in batch.values()]
+        for row in zip(*columns, strict=True):
+            record = dict(zip(batch, row, strict=True))
+            file.write(encode(record).encode() + b"\n")
+
+
+def _write_delimited(
+    names: Iterable[str], batches: Iterable[Batch], file: IO[bytes], separator: str
+) -> None:
+    file.write(separator.join(map(_quoted, names)).encode() + b"\n")
+    for batch in batches:
+        texts = [pc.cast(column, pa.string()) for column in batch.values()]
+        fields = [pc.fill_null(text, spellings.EXCLUDED) for text in texts]
+        _write_lines(pc.binary_join_element_wise(*fields, separator), file)
 
 
 def write_matrix_rows(block: NDArray[np.floating[Any]], file: IO[bytes]) -> None:

@@ -1,0 +1,117 @@
+"""Refuse a row of totals, of statistics or with a note, which would pass for a point."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from graphdist._runtime.wording import brief
+from graphdist.files.arrow_text import distinct, first_row, matches
+from graphdist.files.errors import TableFileError
+from graphdist.files.headers import is_value
+from graphdist.files.raw import RawTable
+from graphdist.files.request import Request
+
+_TOTAL = r"(?i:(?:grand |sub-?)?totals?:?)"
+_STATISTIC = r"(?i:(?:sum|mean|average|avg|median):?)"
+#: Levels may be called so too, so these count only if the numbers add up.
+_SUMMARY = (
+    rf"{_STATISTIC}|(?i:(?:.* )?(?:sub-?)?total(?:s|e)?(?:[ :].*)?|all|overall|summe|gesamt|somme)"
+)
+
+Numbers = Mapping[int, Any]
+
+
+def refuse_totals(table: RawTable, numbers: Numbers, request: Request) -> None:
+    """Raise `TableFileError` for such a row. `numbers` has the numeric columns, by position."""
+    if len(table.lines) == 0:
+        return
+    _refuse_labelled_footer(table, request)
+    for at, column in enumerate(table.columns):
+        if at not in numbers and not is_value(column[0].as_py() or ""):
+            _refuse_summary_rows(table, at, numbers, request)
+            break
+    _refuse_sums(table, numbers)
+
+
+def _refusal(table: RawTable, row: int, sign: str, label: str | None = None) -> TableFileError:
+    fix = "Delete it or, if it is data, give a domain that has this level."
+    return TableFileError(
+        f"{table.place(row)} {sign}, so it looks like a row of totals or a note.",
+        line=table.lines[row],
+        value=label,
+        fix="Delete it or, if it is data, move it above another row." if label is None else fix,
+    )
+
+
+def _refuse_labelled_footer(table: RawTable, request: Request) -> None:
+    """Refuse a last row that says "Total" or, below an empty row, names a statistic or a source."""
+    last = [(column[-1].as_py() or "").strip() for column in table.columns]
+    filled = [at for at, cell in enumerate(last) if cell]
+    if not filled:
+        return
+    at = filled[0]
+    label, column = last[at], table.columns[at]
+    gaps = np.diff(table.lines[-3:])
+    is_set_apart = len(gaps) > 0 and gaps[-1] > 1 and (gaps[:-1] == 1).all()
+    is_note = len(last) > 1 and len(filled) == 1 and " " in label
+    is_footer = is_set_apart and (is_note or re.fullmatch(_STATISTIC, label))
+    if not (is_footer or re.fullmatch(_TOTAL, label)) or request.is_level(table.names[at], label):
+        return
+    if first_row(column, column[-1].as_py()) == len(column) - 1:
+        raise _refusal(table, -1, f"starts with {brief(label)}", label)
+
+
+def _refuse_summary_rows(table: RawTable, at: int, numbers: Numbers, request: Request) -> None:
+    """Refuse a row anywhere whose label says that it sums up others, if its numbers agree."""
+    column = table.columns[at]
+    labels = distinct(column)
+    for label in labels.filter(matches(labels, _SUMMARY))[:10].to_pylist():
+        if request.is_level(table.names[at], label):
+            continue
+        row = first_row(column, label)
+        summed = slice(0, row) if row else slice(1, None)
+        agreeing = [_sums_up(values[row], values[summed]) for values in numbers.values()]
+        # One number may well be the sum or the mean of two others by chance.
+        is_many = len(table.lines[summed]) > 2 or re.fullmatch(_TOTAL, label)
+        if sum(agreeing) >= (1 if is_many else 2):
+            raise _refusal(table, row, f"has {brief(label)} and sums up other rows", label)
+
+
+def _refuse_sums(table: RawTable, numbers: Numbers) -> None:
+    """Refuse a last row that has no such label, but holds the sums of the rows above."""
+    filled = [values for values in numbers.values() if not np.isnan(values[-1])]
+    sums = [values for values in filled if _is_sum(values[-1], values[:-1])]
+    # An empty cell in a column that has no other is where the label would be.
+    gaps = [column for column in table.columns if column.null_count == 1]
+    lacks_label = any(not column[-1].is_valid for column in gaps)
+    rows_above = len(table.lines) - 1
+    if lacks_label:
+        is_beyond_chance = rows_above > 2 or len(sums) > 1
+    else:
+        is_beyond_chance = rows_above > 2 and len(sums) > 1
+    if sums and is_beyond_chance and 2 * len(sums) >= len(filled):
+        raise _refusal(table, -1, "holds the sums of the rows above it")
+
+
+def _is_sum(total: float, values: Any) -> bool:
+    # Most columns are told apart by their first cells, which saves a pass over a long one.
+    first = values[:100]
+    if np.nanmin(first, initial=0) >= 0 and np.nansum(first) > abs(total) * 1.001:
+        return False
+    terms = values[np.isfinite(values) & (values != 0)]
+    return len(terms) > 1 and total != 0 and _is_rounded(total, terms.sum(dtype=np.float64))
+
+
+def _sums_up(cell: float, values: Any) -> bool:
+    known = values[np.isfinite(values)]
+    is_mean = len(np.unique(known)) > 2 and _is_rounded(cell, known.mean())
+    return is_mean or _is_sum(cell, values)
+
+
+def _is_rounded(shown: float, exact: float) -> bool:
+    """Say whether a cell is the exact number, perhaps as a spreadsheet shows it."""
+    if float(shown).is_integer():
+        return bool(np.isclose(shown, exact, rtol=1e-9, atol=0))
+    return bool(np.isclose(shown, exact, rtol=1e-3, atol=0))
