@@ -50,8 +50,12 @@ class Term(NamedTuple):
         if not self.axis.unknown:
             return 0.0
         diameter = self.axis.diameter if self.axis.diameter < math.inf else 1.0
-        share: float = NUMBER_LIFT if self.axis.kind == Kind.NUMBER else 0.5 ** (1 / p)
-        return self.scale * diameter * share
+        return self.scale * diameter * unknown_lift(self.axis.kind, p)
+
+
+def unknown_lift(kind: Kind, p: float) -> float:
+    """Return `Term.lift` in diameters."""
+    return NUMBER_LIFT if kind == Kind.NUMBER else float(0.5 ** (1 / p))
 
 
 def weigh(

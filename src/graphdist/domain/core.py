@@ -1,6 +1,6 @@
 """Domain: the variables of a problem and the rules between them."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -16,6 +16,7 @@ from graphdist._runtime.storage import FilePath, load_json, save_json
 from graphdist._runtime.wording import brief
 from graphdist._tables.cells import EXC
 from graphdist._tables.structure import Fold
+from graphdist._tables.table import Table
 from graphdist.domain import decoding, display, serialization
 from graphdist.domain.coordinates import Coordinates
 from graphdist.domain.folding import Folding
@@ -55,7 +56,8 @@ class Domain:
 
     Examples
     --------
-    >>> from graphdist.domain import Categorical, Integer
+    >>> from graphdist._tables.table import Table
+from graphdist.domain import Categorical, Integer
     >>> domain = Domain([
     ...     Categorical("model", ["linear", "tree"]),
     ...     Integer("depth", 1, 8, when="model == 'tree'"),
@@ -262,7 +264,8 @@ class Domain:
 
         Examples
         --------
-        >>> from graphdist.domain import Integer, Real
+        >>> from graphdist._tables.table import Table
+from graphdist.domain import Integer, Real
         >>> domain = Domain([Integer("layers", 1, 4), Real("rate", 0, 1)])
         >>> domain.reduce(domain.sample(1, where="layers > 3 and rate == 0.1"))
         {'layers': 4, 'rate': 0.1}
@@ -414,6 +417,11 @@ class Domain:
         if not self.strict:
             notes.append("strict=False: bounds only set the scale, and any cell may be empty")
         return notes
+
+
+def open_for(domain: Domain, table: Any, names: Sequence[str]) -> Table:
+    """Open a table as `Domain.encode` would, but with these names for columns that have none."""
+    return domain._reader.open(table, names)
 
 
 def _items(name: str, given: Any, kind: Any, described: str) -> tuple[Any, ...]:

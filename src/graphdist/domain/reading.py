@@ -3,7 +3,7 @@
 *Values* are a C-ordered array with a row per variable: raw numbers and level positions.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -46,9 +46,13 @@ class Reader:
         scalars = {fold.name for fold in folding.folds if isinstance(fold, NumberOrWord)}
         self._nested = folding.nested.difference(scalars).union(tuples)
 
+    def open(self, source: Any, names: Sequence[str]) -> Table:
+        """Open a table, whose columns take these names if they have none."""
+        return open_table(source, names, self._nested)
+
     def read(self, source: Any) -> Reading:
         """Return the values of a table, not yet validated."""
-        table = open_table(source, self.folding.columns, self._nested)
+        table = self.open(source, self.folding.columns)
         variables, positions = self.graph.variables, self.graph.positions
         unseen: Unseen = {}
         new_labels = None if self.strict else unseen

@@ -1,23 +1,33 @@
-"""The scikit-learn plumbing that all estimators share: metrics, tables, targets and tuners."""
+"""The scikit-learn plumbing that all estimators share: metrics, tables and tuners."""
 
 from collections.abc import Mapping
-from typing import Any, Protocol, runtime_checkable
+from types import MappingProxyType
+from typing import Any, Protocol, Self, runtime_checkable
 
-import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import issparse
-from sklearn.base import BaseEstimator
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
+from sklearn.base import BaseEstimator, is_classifier
+from sklearn.utils.validation import check_array, check_is_fitted
 
-from graphdist._runtime.arrays import Floats, Indices
+from graphdist._runtime.arrays import Floats
+from graphdist._runtime.errors import InvalidPointError
+from graphdist._runtime.wording import brief, suggestion
+from graphdist._tables.selection import Selection, entries
+from graphdist._tables.table import Table
 from graphdist.distance import Distance
 from graphdist.domain import Domain, Points
+from graphdist.domain.core import open_for
 from graphdist.inference import infer_domain
+from graphdist.inference.core import Empty
+from graphdist.models._leaks import refuse_target_among
+from graphdist.models._reliance import Reliance
+from graphdist.models._targets import Targets, positions_among, read_targets
 from graphdist.models._threads import delaying_forks
 
 Metric = Distance | Domain | None
+
+_METRIC_DEFAULTS = {"p": 2.0, "weights": None, "theta": 1.0, "normalize": True}
 
 
 @runtime_checkable
@@ -34,93 +44,171 @@ class Tuner(Protocol):
         """
 
 
-class MetricEstimator(BaseEstimator):  # type: ignore[misc]
-    """An estimator on a graph-structured distance. Its `fit` sets ``metric_``."""
+class TableEstimator(BaseEstimator):  # type: ignore[misc]
+    """An estimator that reads tables through a distance. Its `_fit` sets ``metric_``."""
 
+    columns: Selection | None
+    ignore: Selection
+    empty: Empty
     metric_: Distance
+    _reliance: Reliance | None = None
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Fit to a table in any form, and a target for each of its rows."""
+        self._fit_read(*self._read_training(X, y))
+        return self
+
+    def _fit_read(self, distance: Distance, points: Points, targets: Targets) -> None:
+        """Fit to what `_read_training` returned."""
+        self._fit(distance, points, targets)
+        if not distance.domain.strict:  # A strict one refuses the gaps that it does not foresee.
+            self._reliance = Reliance(points, targets)
+
+    def _fit(self, distance: Distance, points: Points, targets: Targets) -> None:
+        raise NotImplementedError
+
+    def _respond(self, queries: Points) -> Floats:
+        """Return each query's prediction or, for a classifier, its probabilities."""
+        raise NotImplementedError
+
+    def _reader(self) -> "MetricEstimator":
+        """Return the estimator whose metric, columns, ignore and empty say how to read X."""
+        raise NotImplementedError
 
     @delaying_forks()
-    def _read_training(self, X: Any, metric: Metric) -> tuple[Distance, Points]:
-        """Return the distance to start from and X's points, and record the features seen."""
-        for name in ("metric_", "feature_names_in_"):  # A fit that fails leaves no mix of two.
-            if hasattr(self, name):
-                delattr(self, name)
-        if not isinstance(metric, Distance | Domain | None):
-            raise TypeError(f"metric must be a Distance, a Domain or None, not {metric!r:.80}.")
-        X = _checked(X, self, two_dimensional=metric is None)
-        if metric is None:
-            metric = infer_domain(X)
-        distance = Distance(metric) if isinstance(metric, Domain) else metric
-        points = distance.encode(X)
+    def _read_training(self, X: Any, y: Any) -> tuple[Distance, Points, Targets]:
+        """Return the distance to start from, X's points and y, and record the features seen."""
+        # A fit that fails leaves no mix of two.
+        for name in ("metric_", "feature_names_in_", "_reliance"):
+            self.__dict__.pop(name, None)
+        reader = self._reader()
+        inferred = reader.metric is None
+        _check_array(X, self, two_dimensional=inferred)
+        distance = reader._starting_metric(X)
+        domain = distance.domain
+        table = None if isinstance(X, Points) else open_for(domain, X, domain.columns)
+        points = distance.encode(X if table is None else table)
         if not len(points):
-            raise ValueError("X has 0 rows, and a model needs at least 1.")
-        names = _column_names(X)
-        if not set(names).issuperset(distance.domain.names):
-            names = list(distance.domain.names)
-        self.n_features_in_ = len(names)
-        if _has_names(X):
-            self.feature_names_in_ = np.array(names, dtype=object)
-        return distance, points
+            raise InvalidPointError("X has 0 rows, and a model needs at least 1.")
+        targets = read_targets(y, len(points), labels=is_classifier(self))
+        if table is not None and not domain.strict:
+            meant = entries(reader.columns)
+            suspects = [name for name in domain.columns if name not in meant]
+            refuse_target_among(table, suspects, y, targets, inferred=inferred)
+        self._record_features(domain, table)
+        return distance, points, targets
 
-    @delaying_forks()
+    def _record_features(self, domain: Domain, table: Table | None = None) -> None:
+        #: The columns of a query that has no names, whose order may not be the domain's.
+        self._features = list(domain.columns)
+        if table is not None and not table.sparse and set(table.names).issuperset(domain.columns):
+            self._features = list(table.names)
+        self.n_features_in_ = len(self._features)
+        if table is None or table.named:
+            self.feature_names_in_ = np.array(self._features, dtype=object)
+
     def _read_queries(self, X: Any) -> Points:
-        """Return a table as points of the fitted domain."""
+        """Return a table as points of the fitted domain, if the model can predict them."""
         check_is_fitted(self, "metric_")
-        domain = self.metric_.domain
-        X = _checked(X, self, two_dimensional=True)
-        if _has_names(X):
-            return self.metric_.encode(X)
-        # Unnamed columns are those of the training table, whose order may not be the domain's.
-        names = list(getattr(self, "feature_names_in_", domain.names))
-        own_order = names != list(domain.names)
-        if own_order and not isinstance(X, np.ndarray):
-            rows = list(X)
-            if not rows or _has_names(rows):
-                return self.metric_.encode(rows)
-            X = _checked(np.array(rows, dtype=object), self, two_dimensional=True)
-        if isinstance(X, np.ndarray) and X.shape[1] != len(names):
-            raise ValueError(
-                f"X has {X.shape[1]} features, but {type(self).__name__} is expecting "
-                f"{len(names)} features as input, in the order {names!r:.200}."
-            )
-        return self.metric_.encode(dict(zip(names, X.T, strict=True)) if own_order else X)
+        with delaying_forks():
+            width = _check_array(X, self, two_dimensional=True)
+            if width not in (None, len(self._features)):
+                raise InvalidPointError(
+                    f"X has {width} features, but {type(self).__name__} is expecting "
+                    f"{self.n_features_in_} features as input, "
+                    f"in the order {brief(self._features)}."
+                )
+            if not isinstance(X, Points):
+                X = open_for(self.metric_.domain, X, self._features)
+            queries = self.metric_.encode(X)
+            if self._reliance is not None:
+                self._reliance.check(queries, self._respond)
+        return queries
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "metric_")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True  # An empty cell is an excluded variable.
+        tags.input_tags.allow_nan = True  # An empty cell is excluded or unknown.
         tags.input_tags.string = True
         return tags
 
 
-def read_targets(y: Any, rows: int) -> Floats:
-    """Return a copy of a regressor's targets, one finite number per row."""
-    column = _one_per_row(y, rows)
-    if column.dtype.kind in "mM":  # As numbers they have no fixed unit, and NaT is -2**63.
-        raise ValueError(f"y must hold numbers, not {column.dtype}. Convert it, say to seconds.")
-    try:
-        targets = np.array(column, dtype=np.float64)
-    except (TypeError, ValueError) as error:
-        _refuse_rows(_missing(column), column, "missing")
-        raise ValueError(f"y must hold numbers ({error}). Labels need a classifier.") from None
-    _refuse_rows(~np.isfinite(targets), targets, "NaN or infinite")
-    return targets
+class MetricEstimator(TableEstimator):
+    """An estimator with a `metric`, whose options are its parameters ``metric__p`` and so on."""
+
+    metric: Metric
+    #: Options for a distance that does not exist yet, since its domain is still to be inferred.
+    _metric_options: Mapping[str, Any] = MappingProxyType({})
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the parameters; with `deep`, also the metric's p, weights, theta and normalize."""
+        parameters: dict[str, Any] = super().get_params(deep)
+        if deep:
+            options = {**_METRIC_DEFAULTS, **self._metric_options}
+            if isinstance(self.metric, Distance):
+                options = self.metric.__getstate__()
+            parameters.update({f"metric__{name}": options[name] for name in _METRIC_DEFAULTS})
+        return parameters
+
+    def set_params(self, **parameters: Any) -> Self:
+        """Set parameters. ``metric__p=1`` and the like replace the metric by a changed copy."""
+        options = {}
+        for key in [key for key in parameters if key.startswith("metric__")]:
+            name = key.removeprefix("metric__")
+            if name not in _METRIC_DEFAULTS:
+                raise ValueError(
+                    f"Invalid parameter {brief(key)}: a metric has {', '.join(_METRIC_DEFAULTS)}."
+                    + suggestion(name, _METRIC_DEFAULTS)
+                )
+            options[name] = parameters.pop(key)
+        super().set_params(**parameters)
+        if "metric" in parameters:
+            self.__dict__.pop("_metric_options", None)
+        if not options:
+            return self
+        if isinstance(self.metric, Distance):
+            self.metric = self.metric.replace(**options)
+        elif isinstance(self.metric, Domain):
+            self.metric = Distance(self.metric, **options)
+        else:
+            self._metric_options = {**self._metric_options, **options}
+        return self
+
+    def __sklearn_clone__(self) -> Self:
+        copy: Self = super().__sklearn_clone__()
+        if self._metric_options:
+            copy._metric_options = dict(self._metric_options)
+        return copy
+
+    def _reader(self) -> "MetricEstimator":
+        return self
+
+    def _starting_metric(self, X: Any) -> Distance:
+        """Return the distance that a fit to this table starts from."""
+        if self.metric is None:
+            domain = infer_domain(X, columns=self.columns, ignore=self.ignore, empty=self.empty)
+            return Distance(domain, **self._metric_options)
+        if not isinstance(self.metric, Distance | Domain):
+            raise TypeError(
+                f"metric must be a Distance, a Domain or None, not {brief(self.metric)}."
+            )
+        if self.columns is not None or entries(self.ignore) or self.empty != "unknown":
+            raise TypeError(
+                "columns, ignore and empty guide inference, so they cannot go with a metric."
+            )
+        return Distance(self.metric) if isinstance(self.metric, Domain) else self.metric
 
 
-def read_labels(y: Any, rows: int) -> tuple[NDArray[Any], Indices]:
-    """Return a classifier's sorted classes, and each row's position among them."""
-    column = _one_per_row(y, rows)
-    if isinstance(y, list | tuple):  # Among strings, NumPy has turned a NaN into "nan".
-        _refuse_rows(_missing(np.array(y, dtype=object).ravel()), column, "missing")
-    if column.dtype.kind == "f":
-        _refuse_rows(~np.isfinite(column), column, "NaN or infinite")
-    elif column.dtype == object:
-        _refuse_rows(_missing(column), column, "missing")
-    check_classification_targets(column)
-    classes, codes = np.unique(column, return_inverse=True)
-    return classes, codes.astype(np.int64, copy=False)
+def accuracy(classifier: Any, X: Any, y: Any, sample_weight: Any) -> float:
+    """Return the share of right predictions. scikit-learn's would take 1 and True for one class."""
+    predicted = classifier.predict_proba(X).argmax(axis=1)
+    truth = positions_among(classifier.classes_, y)
+    if len(truth) != len(predicted):
+        raise ValueError(f"X has {len(predicted):,} rows, but y has {len(truth):,}.")
+    right = truth == predicted
+    return float(np.average(right, weights=sample_weight))
 
 
 def check_tune(tune: object) -> bool | Tuner:
@@ -129,65 +217,15 @@ def check_tune(tune: object) -> bool | Tuner:
         return bool(tune)
     if isinstance(tune, Tuner) and not isinstance(tune, type):
         return tune
-    raise TypeError(f"tune must be True, False or a tuner such as MADS(), not {tune!r:.80}.")
+    raise TypeError(f"tune must be True, False or a tuner such as MADS(), not {brief(tune)}.")
 
 
-def _has_names(X: Any) -> bool:
-    if isinstance(X, np.ndarray):
-        return X.dtype.names is not None
-    if isinstance(X, list | tuple):
-        return bool(X) and isinstance(X[0], Mapping | Points)
-    if hasattr(X, "keys") and not hasattr(X, "columns"):  # A dict, or a pandas row.
-        return any(isinstance(key, str) for key in X.keys()) or isinstance(X, Mapping)  # noqa: SIM118
-    return isinstance(X, Points) or hasattr(X, "columns")
-
-
-def _column_names(X: Any) -> list[str]:
-    """Return a table's columns in order, or none if it is made of rows."""
-    if isinstance(X, np.ndarray):
-        return list(X.dtype.names or ())
-    if isinstance(X, Mapping):
-        return list(map(str, X))
-    frame = nw.from_native(X, pass_through=True)
-    return list(map(str, frame.collect_schema())) if hasattr(frame, "collect_schema") else []
-
-
-def _checked(X: Any, estimator: Any, *, two_dimensional: bool) -> Any:
-    """Refuse what is no table with scikit-learn's own errors, and leave the cells to the domain."""
+def _check_array(X: Any, estimator: Any, *, two_dimensional: bool) -> int | None:
+    """Refuse the arrays that scikit-learn does, in its words. Return the width of a plain one."""
     if issparse(X):
         raise TypeError("Sparse input is not supported: a zero is a value. Use X.toarray().")
-    if _has_names(X) or not hasattr(X, "__array__"):
-        return X
-    array = np.asarray(X)
-    if array.ndim == 1 and array.dtype == object and _has_names(array[:1].tolist()):
-        return array.tolist()
-    return check_array(
-        array, dtype=None, ensure_all_finite=False, ensure_2d=two_dimensional, estimator=estimator
-    )
-
-
-def _one_per_row(y: Any, rows: int) -> NDArray[Any]:
-    if y is None:
-        raise ValueError("This estimator requires y to be passed, but the target y is None.")
-    # Through NumPy first, or scikit-learn would stop at a missing value without naming its row.
-    column: NDArray[Any] = column_or_1d(np.asarray(y), warn=True)
-    if len(column) != rows:
-        raise ValueError(f"X has {rows:,} rows, but y has {len(column):,}.")
-    if np.ma.isMaskedArray(y):
-        _refuse_rows(np.ma.getmaskarray(y).ravel(), column, "masked")
-    return column
-
-
-def _missing(column: NDArray[Any]) -> NDArray[np.bool_]:
-    # pandas' NA is neither equal nor unequal to itself.
-    present = (cell is not None and str(cell == cell) == "True" for cell in column.tolist())
-    return ~np.fromiter(present, bool, len(column))
-
-
-def _refuse_rows(bad: NDArray[np.bool_], column: NDArray[Any], what: str) -> None:
-    if bad.any():
-        first = int(bad.argmax())
-        raise ValueError(
-            f"y is {what} in {int(bad.sum()):,} of {len(bad):,} rows; the first is row {first} "
-            f"({column[first]}). Drop these rows, or give them a value."
-        )
+    if not isinstance(X, np.ndarray) or X.dtype.names or (X.ndim == 1 and X.dtype == object):
+        return None
+    options = {"dtype": None, "ensure_all_finite": False, "ensure_2d": two_dimensional}
+    check_array(np.asarray(X), estimator=estimator, **options)
+    return int(X.shape[-1])

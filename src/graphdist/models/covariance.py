@@ -14,7 +14,7 @@ from graphdist._runtime.arrays import Floats
 from graphdist._runtime.results import result_array
 from graphdist.distance import Distance
 from graphdist.domain import Domain
-from graphdist.models._gaussian.bending import LARGEST_BEND, bend
+from graphdist.models._gaussian.bending import LARGEST_BEND
 from graphdist.models._gaussian.kernels import check_kernel, correlate
 from graphdist.models._gaussian.layout import Layout, lay_out
 
@@ -87,12 +87,16 @@ class Covariance:
         return self._between(x, x if Y is None else self._place(Y))
 
     def _place(self, table: Any) -> Floats:
+        return self._place_coordinates(self.metric.encode(table).coordinates)
+
+    def _place_coordinates(self, coordinates: Floats) -> Floats:
         layout = self._layout
-        values = layout.scale(self.metric.encode(table).coordinates)
+        values = layout.scale(coordinates)
+        bends = None
         if self.bends:
-            bends = [self.bends.get(part.source.name, 0.0) for part in layout.parts]
-            values, _ = bend(values, np.array(bends))
-        return layout.place(values)
+            bends = np.array([self.bends.get(part.source.name, 0.0) for part in layout.parts])
+        placed, _ = layout.place(values, bends)
+        return placed
 
     def _between(self, x: Floats, y: Floats, out: Floats | None = None) -> Floats:
         out = cast(Floats, result_array((len(x), len(y)), np.float64, out))

@@ -2,7 +2,7 @@
 
 import math
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from sklearn.base import RegressorMixin
@@ -12,9 +12,11 @@ from graphdist._engine.parameters import check_weight
 from graphdist._runtime.arguments import as_count, as_flag
 from graphdist._runtime.arrays import Floats
 from graphdist._runtime.machine import require_memory
+from graphdist._tables.selection import Selection
 from graphdist.distance import Distance
 from graphdist.domain import Points
-from graphdist.models._base import Metric, MetricEstimator, read_targets
+from graphdist.inference.core import Empty
+from graphdist.models._base import Metric, MetricEstimator
 from graphdist.models._gaussian.algebra import correlate_in_place, subtract_gram
 from graphdist.models._gaussian.kernels import check_kernel
 from graphdist.models._gaussian.layout import lay_out
@@ -22,12 +24,15 @@ from graphdist.models._gaussian.likelihood import Likelihood
 from graphdist.models._gaussian.tuning import Parameters, Posterior, Scales
 from graphdist.models._gaussian.warping import Warp, covariance_of
 from graphdist.models._gaussian.whitening import whiten
+from graphdist.models._learning.sampling import sample_rows
+from graphdist.models._targets import Targets
 from graphdist.models._threads import delaying_forks, serial_blas
 from graphdist.models.covariance import Covariance
 
 #: The most rows that may be fitted, or given one joint covariance: time grows as their cube.
 MAX_ROWS = 10_000
 _TUNING_ROWS = 2_000
+_PROBED_ROWS = 100
 # Below this, LAPACK's threads gain little on an idle machine and lose much on a busy one.
 _THREADED_ROWS = 1_000
 # Few, large blocks: on a busy machine, each start of the threads can cost milliseconds.
@@ -55,6 +60,9 @@ class GaussianProcessRegressor(RegressorMixin, MetricEstimator):  # type: ignore
         While tuning, also learn to bend each number's scale (with p=2), and to stretch targets
         that crowd against a floor or a ceiling (unless `amplitude` or `noise` is given).
         Predictions are always in the units of y.
+    columns, ignore, empty
+        Passed to `infer_domain` if `metric` is omitted: the columns to use and to leave out, by
+        name or by pattern, and what an empty cell means.
 
     Attributes
     ----------
@@ -92,6 +100,9 @@ class GaussianProcessRegressor(RegressorMixin, MetricEstimator):  # type: ignore
         noise: float | None = None,
         tune: bool = True,
         warp: bool = True,
+        columns: Selection | None = None,
+        ignore: Selection = (),
+        empty: Empty = "unknown",
     ) -> None:
         self.metric = metric
         self.kernel = kernel
@@ -99,27 +110,31 @@ class GaussianProcessRegressor(RegressorMixin, MetricEstimator):  # type: ignore
         self.noise = noise
         self.tune = tune
         self.warp = warp
+        self.columns = columns
+        self.ignore = ignore
+        self.empty = empty
 
     @delaying_forks()
-    def fit(self, X: Any, y: Any) -> Self:
-        """Learn the parameters, and condition on the rows of X and their targets y."""
+    def _fit(self, distance: Distance, points: Points, y: Targets) -> None:
+        """Learn the parameters, and condition on the points and their targets."""
         as_flag(self.tune, "tune")
         as_flag(self.warp, "warp")
-        distance, points = self._read_training(X, self.metric)
         check_kernel(self.kernel, distance.p)
         rows = len(points)
         _require_room(
             rows, "A Gaussian process", "Use KNeighborsRegressor or IDWRegressor, or fewer rows."
         )
-        targets, self._mean, self._unit = _standardised(read_targets(y, rows))
+        targets, self._mean, self._unit = _standardised(y.values)
         scales = Scales(self._in_units("amplitude"), self._in_units("noise"))
 
         covariance, mode = self._learn(distance, points, targets, scales)
-        nugget, strengths = mode.nugget, mode.strengths
-        self._warp, log_jacobian = None, 0.0
-        if strengths is not None:
-            self._warp = Warp(targets, (targets.min(), targets.max()), strengths)
-            targets, log_jacobian = self._warp.targets, self._warp.log_jacobian
+        nugget = mode.nugget
+        self._warp = None
+        log_jacobian = 0.0
+        if mode.strengths is not None:
+            self._warp = Warp(targets, (targets.min(), targets.max()), mode.strengths)
+            targets = self._warp.targets
+            log_jacobian = self._warp.log_jacobian
         self.warped_ = self._warp is not None
         self.covariance_ = covariance
         self._placed = covariance._place(points)
@@ -127,28 +142,31 @@ class GaussianProcessRegressor(RegressorMixin, MetricEstimator):  # type: ignore
             solution = Likelihood(rows, self.kernel, distance.p).solve(
                 covariance._engine, self._placed, nugget, targets
             )
-        self._factor, self._coefficients = np.asfortranarray(solution.factor), solution.coefficients
+        self._factor = np.asfortranarray(solution.factor)
+        self._coefficients = solution.coefficients
         variance = scales.variance(solution.misfit, rows, mode.ratio)
-        self._nugget, self._variance = nugget, variance
+        self._nugget = nugget
+        self._variance = variance
         self.amplitude_ = self._unit * math.sqrt(variance)
         self.noise_ = self.amplitude_ * math.sqrt(nugget)
         deviance = solution.misfit / variance + solution.log_determinant
         deviance += rows * (math.log(2 * math.pi) + 2 * math.log(self.amplitude_))
         self.log_marginal_likelihood_ = log_jacobian - deviance / 2
+        self._gap_variances = self._variance_per_gap(len(distance.domain))
         self.metric_ = covariance.metric
-        return self
 
     def _in_units(self, name: str) -> float | None:
         given = getattr(self, name)
         if given is None:
             return None
         value = check_weight(given, name) / self._unit
-        if not (1e-50 < value < 1e50 or (name == "noise" and value < 1e50)):
+        vanishes = value <= 1e-50
+        if value >= 1e50 or (vanishes and name == "amplitude"):
             raise ValueError(
                 f"{name} is {given:g}, out of all proportion to y, whose scale is {self._unit:g}. "
                 "It is a standard deviation in the units of y; None learns it."
             )
-        return value if value > 1e-50 else 0.0
+        return 0.0 if vanishes else value
 
     def _learn(
         self, distance: Distance, points: Points, targets: Floats, scales: Scales
@@ -162,7 +180,7 @@ class GaussianProcessRegressor(RegressorMixin, MetricEstimator):  # type: ignore
             )
         span = (targets.min(), targets.max())
         if len(points) > _TUNING_ROWS:
-            chosen = np.random.default_rng(0).choice(len(points), _TUNING_ROWS, replace=False)
+            chosen = sample_rows(len(points), _TUNING_ROWS)
             points, targets = points[chosen], targets[chosen]
         layout = lay_out(distance)
         tune = bool(self.tune and layout.parts)
@@ -181,13 +199,13 @@ class GaussianProcessRegressor(RegressorMixin, MetricEstimator):  # type: ignore
             ).maximise()
         names = [part.source.name for part in layout.parts]
         if tune:
-            distance = distance.replace(
-                weights={
-                    **distance.weights,
-                    **dict(zip(names, mode.weights.tolist(), strict=True)),
-                },
-                theta={**distance.theta, **dict(zip(names, mode.thetas.tolist(), strict=True))},
-            )
+            weights = dict(distance.weights)
+            weights.update(zip(names, mode.weights.tolist(), strict=True))
+            thetas = dict(distance.theta)
+            for part, theta in zip(layout.parts, mode.thetas.tolist(), strict=True):
+                if not part.source.unknown:
+                    thetas[part.source.name] = theta
+            distance = distance.replace(weights=weights, theta=thetas)
         bends = {name: b for name, b in zip(names, mode.bends.tolist(), strict=True) if b}
         return Covariance(distance, kernel=self.kernel, bends=bends), mode
 
@@ -220,18 +238,22 @@ class GaussianProcessRegressor(RegressorMixin, MetricEstimator):  # type: ignore
                 mean, joint = expansions[:, 0], covariance_of(expansions, joint)
             joint *= self._unit * self._unit
             return self._mean + self._unit * mean, joint
-        mean, std = np.empty((2, len(x)))
+        mean, std = self._marginals(x, return_std, include_noise)
+        return (mean, std) if return_std else mean
+
+    def _marginals(self, x: Floats, return_std: bool, include_noise: bool) -> tuple[Floats, Floats]:
+        """Return the mean at placed points and, if asked, the standard deviation."""
+        mean, std = np.zeros((2, len(x)))
         step = _PREDICTION_PAIRS // max(len(self._placed), 256)
         buffer = np.empty((min(step, len(x)), len(self._placed)))
         for start in range(0, len(x), step):
             rows = slice(start, start + step)
             mean[rows], cross = self._project(x[rows], buffer[: len(x) - start])
             if return_std or self._warp:
-                std[rows] = np.sqrt(self._variances(cross, include_noise))
+                std[rows] = np.sqrt(self._variances(x[rows], cross, include_noise))
             if self._warp:
                 mean[rows], std[rows] = self._warp.moments(mean[rows], std[rows])
-        mean = self._mean + self._unit * mean
-        return (mean, self._unit * std) if return_std else mean
+        return self._mean + self._unit * mean, self._unit * std
 
     @delaying_forks()
     def sample_y(
@@ -252,6 +274,10 @@ class GaussianProcessRegressor(RegressorMixin, MetricEstimator):  # type: ignore
         draws += mean[:, None]
         return self._mean + self._unit * (self._warp.invert(draws) if self._warp else draws)
 
+    def _respond(self, queries: Points) -> Floats:
+        mean, _ = self._marginals(self.covariance_._place(queries), False, False)
+        return mean
+
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Arrays from another process may be views into a message, at offsets the kernel refuses.
         for name in state.keys() & {"_placed", "_factor"}:
@@ -269,17 +295,42 @@ class GaussianProcessRegressor(RegressorMixin, MetricEstimator):  # type: ignore
         cross = self.covariance_._between(x, self._placed, out)
         return np.einsum("ij,j->i", cross, self._coefficients), cross
 
-    def _variances(self, cross: Floats, include_noise: bool) -> Floats:
+    def _variances(self, x: Floats, cross: Floats, include_noise: bool) -> Floats:
         """Also overwrite each row of cross with the factor's inverse times it."""
         with serial_blas():
             whiten(self._factor, cross)
         unexplained: Floats = np.maximum(1 - np.einsum("ij,ij->i", cross, cross), 0)
-        return self._variance * (unexplained + (self._nugget if include_noise else 0))
+        if include_noise:
+            unexplained += self._nugget
+        variances = self._variance * unexplained
+        if self._gap_variances.any():
+            variances += np.einsum("ij,j->i", np.isnan(x), self._gap_variances)
+        return variances
+
+    def _variance_per_gap(self, variables: int) -> Floats:
+        """Return, by placed column, what an unknown number adds to a prediction's variance.
+
+        It need not be the typical one, so this is how much the mean changes at the training rows
+        when their own number is replaced by that.
+        """
+        variances = np.zeros(self._placed.shape[1])
+        columns = self.covariance_._layout.unknown_numbers()
+        if not columns:
+            return variances
+        [typical] = self.covariance_._place_coordinates(np.full((1, variables), np.nan))
+        probes = self._placed[sample_rows(len(self._placed), _PROBED_ROWS)]
+        means, _ = self._project(probes)
+        for column in columns:
+            moved = probes.copy()
+            moved[:, column] = typical[column]
+            moved_means, _ = self._project(moved)
+            variances[column + 1] = np.square(moved_means - means).mean()
+        return variances
 
     def _joint(self, x: Floats, include_noise: bool) -> tuple[Floats, Floats]:
         _require_room(len(x), "A joint covariance", "return_std has no limit.")
         mean, cross = self._project(x)
-        variances = self._variances(cross, include_noise)
+        variances = self._variances(x, cross, include_noise)
         joint = self.covariance_._between(x, x)
         subtract_gram(joint, cross)
         joint *= self._variance

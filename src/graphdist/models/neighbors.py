@@ -3,36 +3,31 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from numbers import Integral
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
 
-from graphdist._runtime.arguments import as_number
-from graphdist._runtime.arrays import Floats, Indices
+from graphdist._runtime.arguments import as_count, as_number
+from graphdist._runtime.arrays import Floats, Indices, Mask
+from graphdist._tables.selection import Selection
 from graphdist.distance import Distance, engine_of
 from graphdist.domain import Points
-from graphdist.models._base import (
-    Metric,
-    MetricEstimator,
-    Tuner,
-    check_tune,
-    read_labels,
-    read_targets,
-)
+from graphdist.inference.core import Empty
+from graphdist.models._base import Metric, MetricEstimator, Tuner, accuracy, check_tune
 from graphdist.models._learning.choices import choose_neighbors, choose_power, voters
 from graphdist.models._learning.means import inverse_distance_means
 from graphdist.models._learning.metric import Recipe, learn_metric
 from graphdist.models._learning.sampling import tie_order
+from graphdist.models._targets import Targets
 from graphdist.models._threads import delaying_forks
 from graphdist.neighbors import NeighborIndex
 
 _NEIGHBORS_AT_ONCE = 2**21
 
 
-class _Targets(NamedTuple):
+class _Summands(NamedTuple):
     """Targets over a power of two, which is exact, so that no sum of them overflows."""
 
     scaled: Floats
@@ -54,7 +49,6 @@ class _Targets(NamedTuple):
 class _NeighborModel(MetricEstimator):
     """A model with a metric and one parameter of its own, which `_parameter` names."""
 
-    metric: Metric
     tune: bool | Tuner
     _parameter: ClassVar[str]
     _recipe = Recipe()
@@ -65,18 +59,19 @@ class _NeighborModel(MetricEstimator):
     def _recipe_for(self, value: Any) -> Recipe:
         return self._recipe
 
-    def _tuned(
-        self, distance: Distance, points: Points, y: NDArray[Any], codes: Floats | None = None
-    ) -> tuple[Distance, Any]:
+    def _tuned(self, distance: Distance, points: Points, targets: Targets) -> tuple[Distance, Any]:
         """Return the metric to use, and the parameter or None if it is still to be chosen."""
-        tune, value = check_tune(self.tune), getattr(self, self._parameter)
-        value = None if value is None else self._check_parameter(value)
+        tune = check_tune(self.tune)
+        value = getattr(self, self._parameter)
+        if value is not None:
+            value = self._check_parameter(value)
         if tune is True:
-            targets, labels = (y, False) if codes is None else (codes, True)
             recipe = self._recipe_for(value)
-            distance = learn_metric(distance, points.coordinates, targets, recipe, labels=labels)
+            labels = targets.classes is not None
+            coordinates = points.coordinates
+            distance = learn_metric(distance, coordinates, targets.values, recipe, labels=labels)
         elif tune is not False:
-            distance, found = tune.tune(self, distance, points, y)
+            distance, found = tune.tune(self, distance, points, targets.as_given())
             distance.encode(points)  # Refuses a distance that would misread the points.
             if value is None and found.get(self._parameter) is not None:
                 value = self._check_parameter(found[self._parameter])
@@ -87,29 +82,33 @@ class _KNeighbors(_NeighborModel):
     _parameter = "n_neighbors"
 
     def __init__(
-        self, metric: Metric = None, *, n_neighbors: int | None = None, tune: bool | Tuner = True
+        self,
+        metric: Metric = None,
+        *,
+        n_neighbors: int | None = None,
+        tune: bool | Tuner = True,
+        columns: Selection | None = None,
+        ignore: Selection = (),
+        empty: Empty = "unknown",
     ) -> None:
         self.metric = metric
         self.n_neighbors = n_neighbors
         self.tune = tune
+        self.columns = columns
+        self.ignore = ignore
+        self.empty = empty
 
     def _check_parameter(self, value: Any) -> int:
-        if isinstance(value, bool) or not isinstance(value, Integral):
-            raise TypeError(f"n_neighbors must be an integer or None, not {value!r:.80}.")
-        if int(value) < 1:
-            raise ValueError(f"n_neighbors must be at least 1, not {value}.")
-        return int(value)
+        return as_count(value, "n_neighbors")
 
-    def _fit(
-        self, distance: Distance, points: Points, y: NDArray[Any], codes: Floats | None = None
-    ) -> None:
-        distance, count = self._tuned(distance, points, y, codes)
+    def _fit(self, distance: Distance, points: Points, targets: Targets) -> None:
+        distance, count = self._tuned(distance, points, targets)
         self._rows = tie_order(len(points)) if self.tune is True else np.arange(len(points))
         with delaying_forks():
             self._index = NeighborIndex(distance, points[self._rows])
-        if count is None:
-            targets = (y if codes is None else codes)[self._rows]
-            count = choose_neighbors(self._index, targets, labels=codes is not None)
+            if count is None:
+                labels = targets.classes is not None
+                count = choose_neighbors(self._index, targets.values[self._rows], labels=labels)
         self.n_neighbors_: int = min(count, len(points))
         self.metric_ = distance
 
@@ -120,15 +119,13 @@ class _KNeighbors(_NeighborModel):
         distances, found = self._index.query(queries, min(count, len(self._index)))
         return distances, self._rows[found]
 
-    def _neighbors(
-        self, queries: Points, width: int = 1
-    ) -> Iterator[tuple[slice, Indices, NDArray[np.bool_]]]:
+    def _neighbors(self, queries: Points, width: int = 1) -> Iterator[tuple[slice, Indices, Mask]]:
         """Yield some rows, their neighbours and which count; a row may need `width` numbers."""
         rows = max(1, _NEIGHBORS_AT_ONCE // max(self.n_neighbors_, width))
         for start in range(0, len(queries), rows):
             span = slice(start, start + rows)
-            distances, neighbors = self.kneighbors(queries[span])
-            yield span, neighbors, voters(distances)
+            distances, found = self._index.query(queries[span], self.n_neighbors_)
+            yield span, self._rows[found], voters(distances)
 
 
 class KNeighborsRegressor(RegressorMixin, _KNeighbors):  # type: ignore[misc]
@@ -143,6 +140,9 @@ class KNeighborsRegressor(RegressorMixin, _KNeighbors):  # type: ignore[misc]
     tune : bool or tuner
         True learns the metric's weights and thetas, False uses them as given, and a tuner such as
         `MADS` searches for them in its own way.
+    columns, ignore, empty
+        Passed to `infer_domain` if `metric` is omitted: the columns to use and to leave out, by
+        name or by pattern, and what an empty cell means.
 
     Attributes
     ----------
@@ -158,17 +158,15 @@ class KNeighborsRegressor(RegressorMixin, _KNeighbors):  # type: ignore[misc]
     array([0.55, 0.85])
     """
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Fit to a table in any form, and a finite number per row."""
-        distance, points = self._read_training(X, self.metric)
-        targets = read_targets(y, len(points))
-        self._fit(distance, points, targets)
-        self._targets = _Targets.of(targets)
-        return self
+    def _fit(self, distance: Distance, points: Points, targets: Targets) -> None:
+        super()._fit(distance, points, targets)
+        self._targets = _Summands.of(targets.values)
 
     def predict(self, X: Any) -> Floats:
         """Return a prediction for each row of a table."""
-        queries = self._read_queries(X)
+        return self._respond(self._read_queries(X))
+
+    def _respond(self, queries: Points) -> Floats:
         means = np.empty(len(queries))
         for span, neighbors, counted in self._neighbors(queries):
             means[span] = self._targets.scaled[neighbors].mean(axis=1, where=counted)
@@ -191,13 +189,10 @@ class KNeighborsClassifier(ClassifierMixin, _KNeighbors):  # type: ignore[misc]
 
     _recipe = Recipe(knee=math.inf, weight_prior=10.0)
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Fit to a table in any form, and a label per row."""
-        distance, points = self._read_training(X, self.metric)
-        classes, codes = read_labels(y, len(points))
-        self._fit(distance, points, classes[codes], codes.astype(np.float64))
-        self.classes_, self._codes = classes, codes
-        return self
+    def _fit(self, distance: Distance, points: Points, targets: Targets) -> None:
+        super()._fit(distance, points, targets)
+        self.classes_ = np.asarray(targets.classes)
+        self._codes = targets.codes
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Return a label for each row of a table."""
@@ -209,15 +204,22 @@ class KNeighborsClassifier(ClassifierMixin, _KNeighbors):  # type: ignore[misc]
 
     def predict_proba(self, X: Any) -> Floats:
         """Return each class's share of the neighbours, as rows by ``classes_``."""
-        queries = self._read_queries(X)
+        return self._respond(self._read_queries(X))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the share of the rows whose label is predicted right."""
+        return accuracy(self, X, y, sample_weight)
+
+    def _respond(self, queries: Points) -> Floats:
         shares = np.empty((len(queries), len(self.classes_)))
         for span, votes in self._votes(queries):
             shares[span] = votes / votes.sum(axis=1, keepdims=True)
         return shares
 
-    def _votes(self, queries: Points) -> Iterator[tuple[slice, NDArray[np.intp]]]:
+    def _votes(self, queries: Points) -> Iterator[tuple[slice, Indices]]:
         width = len(self.classes_)
         for span, neighbors, counted in self._neighbors(queries, width):
+            # One count for all rows: each has a stretch of its own, with a cell per class.
             cells = self._codes[neighbors] + width * np.arange(len(neighbors))[:, None]
             votes = np.bincount(cells[counted], minlength=width * len(cells))
             yield span, votes.reshape(-1, width)
@@ -238,6 +240,9 @@ class IDWRegressor(RegressorMixin, _NeighborModel):  # type: ignore[misc]
     tune : bool or tuner
         True learns the metric's weights and thetas, False uses them as given, and a tuner such as
         `MADS` searches for them in its own way.
+    columns, ignore, empty
+        Passed to `infer_domain` if `metric` is omitted: the columns to use and to leave out, by
+        name or by pattern, and what an empty cell means.
 
     Attributes
     ----------
@@ -255,11 +260,21 @@ class IDWRegressor(RegressorMixin, _NeighborModel):  # type: ignore[misc]
     _parameter = "power"
 
     def __init__(
-        self, metric: Metric = None, *, power: float | None = None, tune: bool | Tuner = True
+        self,
+        metric: Metric = None,
+        *,
+        power: float | None = None,
+        tune: bool | Tuner = True,
+        columns: Selection | None = None,
+        ignore: Selection = (),
+        empty: Empty = "unknown",
     ) -> None:
         self.metric = metric
         self.power = power
         self.tune = tune
+        self.columns = columns
+        self.ignore = ignore
+        self.empty = empty
 
     def _check_parameter(self, value: Any) -> float:
         power = as_number(value, "power")
@@ -271,23 +286,25 @@ class IDWRegressor(RegressorMixin, _NeighborModel):  # type: ignore[misc]
         # A higher power is all but the nearest neighbour, whose error has no gradient to follow.
         return self._recipe if value is None else replace(self._recipe, power=min(value, 8.0))
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Fit to a table in any form, and a finite number per row."""
-        distance, points = self._read_training(X, self.metric)
-        targets = read_targets(y, len(points))
+    def _fit(self, distance: Distance, points: Points, targets: Targets) -> None:
         distance, power = self._tuned(distance, points, targets)
         with delaying_forks():
-            self.power_: float = power or choose_power(distance, points.coordinates, targets)
-        self.metric_, self._points, self._targets = distance, points, _Targets.of(targets)
-        return self
+            self.power_: float = power or choose_power(distance, points.coordinates, targets.values)
+        self._points = points
+        self._targets = _Summands.of(targets.values)
+        self.metric_ = distance
 
     def predict(self, X: Any) -> Floats:
         """Return a prediction for each row of a table."""
-        queries, known = self._read_queries(X).coordinates, self._points.coordinates
+        return self._respond(self._read_queries(X))
+
+    def _respond(self, queries: Points) -> Floats:
+        with delaying_forks():
+            engine = engine_of(self.metric_)
         means = inverse_distance_means(
-            engine_of(self.metric_),
-            queries,
-            known,
+            engine,
+            queries.coordinates,
+            self._points.coordinates,
             self._targets.scaled,
             [self.power_],
             leave_out=False,

@@ -1,27 +1,31 @@
 """One model per subproblem: the baseline that shares nothing between them."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.base import MetaEstimatorMixin, clone, is_classifier
-from sklearn.metrics import accuracy_score, r2_score
+from sklearn.metrics import r2_score
 from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 
 from graphdist._runtime.arrays import Floats, Indices
+from graphdist._runtime.wording import brief
+from graphdist._tables.selection import Selection, entries
+from graphdist.distance import Distance
 from graphdist.domain import Domain, Points
-from graphdist.domain.points import pattern_labels
-from graphdist.models._base import MetricEstimator, read_labels, read_targets
+from graphdist.inference.core import Empty
+from graphdist.models._base import MetricEstimator, TableEstimator, accuracy
+from graphdist.models._targets import Targets, positions_among
+from graphdist.models._threads import delaying_forks
 from graphdist.neighbors import NeighborIndex
 
 
-class PerSubproblem(MetaEstimatorMixin, MetricEstimator):  # type: ignore[misc]
+class PerSubproblem(MetaEstimatorMixin, TableEstimator):  # type: ignore[misc]
     """Fit a separate model to each set of rows that include the same variables.
 
     This is the paper's "Sub" baseline. A query whose subproblem has no training row goes to the
-    model that holds its nearest training row.
+    model that holds its nearest training row. An unknown cell makes no subproblem of its own.
 
     Parameters
     ----------
@@ -30,6 +34,8 @@ class PerSubproblem(MetaEstimatorMixin, MetricEstimator):  # type: ignore[misc]
     overrides : list of (dict, estimator)
         Other estimators for some subproblems, each named by values that all its rows have, as in
         ``({"layers": 2}, KNeighborsRegressor(n_neighbors=7))``. The first that matches is used.
+    columns, ignore, empty
+        As for the estimator. Where given here, they replace its own.
 
     Attributes
     ----------
@@ -52,40 +58,67 @@ class PerSubproblem(MetaEstimatorMixin, MetricEstimator):  # type: ignore[misc]
     """
 
     def __init__(
-        self, estimator: Any, *, overrides: Sequence[tuple[Mapping[str, Any], Any]] = ()
+        self,
+        estimator: Any,
+        *,
+        overrides: Sequence[tuple[Mapping[str, Any], Any]] = (),
+        columns: Selection | None = None,
+        ignore: Selection = (),
+        empty: Empty = "unknown",
     ) -> None:
         self.estimator = estimator
         self.overrides = overrides
+        self.columns = columns
+        self.ignore = ignore
+        self.empty = empty
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Fit to a table in any form, and a target per row."""
+    def _reader(self) -> MetricEstimator:
+        """Return a copy of the estimator, with the options for inference that were given here."""
         _check_estimator(self.estimator)
-        distance, points = self._read_training(X, self.estimator.metric)
+        reader: MetricEstimator = clone(self.estimator)
+        if self.columns is not None:
+            reader.columns = self.columns
+        if entries(self.ignore):
+            reader.ignore = self.ignore
+        if self.empty != "unknown":
+            reader.empty = self.empty
+        return reader
+
+    def _fit(self, distance: Distance, points: Points, targets: Targets) -> None:
         self._check_overrides(distance.domain)
-        if is_classifier(self.estimator):
-            self.classes_, codes = read_labels(y, len(points))
-            targets = self.classes_[codes]
-        else:
-            targets = read_targets(y, len(points))
-        labels = pattern_labels(points.excluded)
-        models, firsts = [], []
+        labels = distance.domain.subproblems(points)
+        self.estimators_ = []
+        firsts = []
         for _, rows in _groups(labels):
-            part = points[rows]
-            model = clone(self._estimator_for(part))
-            if model.metric is None:
-                model.set_params(metric=distance)
-            models.append(model.fit(part, targets[rows]))
+            self.estimators_.append(self._fitted(distance, points[rows], targets.take(rows)))
             firsts.append(rows[0])
+        self._examples = points[firsts]
         names = np.array(distance.domain.names, dtype=object)
-        self._examples = points.coordinates[firsts]
-        self.subproblems_ = [tuple(names[~np.isnan(row)]) for row in self._examples]
-        self.estimators_, self._points, self._labels = models, points, labels
+        self.subproblems_ = [tuple(names[~excluded]) for excluded in self._examples.excluded]
+        self._points = points
+        self._labels = labels
+        if targets.classes is not None:
+            self.classes_ = targets.classes
         self.metric_ = distance
-        return self
+
+    def _fitted(self, distance: Distance, part: Points, targets: Targets) -> MetricEstimator:
+        """Return a subproblem's model. The whole table was checked, so its parts are not."""
+        estimator = self._estimator_for(part)
+        model: MetricEstimator = clone(estimator)
+        if model.metric is None:
+            # An override may have options of its own, such as metric__p.
+            metric = distance.replace(**model._metric_options)
+            model.set_params(metric=metric, columns=None, ignore=(), empty="unknown")
+        own = model._starting_metric(part)
+        model._record_features(own.domain)
+        model._fit(own, own.encode(part), targets)
+        return model
 
     def predict(self, X: Any, **options: Any) -> Any:
         """Return each row's prediction by its own model, which also takes the options."""
-        queries = self._read_queries(X)
+        return self._predict(self._read_queries(X), **options)
+
+    def _predict(self, queries: Points, **options: Any) -> Any:
         order, parts = [], []
         for model, rows in self._route(queries):
             order.append(rows)
@@ -102,26 +135,33 @@ class PerSubproblem(MetaEstimatorMixin, MetricEstimator):  # type: ignore[misc]
     @available_if(lambda self: hasattr(self.estimator, "predict_proba"))  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Floats:
         """Return each class's probability, as rows by ``classes_``."""
-        queries = self._read_queries(X)
+        return self._respond(self._read_queries(X))
+
+    def _respond(self, queries: Points) -> Floats:
+        if not is_classifier(self):
+            return np.asarray(self._predict(queries))
         shares = np.zeros((len(queries), len(self.classes_)))
         for model, rows in self._route(queries):
-            columns = np.searchsorted(self.classes_, model.classes_)
+            columns = positions_among(self.classes_, model.classes_)
             shares[np.ix_(rows, columns)] = model.predict_proba(queries[rows])
         return shares
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy of a classifier, or the R squared of a regressor."""
-        measure = accuracy_score if is_classifier(self) else r2_score
-        return float(measure(y, self.predict(X), sample_weight=sample_weight))
+        if is_classifier(self):
+            return accuracy(self, X, y, sample_weight)
+        return float(r2_score(y, self.predict(X), sample_weight=sample_weight))
 
     def _route(self, queries: Points) -> Iterator[tuple[Any, Indices]]:
         """Yield each model that has queries to answer, and their rows."""
         known = len(self._examples)
-        labels = pattern_labels(np.concatenate([np.isnan(self._examples), queries.excluded]))[
-            known:
-        ]
-        if (unseen := labels >= known).any():
-            nearest = NeighborIndex(self.metric_, self._points).query(queries[unseen])[1]
+        # Labels count in order of first appearance, so the examples keep theirs.
+        both = Points.concatenate([self._examples, queries])
+        labels = self.metric_.domain.subproblems(both)[known:]
+        unseen = labels >= known
+        if unseen.any():
+            with delaying_forks():
+                _, nearest = NeighborIndex(self.metric_, self._points).query(queries[unseen])
             labels[unseen] = self._labels[nearest[:, 0]]
         return ((self.estimators_[label], rows) for label, rows in _groups(labels))
 
@@ -129,10 +169,11 @@ class PerSubproblem(MetaEstimatorMixin, MetricEstimator):  # type: ignore[misc]
         for entry in self.overrides:
             paired = isinstance(entry, tuple | list) and len(entry) == 2
             if not (paired and isinstance(entry[0], Mapping)):
-                raise TypeError(f"overrides must hold (dict, estimator) pairs, not {entry!r:.80}.")
+                raise TypeError(f"overrides must hold (dict, estimator) pairs, not {brief(entry)}.")
             _check_estimator(entry[1])
             for name, value in entry[0].items():
-                if value not in (values := domain.universal_set(name)):
+                values = domain.universal_set(name)
+                if value not in values:
                     raise ValueError(f"An override has {name}={value!r}, which is not in {values}.")
 
     def _estimator_for(self, part: Points) -> Any:
@@ -154,20 +195,22 @@ class PerSubproblem(MetaEstimatorMixin, MetricEstimator):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         if isinstance(self.estimator, MetricEstimator):
             inner = get_tags(self.estimator)
-            tags.estimator_type, tags.target_tags = inner.estimator_type, inner.target_tags
-            tags.classifier_tags, tags.regressor_tags = inner.classifier_tags, inner.regressor_tags
+            tags.estimator_type = inner.estimator_type
+            tags.target_tags = inner.target_tags
+            tags.classifier_tags = inner.classifier_tags
+            tags.regressor_tags = inner.regressor_tags
         return tags
 
 
 def _check_estimator(estimator: object) -> None:
-    if not isinstance(estimator, MetricEstimator) or isinstance(estimator, PerSubproblem):
+    if not isinstance(estimator, MetricEstimator):
         raise TypeError(
             "PerSubproblem needs an estimator of graphdist.models that has a metric, "
-            f"not {estimator!r:.80}."
+            f"not {brief(estimator)}."
         )
 
 
-def _groups(labels: NDArray[np.intp]) -> Iterator[tuple[int, Indices]]:
+def _groups(labels: Indices) -> Iterator[tuple[int, Indices]]:
     """Yield each label that occurs, in order, and its rows."""
     order = np.argsort(labels, kind="stable")
     found, starts = np.unique(labels[order], return_index=True)

@@ -3,18 +3,21 @@
 import math
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone, is_classifier
 
+from graphdist._runtime.arguments import as_count, as_flag
+from graphdist._runtime.errors import InvalidPointError
+from graphdist._runtime.wording import brief
 from graphdist.distance import Distance
 from graphdist.domain import Points
-from graphdist.models._base import read_labels, read_targets
 from graphdist.models._mads.nomad import minimize
 from graphdist.models._mads.problem import Problem, Rows
+from graphdist.models._targets import TargetError, Targets, positions_among, read_targets
 from graphdist.models.neighbors import IDWRegressor, KNeighborsClassifier, KNeighborsRegressor
 
 _FRUITLESS_RESTARTS = 3
@@ -73,20 +76,15 @@ class MADS:
     quadratic_models: bool = False
 
     def __post_init__(self) -> None:
-        for name, least in (("budget", 1), ("seed", 0)):
-            value = getattr(self, name)
-            if isinstance(value, bool) or not isinstance(value, Integral):
-                raise TypeError(f"{name} must be an integer, not {value!r:.80}.")
-            if int(value) < least:
-                raise ValueError(f"{name} must be at least {least}, not {value}.")
-        if not isinstance(self.quadratic_models, bool | np.bool_):
-            raise TypeError("quadratic_models must be True or False.")
+        as_count(self.budget, "budget")
+        as_count(self.seed, "seed", least=0)
+        as_flag(self.quadratic_models, "quadratic_models")
         held: Any = self.validation
         if isinstance(held, Real):
             if not 0 < float(held) < 1:
                 raise ValueError(f"As a share, validation must be between 0 and 1, not {held}.")
         elif not (isinstance(held, tuple) and len(held) == 2):
-            raise TypeError(f"validation must be a tuple (X, y) or a share, not {held!r:.80}.")
+            raise TypeError(f"validation must be a tuple (X, y) or a share, not {brief(held)}.")
 
     def __sklearn_clone__(self) -> Self:
         return self  # It is immutable, and a copy would copy the validation rows.
@@ -95,7 +93,8 @@ class MADS:
         self, estimator: Any, distance: Distance, points: Points, y: NDArray[Any]
     ) -> tuple[Distance, Mapping[str, Any]]:
         """Return the best distance, and the estimator's own parameter."""
-        problem = self._solve(estimator, distance, points, y)
+        targets = Targets.of(y, labels=is_classifier(estimator))
+        problem = self._solve(estimator, distance, points, targets)
         return (distance, {}) if problem is None else problem.result()
 
     def search(self, estimator: Any, X: Any, y: Any) -> Search:
@@ -115,21 +114,23 @@ class MADS:
                 "For a model per subproblem, use PerSubproblem(estimator(tune=MADS()))."
             )
         model = clone(estimator)
-        distance, points = model._read_training(X, model.metric)
-        problem = self._solve(model, distance, points, _read(model, y, len(points)))
+        distance, points, targets = model._read_training(X, y)
+        problem = self._solve(model, distance, points, targets)
         tuned, own = (distance, {}) if problem is None else problem.result()
-        model.set_params(metric=tuned, tune=False, **own).fit(X, y)
+        # The tuned metric has its domain, so nothing is left to infer.
+        model.set_params(metric=tuned, tune=False, columns=None, ignore=(), empty="unknown", **own)
+        model._fit_read(tuned, points, targets)
         if problem is None:
             return Search(model, math.nan, 0, 0)
-        count = len(problem.space.bounds) + problem.chooses_neighbors
+        count = len(problem.space.bounds) + int(problem.chooses_neighbors)
         return Search(model, problem.least * problem.unit, problem.evaluations, count)
 
     def _solve(
-        self, estimator: Any, distance: Distance, points: Points, y: NDArray[Any]
+        self, estimator: Any, distance: Distance, points: Points, targets: Targets
     ) -> Problem | None:
         """Return the problem after the search, or None if there are too few rows to split."""
         rng = np.random.default_rng(self.seed)
-        training, held = self._split(estimator, points, y, rng)
+        training, held = self._split(distance, points, targets, rng)
         if not len(held[0]):
             return None
         problem = Problem(estimator, distance, training, held)
@@ -140,7 +141,8 @@ class MADS:
         # KNN's error is a step function, on whose flats the mesh collapses early. What is left
         # of the budget goes to new starts, which poll in other directions.
         fruitless = 0
-        while (left := self.budget - problem.evaluations) and fruitless < _FRUITLESS_RESTARTS:
+        while problem.evaluations < self.budget and fruitless < _FRUITLESS_RESTARTS:
+            left = self.budget - problem.evaluations
             before = problem.least
             seed = int(rng.integers(1, 2**16))  # NOMAD's seeding takes time in proportion.
             minimize(problem, bounds, left, seed, self.quadratic_models)
@@ -148,21 +150,18 @@ class MADS:
         return problem
 
     def _split(
-        self, estimator: Any, points: Points, y: NDArray[Any], rng: np.random.Generator
+        self, distance: Distance, points: Points, targets: Targets, rng: np.random.Generator
     ) -> tuple[Rows, Rows]:
+        """Return the rows to predict from, and those to predict."""
+        y = targets.values
         share = self.validation
         if isinstance(share, tuple):
-            try:
-                held = points.domain.encode(share[0])
-                if not len(held):
-                    raise ValueError("it has no rows.")
-                answers = _read(estimator, share[1], len(held))
-            except ValueError as error:
-                raise ValueError(f"In the validation set: {error}") from error
-            excluded = np.isnan(points.coordinates)
+            held, answers = _read_validation(share, distance, targets)
+            subproblems = points.domain.subproblems(Points.concatenate([points, held]))
+            of_training, of_held = np.split(subproblems, [len(points)])
             kept = np.ones(len(held), dtype=bool)
-            if (excluded == excluded[0]).all():
-                kept = (np.isnan(held.coordinates) == excluded[0]).all(axis=1)
+            if (of_training == of_training[0]).all():
+                kept = of_held == of_training[0]
             if kept.any():
                 return (points, y), (held[kept], answers[kept])
             share = 1 / 3
@@ -171,8 +170,16 @@ class MADS:
         return (points[~out], y[~out]), (points[out], y[out])
 
 
-def _read(estimator: Any, y: Any, rows: int) -> NDArray[Any]:
-    if not is_classifier(estimator):
-        return read_targets(y, rows)
-    classes, codes = read_labels(y, rows)
-    return classes[codes]
+def _read_validation(validation: tuple[Any, Any], distance: Distance, training: Targets) -> Rows:
+    X, y = validation
+    try:
+        held = distance.encode(X)
+        if not len(held):
+            raise InvalidPointError("it has no rows.")
+        answers = read_targets(y, len(held), labels=training.classes is not None)
+    except (InvalidPointError, TargetError) as error:
+        cause = "In the validation set: ", error.cause
+        raise type(error)(*cause, column=error.column, value=error.value, fix=error.fix) from None
+    if training.classes is None:
+        return held, answers.values
+    return held, positions_among(training.classes, answers.as_given())

@@ -11,7 +11,7 @@ from graphdist._engine.axes import Kind
 from graphdist._kernels import Engine
 from graphdist._runtime.arrays import Floats
 from graphdist.models._descent import Pace, descend
-from graphdist.models._gaussian.bending import LARGEST_BEND, bend
+from graphdist.models._gaussian.bending import LARGEST_BEND
 from graphdist.models._gaussian.layout import Layout, Shape
 from graphdist.models._gaussian.likelihood import Likelihood, Solution
 from graphdist.models._gaussian.warping import Warp
@@ -118,7 +118,7 @@ class Posterior:
         self.span = span
         self.likelihood = Likelihood(len(y), kernel, layout.p)
         self.scaled = layout.scale(coordinates)
-        self.straight = layout.place(self.scaled)
+        self.straight, _ = layout.place(self.scaled)
 
         widths = np.array([len(part.axes) for part in layout.parts], dtype=np.intp)
         #: The part that each placed column belongs to.
@@ -130,15 +130,18 @@ class Posterior:
 
         self.least = np.array([part.least_theta for part in layout.parts])
         varies = excluded.any(axis=1) & ~excluded.all(axis=1)
+        unknown = np.array([part.source.unknown for part in layout.parts], dtype=bool)
+        #: The parts whose empty cells are unknown, and so at a fixed distance in diameters.
+        self.unknown = np.flatnonzero(unknown)
         #: The parts whose theta can be learned, each one's group, and the size of that.
-        self.lifted = np.flatnonzero(varies & np.isfinite(layout.thetas))
+        self.lifted = np.flatnonzero(varies & ~unknown & np.isfinite(layout.thetas))
         numbers: dict[bytes | None, int] = {}
         groups = [numbers.setdefault(patterns[part], len(numbers)) for part in self.lifted]
         self.groups = np.array(groups, dtype=np.intp)
         self.sizes = np.bincount(self.groups)[self.groups]
 
         self.bent = np.flatnonzero([bent and part.bendable for part in layout.parts])
-        included_per_row = np.count_nonzero(~excluded) / len(y)
+        included_per_row = np.count_nonzero(~excluded | unknown[:, None]) / len(y)
         self._set_priors(max(included_per_row, 1.0), len(numbers))
 
     def _set_priors(self, included_per_row: float, lifts: int) -> None:
@@ -182,8 +185,7 @@ class Posterior:
     def _place(self, at: Parameters) -> tuple[Floats, Floats | None]:
         if not len(self.bent):
             return self.straight, None
-        values, speeds = bend(self.scaled, at.bends)
-        return self.layout.place(values), speeds
+        return self.layout.place(self.scaled, at.bends)
 
     def _evaluate(
         self, at: Parameters, x: Floats
@@ -214,13 +216,14 @@ class Posterior:
         scores = (logs - self.centre) / self.spreads
         gradient = scores / self.spreads
         if self.tune:
-            p, lifted = self.layout.p, self.lifted
+            p, lifted, unknown = self.layout.p, self.lifted, self.unknown
             count = len(at.weights)
-            one = p * one[self.last_columns[lifted]]
+            one = p * one[self.last_columns]
             gradient[:count] += p * np.bincount(self.owners, both[: len(self.owners)])
-            gradient[lifted] += one * (at.weights * self.least)[lifted] ** p
+            gradient[unknown] += one[unknown] * (at.weights * at.thetas)[unknown] ** p
+            gradient[lifted] += one[lifted] * (at.weights * self.least)[lifted] ** p
             lifts = count + self.groups
-            np.add.at(gradient, lifts, one * np.exp(p * logs[lifts]) / self.sizes)
+            np.add.at(gradient, lifts, one[lifted] * np.exp(p * logs[lifts]) / self.sizes)
         if speeds is not None:
             by_column = self.likelihood.along(x, self.layout.velocities(x, speeds))
             by_bend = at.weights**2 * np.bincount(self.owners, by_column)
@@ -280,11 +283,9 @@ def _extents(layout: Layout, placed: Floats) -> Floats:
     """Return how far each variable's values reach: bounds may be loose, or infinite."""
     ranges = np.fmax.reduce(placed) - np.fmin.reduce(placed)
     extents = []
-    at = 0
-    for part in layout.parts:
+    for part, at in zip(layout.parts, layout.first_columns(), strict=True):
         # An arc runs along its second column.
         extent = ranges[at + 1] if part.shape is Shape.ARC else ranges[at]
         has_extent = part.source.kind == Kind.NUMBER and extent > 1e-100
         extents.append(extent if has_extent else 1.0)
-        at += len(part.axes)
     return np.array(extents)

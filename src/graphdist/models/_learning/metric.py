@@ -100,17 +100,21 @@ class Objective:
         self.buffer = block_buffer(self.queries, coordinates)
 
         # Each variable's longest term between included values, and its penalty, at the start.
-        excluded = np.isnan(coordinates)
+        empty = np.isnan(coordinates)
+        sometimes_empty = np.asarray(empty.any(axis=0) & ~empty.all(axis=0))
         ranges = _ranges(coordinates)
         self.spreads = np.zeros(len(self.axes))
         penalties = np.zeros(len(self.axes))
-        for column, axis, scale, penalty, cap in terms_of(distance):
+        for term in terms_of(distance):
+            column, axis, scale, penalty, cap = term
             if ranges[column] > 0:
                 gap = min(ranges[column], cap) if axis.kind == Kind.NUMBER else axis.diameter
                 self.spreads[column] = scale * gap
-            penalties[column] = penalty
-        mixed = excluded.any(axis=0) & ~excluded.all(axis=0) & (penalties > 0)
-        mixed &= penalties < math.inf
+            elif sometimes_empty[column]:
+                self.spreads[column] = term.lift(self.p)
+            if axis.group is not None:  # An unknown cell pays no penalty, so it has no theta.
+                penalties[column] = penalty
+        mixed = sometimes_empty & (penalties > 0) & (penalties < math.inf)
         self.weights = np.array(list(distance.weights.values()))
         self.thetas = np.array(list(distance.theta.values()))
         # A variable with one value can still tell rows apart by being excluded.

@@ -15,6 +15,7 @@ from graphdist.models._learning.choices import most_neighbors, voters
 from graphdist.models._learning.means import block_buffer, distance_blocks, inverse_distance_means
 from graphdist.models._mads.space import Space
 
+#: Points, and their targets or the codes of their classes.
 Rows = tuple[Points, NDArray[Any]]
 
 _FIRST_POWER = 4.0
@@ -25,22 +26,20 @@ class Problem:
     """The validation error as a function of the offsets. It remembers its best argument."""
 
     def __init__(self, estimator: Any, distance: Distance, training: Rows, held: Rows) -> None:
-        self.known, self.queries = training[0].coordinates, held[0].coordinates
+        known, known_targets = training
+        queries, query_targets = held
+        self.known = known.coordinates
+        self.queries = queries.coordinates
         self.space = Space(distance, np.concatenate([self.known, self.queries]))
-        self.targets, self.answers, self.unit = training[1], held[1], 1.0
         self.labels = is_classifier(estimator)
-        if self.labels:
-            codes = {label: code for code, label in enumerate(set(self.targets.tolist()))}
-            self.targets, self.answers = (
-                np.array([codes.get(label, -1) for label in column.tolist()])
-                for column in (self.targets, self.answers)
-            )
-        else:
+        targets = np.concatenate([known_targets, query_targets])
+        self.unit = 1.0
+        if not self.labels:
             # NOMAD compares values to an absolute tolerance, and squares could overflow.
-            both = np.concatenate([self.targets, self.answers])
-            middle = both.max() / 2 + both.min() / 2
-            self.unit = float(both.max() - middle) or 1.0
-            self.targets, self.answers = np.split((both - middle) / self.unit, [len(self.known)])
+            middle = targets.max() / 2 + targets.min() / 2
+            self.unit = float(targets.max() - middle) or 1.0
+            targets = (targets - middle) / self.unit
+        self.targets, self.answers = np.split(targets, [len(known)])
 
         self.name = estimator._parameter
         given = getattr(estimator, self.name)
@@ -51,18 +50,25 @@ class Problem:
             self.most = min(len(self.known), self.given or most_neighbors(len(self.known)))
         elif given is None:
             self.space.bounds.append((-_POWER_REACH, _POWER_REACH))
-        self.evaluations, self.least = 0, math.inf
+        self.evaluations = 0
+        self.least = math.inf
 
     def __call__(self, offsets: Floats) -> float:
         engine = self.space.engine(offsets)
-        error, value = self._idw(engine, offsets) if self.name == "power" else self._knn(engine)
+        if self.name == "power":
+            error, value = self._idw(engine, offsets)
+        else:
+            error, value = self._knn(engine)
         self.evaluations += 1
         if error < self.least:
-            self.least, self.best = error, (offsets, value)
+            self.least = error
+            self.best = offsets, value
         return error
 
     def result(self) -> tuple[Distance, dict[str, Any]]:
-        return self.space.distance(self.best[0]), {self.name: self.given or self.best[1]}
+        """Return the best distance so far, and the model's own parameter by its name."""
+        offsets, value = self.best
+        return self.space.distance(offsets), {self.name: self.given or value}
 
     def _idw(self, engine: Engine, offsets: Floats) -> tuple[float, float]:
         power = self.given or _FIRST_POWER * 10 ** float(offsets[-1])
@@ -78,7 +84,9 @@ class Problem:
             neighbors = _least_columns(block, self.most)
             counted = voters(np.take_along_axis(block, neighbors, axis=1))
             misses = self.targets[neighbors] - self.answers[span, None]
-            sums = np.cumsum((misses != 0 if self.labels else misses) * counted, axis=1)
+            if self.labels:
+                misses = misses != 0
+            sums = np.cumsum(misses * counted, axis=1)
             squares += np.square(sums / counted.cumsum(axis=1)).sum(axis=0)
         count = int(squares.argmin()) + 1 if self.chooses_neighbors else self.most
         return math.sqrt(squares[count - 1] / len(self.queries)), count

@@ -31,11 +31,13 @@ class Space:
         self.axes = axes_of(distance.domain)
         self.weights = np.array(list(distance.weights.values()))
         self.thetas = np.array(list(distance.theta.values()))
-        excluded = np.isnan(coordinates)
+        empty = np.isnan(coordinates)
         used = self.weights > 0
-        mixed = used & excluded.any(axis=0) & ~excluded.all(axis=0) & (self.thetas < math.inf)
+        sometimes_empty = used & empty.any(axis=0) & ~empty.all(axis=0)
+        unknown = np.array([axis.unknown for axis in self.axes])
+        mixed = sometimes_empty & ~unknown & (self.thetas < math.inf)
         differs = used & (np.fmax.reduce(coordinates) > np.fmin.reduce(coordinates))
-        self.varying = np.flatnonzero(differs | mixed)
+        self.varying = np.flatnonzero(differs | mixed | (sometimes_empty & unknown))
         self.mixed = np.flatnonzero(mixed)
         self.bounds = [(-_WEIGHT_REACH, _WEIGHT_REACH)] * len(self.varying)
         self.bounds += [(math.log10(0.5 / theta), _THETA_REACH) for theta in self.thetas[mixed]]

@@ -1,0 +1,195 @@
+"""Read y: a regressor's numbers, or a classifier's labels."""
+
+from collections.abc import Hashable, Sequence
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils.validation import column_or_1d
+
+from graphdist._runtime.arrays import Floats, Indices, Mask
+from graphdist._runtime.errors import Problem
+from graphdist._runtime.wording import Row, brief
+from graphdist._tables.columns import Column, LabelColumn
+from graphdist._tables.levels import as_level, level_key
+from graphdist._tables.sources import read_column
+from graphdist.models._penalties import penalty_rows
+
+
+class TargetError(Problem, ValueError):
+    """No model can be fitted to these targets."""
+
+
+class Targets(NamedTuple):
+    """A value per row: a number or, if there are `classes`, a position among them."""
+
+    values: Floats
+    classes: NDArray[Any] | None = None
+
+    @classmethod
+    def of(cls, given: NDArray[Any], *, labels: bool) -> "Targets":
+        """Return the targets that `as_given` came from, which have been checked already."""
+        return _as_labels(given, read_column(given)) if labels else cls(np.asarray(given, float))
+
+    @property
+    def codes(self) -> Indices:
+        """The position of each row's class."""
+        return self.values.astype(np.intp)
+
+    def as_given(self) -> NDArray[Any]:
+        """Return the numbers, or the labels."""
+        return self.values if self.classes is None else self.classes[self.codes]
+
+    def take(self, rows: NDArray[Any]) -> "Targets":
+        """Return the targets of some rows, with only the classes that those have."""
+        if self.classes is None:
+            return Targets(self.values[rows])
+        kept, codes = np.unique(self.codes[rows], return_inverse=True)
+        return Targets(codes.astype(np.float64), self.classes[kept])
+
+
+def read_targets(y: Any, rows: int, *, labels: bool) -> Targets:
+    """Return a copy of y, which must have one finite number, or one label, for each row."""
+    if y is None:
+        raise TargetError("This estimator requires y to be passed, but the target y is None.")
+    y = _one_dimensional(y)
+    column = read_column(y)
+    if len(column) != rows:
+        raise TargetError(f"X has {rows:,} rows, but y has {len(column):,}.")
+    if column.mask is not None:
+        _refuse_rows(column.mask, column, "masked or excluded")
+    _refuse_rows(column.empty(), column, "NaN or missing")
+    if not labels:
+        return Targets(_read_numbers(column))
+    _refuse_continuous(column)
+    return _as_labels(y, column)
+
+
+def positions_among(classes: NDArray[Any], labels: Any) -> Indices:
+    """Return the position of each label among some classes, or -1 if it is none of them."""
+    positions = {_identity(label): at for at, label in enumerate(classes)}
+    column = read_column(_one_dimensional(labels)).factorize()
+    by_label = [positions.get(_identity(label), -1) for label in column.labels]
+    found: Indices = np.array([*by_label, -1], dtype=np.intp)[column.codes]
+    return found
+
+
+def _identity(label: Any) -> Hashable:
+    return level_key(as_level(label))
+
+
+def _one_dimensional(y: Any) -> Any:
+    """Unwrap a column vector, with scikit-learn's warning, and leave the cells as they are."""
+    if isinstance(y, list | tuple):
+        is_nested = bool(y) and isinstance(y[0], list | np.ndarray)
+        # As objects, or NumPy would make text of every number that stands beside a word.
+        return column_or_1d(np.array(y, dtype=object), warn=True).tolist() if is_nested else y
+    if not hasattr(y, "shape") and hasattr(y, "__array__"):
+        return y if np.asarray(y).ndim == 1 else _one_dimensional(np.asarray(y))
+    if len(getattr(y, "shape", [0])) == 1:
+        return y
+    array = np.asanyarray(y)
+    column_or_1d(np.empty(array.shape), warn=True)
+    return array.ravel()
+
+
+def _read_numbers(column: Column) -> Floats:
+    if column.unit is not None:  # Predictions would be plain numbers, in a unit that no one chose.
+        raise TargetError(f"y must hold numbers, not {column.unit}s.", fix="Convert it to seconds.")
+    numbers = np.array(column.numbers())
+    faulty = ~np.isfinite(numbers)
+    row = int(np.isinf(numbers).argmax())  # A cell that is no number reads as infinite.
+    cell = column.cell(row)
+    if np.isinf(numbers[row]) and not isinstance(cell, Real):
+        mostly = faulty.mean() > 0.5
+        raise TargetError(
+            "y must hold numbers, but ",
+            Row(row),
+            f" is {brief(cell)}.",
+            value=cell,
+            fix="Labels need a classifier." if mostly else "Drop such rows, or give them a value.",
+        )
+    _refuse_rows(faulty, column, "NaN or infinite")
+    _refuse_penalties(numbers)
+    return numbers
+
+
+def _refuse_penalties(numbers: Floats) -> None:
+    penalised = penalty_rows(numbers)
+    if not penalised.any():
+        return
+    first = int(penalised.argmax())
+    others = numbers[~penalised]
+    raise TargetError(
+        f"y looks like the penalty of a failed run in {penalised.sum():,} of {len(numbers):,} "
+        "rows; the first is ",
+        Row(first),
+        f" ({numbers[first]:.10g}). The other rows lie between {others.min():.4g} and "
+        f"{others.max():.4g}, and a model would learn nothing about them.",
+        value=float(numbers[first]),
+        fix="Drop these rows, or give them the worst real score. If they are real, fit the "
+        "logarithm of y.",
+    )
+
+
+def _refuse_continuous(column: Column) -> None:
+    if not isinstance(column, LabelColumn):
+        _refuse_rows(np.isinf(column.values), column, "NaN or infinite")
+        if column.unit is None and (column.values % 1).any():
+            raise TargetError(
+                "Unknown label type: continuous. y holds fractions, as a regressor's targets do.",
+                fix="If they are labels, pass them as text or as a categorical column.",
+            )
+
+
+def _as_labels(y: Any, column: Column) -> Targets:
+    factors = column.factorize()
+    used, first_rows, codes = np.unique(factors.codes, return_index=True, return_inverse=True)
+    labels = [factors.labels[code] for code in used]
+    # Objects that are alike, such as two equal dicts, may be separate labels of the column.
+    first_alike: dict[Hashable, int] = {}
+    twins = [first_alike.setdefault(_identity(label), at) for at, label in enumerate(labels)]
+    order = sorted(first_alike.values(), key=lambda at: _sort_key(labels[at]))
+    ranks = np.zeros(len(labels))
+    ranks[order] = np.arange(len(order))
+    classes = _classes(y, first_rows[order], [labels[at] for at in order])
+    return Targets(ranks[twins][codes], classes)
+
+
+def _sort_key(label: Any) -> tuple[int, Any]:
+    """Order booleans, then numbers, then text, then tuples, then anything else."""
+    for rank, kind in enumerate((bool, Real, str)):
+        if isinstance(label, kind):
+            return rank, label
+    if isinstance(label, tuple):
+        return 3, tuple(map(_sort_key, label))
+    return 4, str(as_level(label))
+
+
+def _classes(y: Any, rows: Indices, labels: Sequence[Any]) -> NDArray[Any]:
+    """Return the labels of some rows in y's own type, so that predictions compare equal to y."""
+    if hasattr(y, "__array__"):
+        classes: NDArray[Any] = np.asarray(y)[rows]
+        if classes.dtype != object or not isinstance(labels[0], Real):
+            return classes
+    else:
+        labels = [y[row] for row in rows] if isinstance(y, Sequence) else labels
+    kinds = {_sort_key(label)[0] for label in labels}
+    if kinds in ({0}, {1}, {2}):
+        typed = np.array(labels)
+        if typed.tolist() == list(labels):  # Beside a float, a large integer would be rounded.
+            return typed
+    return np.fromiter(labels, dtype=object, count=len(labels))
+
+
+def _refuse_rows(bad: Mask, column: Column, what: str) -> None:
+    if bad.any():
+        first = int(bad.argmax())
+        raise TargetError(
+            f"y is {what} in {bad.sum():,} of {len(bad):,} rows; the first is ",
+            Row(first),
+            ".",
+            value=column.cell(first),
+            fix="Drop these rows, or give them a value.",
+        )
