@@ -100,7 +100,8 @@ def _structural(
 def _are_alternatives(first: Evidence, second: Evidence) -> bool:
     """Whether two columns are never filled together, where chance would often have them so."""
     length = len(first.values)
-    if first.count + second.count > length or first.rows & second.rows:
+    expected_overlap = first.count * second.count / length
+    if expected_overlap < 1 or first.rows & second.rows:
         return False
     surprise = log_choose(length, first.count) - log_choose(length - second.count, first.count)
     return surprise >= STRUCTURE_MARGIN

@@ -38,6 +38,8 @@ SLIP_MARGIN = 12.0
 MOST_GAPS = 0.25
 # The better clause of a pair rejects half of the empty rows. The rest is room for the probes' luck.
 LEAST_REJECTED = 0.3
+# How many of the most promising parents are fitted with slips.
+MOST_FITTED = 10
 # How many of the best single clauses are tried as one half of a pair.
 PAIRS_STARTED = 3
 
@@ -159,7 +161,7 @@ class _Search:
     def rules(self, child: Evidence, names: Sequence[str], barred: Collection[str]) -> list[Rule]:
         """Return the rules that fit the child best, if any can be believed."""
         target = _Target(child.filled)
-        wider = self.screen.wider(child, target.inside, target.strays)
+        wider = self.screen.wider(child, target.inside, target.strays, target.probed_strays)
         parents = np.array([at for at in wider if self.columns[at].name not in barred], np.intp)
         if not len(parents):
             return []
@@ -201,7 +203,9 @@ class _Search:
         if len(parents) < 2:
             return []
         target = _Target(~child.filled)
-        passes = self.screen.passes(parents, target.inside, target.outside, trim=0)
+        passes = self.screen.passes(
+            parents, target.inside[:UNWANTED_PROBES], target.outside, trim=0
+        )
         return [Rule(pair, "or") for pair in self._exact_pairs(target, parents, passes)]
 
     def _with_slips(self, target: _Target, parents: Indices) -> list[Rule]:
@@ -214,7 +218,11 @@ class _Search:
         if log_choose(len(target.mask), target.count) < SLIP_MARGIN:
             return []
         promising = self._rejecting(target.outside, LEAST_REJECTED, target, parents)
-        firsts = [c for c in promising if _gain(c, c.parent.rows, target) > 0]
+        # Chance gives many clauses a few bits, and none of those is worth a partner.
+        luck = math.log2(len(parents)) + SLIP_MARGIN / 2
+        firsts = [
+            clause for clause in promising if _gain(clause, clause.parent.rows, target) > luck
+        ]
         firsts.sort(key=cost)
         candidates: list[Clauses] = [(first,) for first in firsts]
         partners: dict[int, list[Clause]] = {}
@@ -240,7 +248,9 @@ class _Search:
     ) -> list[Clause]:
         """Return the clauses, strays allowed, of the parents that may reject enough of `rows`."""
         passes = self.screen.passes(parents, target.inside, rows, target.probed_strays)
-        return list(self._clauses(parents[rejected_shares(passes) >= share], target, target.strays))
+        shares = rejected_shares(passes)
+        best = np.argsort(-shares, kind="stable")[:MOST_FITTED]
+        return list(self._clauses(parents[best[shares[best] >= share]], target, target.strays))
 
     def _believed(self, clause: Clause, target: _Target, names: Sequence[str], tried: int) -> bool:
         """Whether it is no fluke that one clause passes exactly the target's rows."""

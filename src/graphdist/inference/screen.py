@@ -10,7 +10,6 @@ from graphdist.inference.evidence import CODE_VALUES, Evidence
 
 WANTED_PROBES = 256
 UNWANTED_PROBES = 64
-OVERLAP_PROBES = 8
 
 # Multiples of the golden ratio spread evenly, and cannot fall in step with the rows of a grid.
 _PLACES = np.arange(WANTED_PROBES) * (math.sqrt(5) - 1) / 2 % 1
@@ -37,16 +36,23 @@ class Screen:
         self.listable = np.array([column.listable for column in columns])
         self.lows = np.array([column.low for column in columns])
         self.varies = np.array([column.low < column.high for column in columns])
+        # For each row of the table, one bit for each column that is filled there.
+        bits = np.zeros((-(-len(columns) // 8), values.shape[1]), np.uint8)
+        for at, column in enumerate(columns):
+            bits[at // 8] |= column.filled.view(np.uint8) * np.uint8(1 << at % 8)
+        self._filled_columns = np.ascontiguousarray(bits.T)
 
-    def wider(self, child: Evidence, inside: Indices, slips: int) -> list[int]:
+    def wider(self, child: Evidence, inside: Indices, slips: int, trim: int) -> list[int]:
         """Return the columns that are filled wherever the child is, bar `slips`, and elsewhere.
 
-        `inside` holds some of the child's rows. In a sparse table a few of them leave only a few
-        columns to compare in full.
+        `inside` holds some of the child's rows, with `trim` slips at most. Of `trim + 1` runs of
+        them, one has no slip, which leaves only a few columns of a sparse table to compare in full.
         """
-        rows = inside[:OVERLAP_PROBES]
-        misses = np.isnan(self.values[:, rows]).sum(axis=1)
-        likely = self.varies & (self.counts > child.count) & (misses <= min(slips, len(rows) // 2))
+        run_length = len(inside) // (trim + 1)
+        runs = self._filled_columns[inside[: run_length * (trim + 1)].reshape(trim + 1, -1)]
+        in_some_run = np.bitwise_or.reduce(np.bitwise_and.reduce(runs, axis=1))
+        likely = np.unpackbits(in_some_run, count=len(self.columns), bitorder="little").view(bool)
+        likely &= self.varies & (self.counts > child.count)
         return [
             at
             for at in likely.nonzero()[0].tolist()
