@@ -64,6 +64,12 @@ def test_the_rule_that_emptied_the_cells_is_found(table, when, filled):
     assert Domain(domain.variables, strict=True).check(table) == []
 
 
+def test_a_rule_on_an_amount_that_may_be_zero_covers_all_other_amounts(table):
+    table["pool"] = (table.units + 100).where(table.fan == 1, 0)
+    table["child"] = table["child"].where(table.pool > 0)
+    assert whens(infer_domain(table, ignore="fan")) == {"child": "pool >= 1"}
+
+
 def test_a_nested_rule_names_only_its_own_parent(table):
     table["layers"] = table["layers"].where(table.kernel == "rbf")
     table["child"] = table["child"].where(table.layers >= 4)

@@ -109,6 +109,7 @@ def test_only_values_spread_evenly_over_decades_get_a_log_scale(shape, log, n):
         ("trial", [11, 13, 12]),
         ("number", [0, 3, 1, 4]),
         ("Row No.", [40, 3, 17]),
+        ("HouseNum", list(range(1, 31))),
         ("#", [1, 2, 4]),
         ("rownames", [8, 90, 700]),
         ("Sample #", [5, None, 9, 2]),

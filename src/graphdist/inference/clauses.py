@@ -99,6 +99,9 @@ def _thresholds(parent: Evidence, low: float, high: float) -> Iterator[Clause]:
     below = bitset(values <= high)
     if parent.kind == "real" and cuts_low:
         low = _roundest(low, float(values[values < low].max()))
+    if parent.kind == "integer" and parent.low == 0 and cuts_low and not parent.is_switch:
+        # An amount that is cut off only where it is 0 says whether there is any at all.
+        low = 1 if values[values < low].max() == 0 else low
     if parent.kind == "real" and cuts_high:
         high = _roundest(high, float(values[values > high].min()))
 

@@ -26,13 +26,15 @@ _ROWS = "(row|run|trial|record|obs|observation|respondent|participant|subject|pa
 _COUNTED = "(sample|case|order|line|item|seq|sequence|experiment|exp|job|response|s|sl|sr)"
 _ROW_NUMBER = re.compile(f"no|nr|sno|{_ROWS}|({_ROWS}|{_COUNTED}) ?({_NUMBER}|idx|index)")
 _MAYBE_ROW_NUMBER = re.compile("number|num|sample|case|order|line|seq|sequence|key")
+_ENDS_AS_A_NUMBER = re.compile(f".* ({_NUMBER}|idx|index)")
 _CODE = re.compile(
     r"(.* )?(code|zip|zipcode|postcode|postal|plz|fips|geoid|pid|parcel|apn|isbn|ean|upc|sku|ssn"
     r"|phone|telephone|naics|sub ?class)( ?\d)?"
     r"|(.* )?(account|parcel|phone|serial|flight|invoice|ticket|order|customer|part|policy|badge"
     rf"|licen[cs]e|registration|reference|ref|id) ?{_NUMBER}"
 )
-_MAYBE_CODE = re.compile(
+_MAYBE_ENDS_AS_A_NUMBER = re.compile(f".* ({_NUMBER}|idx|index)")
+_CODE = re.compile(
     r"(.* )?(class|type|category|region|district|county|country|tract|ward|precinct)|state|flight"
 )
 # With one of these in its name, a column holds an amount of something, as in `lines_of_code`.
@@ -106,7 +108,7 @@ def numbers_the_rows(contents: Contents) -> bool:
     words = _name_words(contents.name)
     is_sure = named_as_identifier(contents.name) or bool(_ROW_NUMBER.fullmatch(words))
     if not is_sure and not _MAYBE_ROW_NUMBER.fullmatch(words):
-        return False
+        return bool(_ENDS_AS_A_NUMBER.fullmatch(words)) and may_count_rows(contents)
     if contents.is_time or not are_whole(contents.ranked):
         return False
     for numbers in contents.numbers_by_table:
