@@ -103,11 +103,9 @@ cdef void lay_out(Plan* plan) noexcept:
     cdef Py_ssize_t v, rows = 0
     cdef Py_ssize_t count_row = LANES * (8 if plan.wide else 2)
     plan.numbers = plan.matrices = 0
-    plan.irregular = False
     for v in range(plan.variable_count):
         if plan.variables[v].kind == NUMBER:
             plan.numbers += 1
-            plan.irregular |= plan.variables[v].grows or plan.variables[v].lift > 0
         elif plan.variables[v].kind == MATRIX:
             plan.matrices += 1
             rows += matrix_rows(&plan.variables[v])
@@ -241,6 +239,8 @@ cdef class Engine:
         if self.plan.tile_size != <int32_t>self.plan.tile_size:
             raise ValueError("The domain has too many variables for the kernel.")
         self.kernels = kernels_for_norm(plan.p)
+        if plan.regular:
+            self.kernels.pair = self.kernels.regular_pair
 
     cdef Rows rows_of(self, object coordinates) except *:
         cdef cnp.ndarray array = coordinates

@@ -47,12 +47,12 @@ def sort_into_bands(
     ascending = sorted(entry for entry in entries if _NEGLIGIBLE < entry.amount < _OVERWHELMING)
     overwhelming = [entry for entry in entries if entry.amount >= _OVERWHELMING]
     last_bands = _bands_of_equals(overwhelming, step)
-    wide = _wide_bands(ascending, step)
+    runs = _runs_of_similar(ascending)
     # A band costs about as much as six features save by being narrow.
-    affordable = len(wide) + min(len(ascending), 40) // 6
+    affordable = len(runs) + min(len(ascending), 40) // 6
     narrow = _narrow_bands(ascending, step, affordable)
     if narrow is None:
-        return wide + last_bands, True
+        return [_wide_band(run, step) for run in runs] + last_bands, True
     return narrow + last_bands, False
 
 
@@ -67,7 +67,8 @@ def _bands_of_equals(entries: Iterable[_Entry], step: int) -> list[Band]:
     return list(bands.values())
 
 
-def _wide_bands(ascending: list[_Entry], step: int) -> list[Band]:
+def _runs_of_similar(ascending: list[_Entry]) -> list[list[_Entry]]:
+    """Return the amounts of each wide band."""
     runs: list[list[_Entry]] = []
     room = 0.0
     for entry in ascending:
@@ -76,13 +77,13 @@ def _wide_bands(ascending: list[_Entry], step: int) -> list[Band]:
             room = entry.amount * _WIDE_SPREAD
         runs[-1].append(entry)
         room -= entry.amount
-    bands = []
-    for run in runs:
-        _, total_bits = math.frexp(sum(entry.amount for entry in run))
-        unit = math.ldexp(1, total_bits - _WIDE_BITS)
-        counts = {position: step * round(amount / unit / step) for amount, position in run}
-        bands.append(Band(unit, counts))
-    return bands
+    return runs
+
+
+def _wide_band(run: list[_Entry], step: int) -> Band:
+    _, total_bits = math.frexp(sum(entry.amount for entry in run))
+    unit = math.ldexp(1, total_bits - _WIDE_BITS)
+    return Band(unit, {position: step * round(amount / unit / step) for amount, position in run})
 
 
 def _narrow_bands(ascending: list[_Entry], step: int, most: int) -> list[Band] | None:

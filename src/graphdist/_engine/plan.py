@@ -29,6 +29,8 @@ class Plan:
     p: float
     columns: int
     guarded: bool
+    #: No term grows or has a lift.
+    regular: bool
     variables: NDArray[np.void]
     discrete: DiscretePart
     matrix_terms: Floats
@@ -70,6 +72,7 @@ def compile_plan(terms: Sequence[Term], columns: int, p: float) -> Plan:
             p=p,
             columns=columns,
             guarded=any(_may_be_unsafe(term, p, safe) for term in terms),
+            regular=not any(term.axis.unknown or term.grows for term in terms),
             variables=np.array(variables, _VARIABLE),
             discrete=discrete_part(terms, p),
             matrix_terms=matrix_terms,

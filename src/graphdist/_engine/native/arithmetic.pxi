@@ -5,9 +5,7 @@ from libc.math cimport INFINITY, NAN, fabs, pow, sqrt
 from libc.stdint cimport int32_t, int64_t, uint16_t, uint64_t
 from libc.string cimport memcpy
 
-from graphdist._engine.native.layout cimport (
-    INCLUDED, LEVEL, MATRIX, NUMBER, UNKNOWN, Feature, Plan, Point, Variable,
-)
+from graphdist._engine.native.layout cimport MATRIX, NUMBER, Plan, Point, Variable
 
 cdef extern from *:
     """
@@ -202,7 +200,9 @@ cdef inline double add_if_included(norm_t* norm, double p, double total, double 
 
 cdef inline double filled(const Variable* variable, double value) noexcept nogil:
     """An unknown number stands at the typical value. An excluded one stays NaN."""
-    return value if value == value else variable.typical
+    # Chosen by a mask, as a branch on empty cells would be mispredicted.
+    cdef uint64_t known = -<uint64_t>(value == value)
+    return from_bits((bits_of(value) & known) | (bits_of(variable.typical) & ~known))
 
 
 cdef inline bint is_outside(const Variable* variable, double value) noexcept nogil:
@@ -293,71 +293,3 @@ cdef inline bint is_safe(double total) noexcept nogil:
 cdef inline double distance_from(norm_t* norm, const Plan* plan, double total, Point x,
                                  Point y) noexcept nogil:
     return root(norm, 1 / plan.p, total) if is_safe(total) else careful_distance(plan, x, y)
-
-
-cdef inline uint64_t feature_count(const Feature* feature, double u, double v) noexcept nogil:
-    """own(x) + own(y) - shared, for one feature."""
-    cdef uint64_t has_u, has_v, count
-    if feature.test == LEVEL:
-        count = -(feature.shared * <uint64_t>(u == v))
-        if feature.own:
-            count += feature.own * (<uint64_t>(u == u) + <uint64_t>(v == v))
-        return count
-    if feature.test == INCLUDED:
-        has_u, has_v = u == u, v == v
-    else:
-        has_u, has_v = u != u, v != v
-    return feature.own * (has_u + has_v) - feature.shared * (has_u & has_v)
-
-
-cdef double add_pair_growth(norm_t* norm, const Plan* plan, double total, Point x,
-                            Point y) noexcept nogil:
-    cdef const Variable* variable
-    cdef double u, v
-    cdef Py_ssize_t i
-    for i in range(plan.numbers):
-        variable = &plan.variables[i]
-        u, v = x.data[variable.column * x.step], y.data[variable.column * y.step]
-        if variable.grows and (is_outside(variable, u) | is_outside(variable, v)):
-            total = add_growth(norm, plan.p, total, variable, u, v)
-    return total
-
-
-cdef inline double pair_sum(norm_t* norm, const Plan* plan, Point x, Point y) noexcept nogil:
-    """What `tile_sums` gives for one lane, to the bit."""
-    cdef double total = 0, u, v, gap
-    cdef uint64_t count
-    cdef Py_ssize_t b, i, f = 0
-    cdef const Feature* feature
-    cdef const Variable* variable
-    cdef bint irregular = plan.irregular, may_grow = False
-    for b in range(plan.band_count):
-        count = plan.bands[b].constant
-        while f < plan.bands[b].stop:
-            feature = &plan.features[f]
-            u, v = x.data[feature.column * x.step], y.data[feature.column * y.step]
-            count += feature_count(feature, u, v)
-            f += 1
-        total = add_count(norm, total, <double><int64_t>count, plan.bands[b].unit)
-    for i in range(plan.numbers, plan.numbers + plan.matrices):
-        variable = &plan.variables[i]
-        u, v = x.data[variable.column * x.step], y.data[variable.column * y.step]
-        total = add_power(norm, total, matrix_entry(plan.matrix_powers, variable, u, v))
-    for i in range(plan.numbers):
-        variable = &plan.variables[i]
-        u, v = x.data[variable.column * x.step], y.data[variable.column * y.step]
-        gap = u - v
-        if irregular and gap != gap:
-            gap = filled(variable, u) - filled(variable, v)
-            may_grow |= is_outside(variable, u) | is_outside(variable, v)
-        total = add_if_included(norm, plan.p, total, capped(gap, variable.cap), variable.scale)
-    return add_pair_growth(norm, plan, total, x, y) if may_grow else total
-
-
-cdef double pair(norm_t* norm, const Plan* plan, Point x, Point y) noexcept nogil:
-    cdef double total
-    if x.step == 1 and y.step == 1:  # Known steps save two multiplications per variable.
-        total = pair_sum(norm, plan, Point(x.data, 1), Point(y.data, 1))
-    else:
-        total = pair_sum(norm, plan, x, y)
-    return distance_from(norm, plan, total, x, y)

@@ -6,6 +6,7 @@ from cpython.pycapsule cimport PyCapsule_New
 from graphdist._engine.native.layout cimport Kernels
 
 include "arithmetic.pxi"
+include "pairs.pxi"
 include "packing.pxi"
 include "tiles.pxi"
 include "blocks.pxi"
@@ -23,6 +24,7 @@ cdef Kernels kernels_of(norm_t* norm) noexcept nogil:
     kernels.term = term_of
     # To C these casts change nothing; Cython needs them because it tells the tags apart.
     (<void**>&kernels.pair)[0] = <void*>pair[norm_t]
+    (<void**>&kernels.regular_pair)[0] = <void*>regular_pair[norm_t]
     (<void**>&kernels.block)[0] = <void*>block[norm_t]
     (<void**>&kernels.scan)[0] = <void*>scan[norm_t]
     (<void**>&kernels.descend)[0] = <void*>descend[norm_t]

@@ -62,7 +62,6 @@ ctypedef struct Plan:
     double p
     bint wide  # counts take 64 bits, not 16
     bint guarded  # sums can leave the safe range whatever the points are
-    bint irregular  # some number grows or can be unknown, so a NaN needs a second look
     Py_ssize_t columns
     const Variable* variables  # numbers, then matrices, then labels
     Py_ssize_t numbers, matrices, variable_count
@@ -159,6 +158,7 @@ ctypedef struct Kernels:
     void (*compile)(const Plan*, Point, Program*) noexcept nogil
     double (*term)(const Plan*, const Variable*, Point, Point) noexcept nogil
     double (*pair)(void*, const Plan*, Point, Point) noexcept nogil
+    double (*regular_pair)(void*, const Plan*, Point, Point) noexcept nogil
     int (*block)(void*, const Plan*, const char*, Py_ssize_t, Py_ssize_t, const char*, Py_ssize_t,
                  Py_ssize_t, Output) noexcept nogil
     void (*scan)(void*, const Plan*, const Tree*, const Program*, Py_ssize_t, Py_ssize_t,

@@ -5,7 +5,6 @@ from typing import Any, final
 import numpy as np
 from numpy.typing import NDArray
 
-from graphdist._engine.tree import SearchTree
 from graphdist._kernels import Engine
 
 TILE_ROWS: int
@@ -13,7 +12,8 @@ NODE_CHILDREN: int
 
 @final
 class Searcher:
-    def __init__(self, engine: Engine, tree: SearchTree, threads: int | None = None) -> None: ...
+    # The tree is a `SearchTree`, whose module imports this one.
+    def __init__(self, engine: Engine, tree: object, threads: int | None = None) -> None: ...
     def search(
         self,
         queries: NDArray[np.float64],

@@ -155,8 +155,8 @@ cdef bint begin_sums(norm_t* norm, const Plan* plan, const Program* program, con
     cdef bint outside = program.outside | tile.outside
     if program.has_rare_code & tile.has_rare_code:
         for lane in range(LANES):
-            out[lane] = pair_sum(norm, plan, program.x,
-                                 point_at(tile.rows, min(lane, tile.rows.count - 1)))
+            out[lane] = any_pair_sum(norm, plan, program.x,
+                                     point_at(tile.rows, min(lane, tile.rows.count - 1)))
         return False
     for lane in range(LANES):
         sums[lane] = 0
