@@ -1,5 +1,6 @@
 """Random distances, points that include the awkward ones, and what must hold for them."""
 
+import dataclasses
 import math
 
 import numpy as np
@@ -11,9 +12,11 @@ import graphdist as gd
 NORMS = [1, 1.5, 2, 3, 2.7, 50, math.inf]
 
 
-def random_distance(seed, p=2, **domain_options):
+def random_distance(seed, p=2, *, unknown=False, **domain_options):
     """Cycle through plain, round and wild parameters, which the plan treats differently."""
     domain = random_domain(seed, **domain_options)
+    if unknown:
+        domain = with_unknown_cells(domain)
     rng = np.random.default_rng(seed)
     count = len(domain)
     weights, theta = [
@@ -29,6 +32,19 @@ def random_distance(seed, p=2, **domain_options):
         theta=dict(zip(domain.names, theta.tolist(), strict=True)),
         normalize=seed % 3 > 0,
     )
+
+
+def with_unknown_cells(domain):
+    """Give each variable a typical value, where the domain has a sample of one."""
+    points = [domain.reduce(point) for point in domain.sample(20, seed=0)]
+    variables = []
+    for variable in domain:
+        seen = [point[variable.name] for point in points if point.get(variable.name) is not None]
+        if seen:
+            unknown = True if isinstance(variable, gd.Categorical) else seen[0]
+            variable = dataclasses.replace(variable, unknown=unknown)
+        variables.append(variable)
+    return domain.replace(variables=variables)
 
 
 def awkward_points(domain, n, seed):

@@ -54,6 +54,7 @@ class Distance:
         At least 1, or ``math.inf``.
     weights : float or dict, optional
         ``w``, for all variables or by name; the default is 1. A weight of 0 drops the variable.
+        The name of a folded column stands for all of its variables, here and in `theta`.
     theta : float or dict
         The cost of an exclusion in diameters, for all variables or by name. At least 0.5.
     normalize : bool
@@ -109,17 +110,26 @@ class Distance:
         )
 
     @cached_property
-    def _engine(self) -> Engine:
+    def _compiled(self) -> Engine:
         return Engine(self._terms, len(self.domain), self.p)
 
     def __call__(self, x: Any, y: Any) -> float:
         """Return the distance between two points, each a dict or a one-row table."""
-        return float(self._engine.paired(self._one(x).coordinates, self._one(y).coordinates)[0])
+        return float(self._compiled.paired(self._one(x).coordinates, self._one(y).coordinates)[0])
 
     def explain(self, x: Any, y: Any) -> dict[str, float]:
-        """Return each variable's term, by name. The distance is their p-norm."""
-        terms = self._engine.terms(self._one(x).coordinates, self._one(y).coordinates)
-        return dict(zip(self.domain.names, terms.tolist(), strict=True))
+        """Return each column's term, by name. The distance is their p-norm.
+
+        A column that unfolds into several variables has the p-norm of their terms.
+        """
+        terms = self._compiled.terms(self._one(x).coordinates, self._one(y).coordinates)
+        by_variable = dict(zip(self.domain.names, terms.tolist(), strict=True))
+        if not self.domain.folds:
+            return by_variable
+        return {
+            column: _norm([by_variable[name] for name in self.domain.variables_of(column)], self.p)
+            for column in self.domain.columns
+        }
 
     def pdist(
         self,
@@ -135,7 +145,7 @@ class Distance:
         """
         x = self.encode(X).coordinates
         out = result_array((len(x) * (len(x) - 1) // 2,), dtype, out)
-        self._engine.fill(x, None, out, threads)
+        self._compiled.fill(x, None, out, threads)
         return out
 
     def cdist(
@@ -165,13 +175,13 @@ class Distance:
         x = self.encode(X).coordinates
         y = x if Y is None else self.encode(Y).coordinates
         out = result_array((len(x), len(y)), dtype, out)
-        self._engine.fill(x, y, out, threads)
+        self._compiled.fill(x, y, out, threads)
         return out
 
     def paired(self, X: Any, Y: Any, *, threads: int | None = None) -> NDArray[np.float64]:
         """Return the distance from each row of X to the same row of Y."""
         x, y = self.encode(X), self.encode(Y)
-        return self._engine.paired(x.coordinates, y.coordinates, threads)
+        return self._compiled.paired(x.coordinates, y.coordinates, threads)
 
     def blocks(
         self,
@@ -232,7 +242,7 @@ class Distance:
         # Its address is handed out, so of two threads that make one at once, the first must win.
         attributes = vars(self)
         if "_exported" not in attributes:
-            attributes.setdefault("_exported", Export(self._engine))
+            attributes.setdefault("_exported", Export(self._compiled))
         export: Export = attributes["_exported"]
         return export
 
@@ -240,7 +250,7 @@ class Distance:
         """Return a table as `Points`, as `Domain.encode` does, if this distance can measure them.
 
         The domain takes one thing that a distance may not: with ``strict=False``, a value without
-        a logarithm in a ``log=True`` variable. It is refused where theta is infinite.
+        a logarithm in a ``log=True`` variable. It is refused where theta or D is infinite.
         """
         points = self.domain.encode(table)
         for _, axis, *_ in self._unbounded_logs:
@@ -278,8 +288,8 @@ class Distance:
         """Write the distance and its domain as versioned JSON, atomically."""
         body = {
             "p": to_json(self.p),
-            "weights": abbreviate(self.weights, to_json),
-            "theta": abbreviate(self.theta, to_json),
+            "weights": abbreviate(self.domain, self.weights, to_json),
+            "theta": abbreviate(self.domain, self.theta, to_json),
             "normalize": self.normalize,
             "domain": self.domain.to_dict(),
         }
@@ -305,8 +315,8 @@ class Distance:
         return {
             "domain": self.domain,
             "p": self.p,
-            "weights": abbreviate(self.weights),
-            "theta": abbreviate(self.theta),
+            "weights": abbreviate(self.domain, self.weights),
+            "theta": abbreviate(self.domain, self.theta),
             "normalize": self.normalize,
         }
 
@@ -333,6 +343,14 @@ class Distance:
         raise AttributeError("A Distance is immutable.")
 
 
+def _norm(terms: list[float], p: float) -> float:
+    largest = max(terms)
+    if p == math.inf or largest in (0, math.inf):
+        return largest
+    # Divided by the largest, no power overflows.
+    return largest * math.pow(math.fsum((term / largest) ** p for term in terms), 1 / p)
+
+
 # With `Distance.encode`, these two are all that the rest of the package may know of the inside.
 
 
@@ -343,4 +361,4 @@ def terms_of(distance: Distance) -> Sequence[Term]:
 
 def engine_of(distance: Distance) -> Engine:
     """Return a distance's engine, which takes the coordinates that `Distance.encode` gives."""
-    return distance._engine
+    return distance._compiled

@@ -70,6 +70,9 @@ def axes_of(domain: Domain) -> tuple[Axis, ...]:
 def axis_of(domain: Domain, variable: Variable) -> Axis:
     """Return the axis of one of a domain's variables, or of a copy with other distances."""
     axis = _geometry(variable, domain)
+    if variable.unknown is not None and variable.when is None:
+        # Under a `when`, NaN is excluded, and the domain gives an unknown cell a coordinate.
+        return replace(axis, unknown=True, typical=_typical_coordinate(variable))
     if variable.optional or not domain.strict:
         return replace(axis, group=("alone", variable.name))
     if EXC in domain.universal_set(variable.name):
@@ -130,6 +133,12 @@ def _number_axis(variable: Real | Integer, domain: Domain, least_gap: float) -> 
     )
 
 
+def _typical_coordinate(variable: Variable) -> float:
+    if variable.typical is None:
+        return math.nan
+    return _logarithm(variable.typical) if variable.log else float(variable.typical)
+
+
 def _reachable_ranks(variable: Categorical | Ordinal, domain: Domain) -> list[int]:
     """Return the positions of the levels that some point can have, or of the first level."""
     # The type is part of the key because 1 and True may be different levels.
@@ -143,6 +152,6 @@ def _diameter(low: float, high: float) -> float:
     return high - low if high > low else 1.0
 
 
-def _logarithm(bound: float) -> float:
+def _logarithm(number: float) -> float:
     # NumPy's, since that is what makes the coordinates, and math.log may round another way.
-    return float(np.log(bound)) if bound > 0 else -math.inf
+    return float(np.log(number)) if number > 0 else -math.inf

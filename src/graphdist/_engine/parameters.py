@@ -1,7 +1,7 @@
 """Check a distance's parameters, and spell them for its file."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from numbers import Real
 from typing import Any
 
@@ -10,6 +10,8 @@ from graphdist._runtime.wording import brief, suggestion
 from graphdist.domain import Domain
 
 PerVariable = float | Mapping[str, float] | None
+#: Returns a value as a float, or refuses it under the name that it is given.
+Check = Callable[[object, str], float]
 
 
 def check_p(p: object) -> float:
@@ -39,33 +41,56 @@ def check_theta(theta: object, what: str) -> float:
     return number
 
 
-def per_variable(
-    domain: Domain, given: PerVariable, option: str, check: Callable[[object, str], float]
+def by_name(
+    names: Collection[str], given: PerVariable, option: str, check: Check, where: str
 ) -> dict[str, float]:
-    """Return an option's checked value for every variable; one that is not named gets 1."""
+    """Return an option's checked value for every name; one that is not given gets 1."""
     if given is None:
-        return dict.fromkeys(domain.names, 1.0)
-    items = getattr(given, "items", None)  # A pandas Series will do.
-    if items is None:
+        return dict.fromkeys(names, 1.0)
+    if not hasattr(given, "items"):  # A pandas Series will do for a dict.
         if not isinstance(given, Real | str):
             kind = type(given).__name__
             raise TypeError(f"{option} must be a number or a dict by variable name, not {kind}.")
-        return dict.fromkeys(domain.names, check(given, option))
-    values = dict.fromkeys(domain.names, 1.0)
-    for name, value in items():
+        return dict.fromkeys(names, check(given, option))
+    values = dict.fromkeys(names, 1.0)
+    for key, value in given.items():
+        name = str(key)  # As a table's columns are named.
         if name not in values:
-            hint = suggestion(name, domain.names)
-            raise ValueError(f"{option} names {brief(name)}, which is not in the domain.{hint}")
+            hint = suggestion(name, names) or f" The names are {brief(list(names))}."
+            raise ValueError(f"{option} names {brief(key)}, which is not in {where}.{hint}")
         values[name] = check(value, f"{option}[{name!r}]")
     return values
 
 
-def abbreviate(values: Mapping[str, float], spell: Callable[[float], Any] = float) -> Any:
-    """Return the shortest argument that gives these values."""
+def per_variable(domain: Domain, given: PerVariable, option: str, check: Check) -> dict[str, float]:
+    """Return `by_name` for a domain's variables. A folded column stands for all of its own."""
+    items = getattr(given, "items", None)
+    if items is None or not domain.folds:
+        return by_name(domain.names, given, option, check, "the domain")
+    names = [*domain.names, *(fold.name for fold in domain.folds)]
+    checked = by_name(names, given, option, check, "the domain")
+    named = [str(key) for key, _ in items()]
+    # The widest first, so that a part's own value wins over its column's.
+    named.sort(key=lambda name: (-len(domain.variables_of(name)), len(name)))
+    values = dict.fromkeys(domain.names, 1.0)
+    for name in named:
+        values.update(dict.fromkeys(domain.variables_of(name), checked[name]))
+    return values
+
+
+def abbreviate(
+    domain: Domain, values: Mapping[str, float], spell: Callable[[float], Any] = float
+) -> Any:
+    """Return a short argument for which `per_variable` gives these values."""
     distinct = set(values.values())
     if len(distinct) == 1:
         return spell(distinct.pop())
-    return {name: spell(value) for name, value in values.items() if value != 1}
+    needed = {name for name, value in values.items() if value != 1}
+    # A variable that has its column's name speaks for the column's others, unless they are named.
+    for fold in domain.folds:
+        if fold.name in needed:
+            needed.update(domain.variables_of(fold.name))
+    return {name: spell(value) for name, value in values.items() if name in needed}
 
 
 def to_json(number: float) -> float | str:

@@ -98,9 +98,11 @@ def test_a_wide_sparse_domain_matches_the_reference(seed):
 
 
 @pytest.mark.parametrize("p", [1, 2, 2.7])
-@pytest.mark.parametrize("strict", [True, False])
-def test_term_sums_equal_the_sums_of_the_reference_terms(p, strict):
-    distance = random_distance(2, p, n_variables=12, strict=strict)
+@pytest.mark.parametrize(("strict", "unknown"), [(True, False), (False, False), (False, True)])
+def test_term_sums_equal_the_sums_of_the_reference_terms(p, strict, unknown):
+    distance = random_distance(
+        2, p, n_variables=24, conditional=0.3, strict=strict, unknown=unknown
+    )
     points = awkward_points(distance.domain, 70, seed=0)
     excluded = np.isnan(points.coordinates)
     weights = np.random.default_rng(0).random((70, 70))
