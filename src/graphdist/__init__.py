@@ -24,6 +24,7 @@ from graphdist.pairwise import cdist, pdist
 if TYPE_CHECKING:
     from graphdist._engine.embedding import get_include
     from graphdist.files import read_table
+    from graphdist.gower_distance import gower
     from graphdist.inference import InferenceWarning, infer_domain
     from graphdist.interop import (
         configspace_table,
@@ -59,6 +60,7 @@ __all__ = [
     "from_optuna",
     "from_smt",
     "get_include",
+    "gower",
     "infer_domain",
     "optuna_trials",
     "pdist",
@@ -78,6 +80,7 @@ _LAZY_NAMES = {
     "from_optuna": "interop",
     "from_smt": "interop",
     "get_include": "_engine.embedding",
+    "gower": "gower_distance",
     "infer_domain": "inference",
     "optuna_trials": "interop",
     "read_table": "files",

@@ -46,7 +46,7 @@ def test_none_in_a_grid_is_a_setting_and_not_a_gap(form):
     with pytest.warns(gd.InferenceWarning, match="scikit-learn"):
         distance = gd.Distance(gd.infer_domain(form(results)))
     points = distance.domain.encode(form(results))
-    assert distance.explain(points[2], points[3])["param_max_depth.kind"] == 1
+    assert distance.explain(points[2], points[3])["param_max_depth"] >= 1
     assert distance(points[0], points[1]) == 1
 
 

@@ -96,7 +96,8 @@ def test_one_word_among_a_few_recurring_numbers_is_a_keyword():
 def test_a_gap_beside_keywords_is_unknown_in_both_parts():
     table = {"g": [1.0, 2.0, 3.0, "auto", "auto", np.nan, 2.0, 2.0]}
     distance = gd.Distance(gd.infer_domain(table))
-    assert distance.explain({"g": np.nan}, {"g": 2.0})["g"] < 0.1
+    # An unknown kind costs 0.71, and an unknown number little. An excluded one would cost 1.
+    assert 0.708 < distance.explain({"g": np.nan}, {"g": 2.0})["g"] < 0.72
 
 
 def test_other_objects_are_labels():

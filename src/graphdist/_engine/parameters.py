@@ -47,13 +47,14 @@ def by_name(
     """Return an option's checked value for every name; one that is not given gets 1."""
     if given is None:
         return dict.fromkeys(names, 1.0)
-    if not hasattr(given, "items"):  # A pandas Series will do for a dict.
+    items = getattr(given, "items", None)  # A pandas Series will do for a dict.
+    if items is None:
         if not isinstance(given, Real | str):
             kind = type(given).__name__
             raise TypeError(f"{option} must be a number or a dict by variable name, not {kind}.")
         return dict.fromkeys(names, check(given, option))
     values = dict.fromkeys(names, 1.0)
-    for key, value in given.items():
+    for key, value in items():
         name = str(key)  # As a table's columns are named.
         if name not in values:
             hint = suggestion(name, names) or f" The names are {brief(list(names))}."
