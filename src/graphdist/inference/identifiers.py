@@ -33,8 +33,7 @@ _CODE = re.compile(
     r"|(.* )?(account|parcel|phone|serial|flight|invoice|ticket|order|customer|part|policy|badge"
     rf"|licen[cs]e|registration|reference|ref|id) ?{_NUMBER}"
 )
-_MAYBE_ENDS_AS_A_NUMBER = re.compile(f".* ({_NUMBER}|idx|index)")
-_CODE = re.compile(
+_MAYBE_CODE = re.compile(
     r"(.* )?(class|type|category|region|district|county|country|tract|ward|precinct)|state|flight"
 )
 # With one of these in its name, a column holds an amount of something, as in `lines_of_code`.
