@@ -1,5 +1,7 @@
 """Of a tuner's export, inference keeps the settings."""
 
+import warnings
+
 import numpy as np
 import optuna
 import pandas as pd
@@ -48,6 +50,21 @@ def test_none_in_a_grid_is_a_setting_and_not_a_gap(form):
     points = distance.domain.encode(form(results))
     assert distance.explain(points[2], points[3])["param_max_depth"] >= 1
     assert distance(points[0], points[1]) == 1
+
+
+@pytest.mark.parametrize("columns", [None, "params_*"])
+def test_a_setting_is_no_typo_and_no_code(columns):
+    frame = {
+        "number": [0, 1, 2],
+        "value": [0.5, 0.1, 0.2],
+        "state": ["COMPLETE"] * 3,
+        "params_noise": [0.5, 2, "learnt"],
+        "params_region": [1, 2, 5],
+    }
+    with warnings.catch_warnings(action="ignore"):
+        domain = gd.infer_domain(frame, columns=columns)
+    assert domain.names == ("params_noise.kind", "params_noise", "params_region")
+    assert domain.variables[-1] == gd.Integer("params_region", 1, 5)
 
 
 def test_without_a_mark_on_settings_only_the_bookkeeping_goes():

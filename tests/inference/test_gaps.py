@@ -29,6 +29,26 @@ def test_every_variable_stores_its_typical_value():
     assert set(unknowns(gd.infer_domain(table, empty="excluded")).values()) == {None}
 
 
+def test_an_unknown_cell_stands_at_the_median():
+    table = {"x": [0.0, 2.0, 10.0, None]}
+    assert gd.cdist(table)[3] == pytest.approx([0.2, 0, 0.8, 0], abs=0.1)
+    assert gd.cdist(table)[3, 1] > 0
+    assert gd.cdist(table, empty="excluded")[3].tolist() == [1, 1, 1, 0]
+
+
+def test_rows_do_not_group_by_their_gaps(rng):
+    table = pd.DataFrame(rng.random((300, 4)), columns=list("abcd"))
+    has_gap = rng.random(300) < 0.2
+    table.loc[has_gap, "d"] = np.nan
+
+    def share_of_neighbours_with_gaps(**options):
+        nearest = gd.cdist(table, **options).argsort(axis=1)[:, 1:6]
+        return has_gap[nearest[has_gap]].mean()
+
+    assert share_of_neighbours_with_gaps() < 0.6
+    assert share_of_neighbours_with_gaps(empty="excluded") > 0.99
+
+
 @pytest.mark.parametrize("mark", ["EXC", gd.EXC, "None"])
 def test_a_cell_that_says_so_is_excluded(mark):
     assert gd.cdist({"x": [0.0, 2.0, 10.0, mark]})[3].tolist() == [1, 1, 1, 0]

@@ -48,6 +48,9 @@ class Choice:
             "overrides": dict.fromkeys(name for name in declared if name not in self._all),
         }
         self.export = find_export(self._all)
+        self._settings: set[str] = set()
+        if self.export and self.export.separated:
+            self._settings.update(self.export.settings)
         #: The columns and parts of which only some parts are wanted.
         self._partly: set[str] = set()
 
@@ -84,6 +87,8 @@ class Choice:
     def keeps_part(self, column: str, part: str) -> bool:
         """Whether a part of a column is wanted."""
         self._parts.append(part)
+        if column in self._settings:
+            self._settings.add(part)
         self._unmatched["overrides"].pop(part, None)
         is_ignored = self._names_part(self._ignored, part, "ignore")
         is_wanted = self._names_part(self._wanted or (), part, "columns")
@@ -117,10 +122,9 @@ class Choice:
             if not (unless_part and may_be_part):
                 raise no_such_column(entry, [*self._all, *self._parts], option)
 
-    @property
-    def has_only_settings(self) -> bool:
-        """Whether the columns are those that a tool marked as its settings."""
-        return self._wanted is None and self.export is not None and self.export.separated
+    def is_setting(self, name: str) -> bool:
+        """Whether a tool marked this column, or the one that it is a part of, as a setting."""
+        return name in self._settings
 
     def notice(self) -> InferenceWarning | None:
         """Return the warning that says which columns of an export are kept."""

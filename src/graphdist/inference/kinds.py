@@ -1,9 +1,6 @@
 """Decide what each column is: a variable, several, none, or something that cannot be read."""
 
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any
-
-import numpy as np
 
 from graphdist._runtime.errors import DomainError, InvalidPointError, Problem
 from graphdist._runtime.wording import Message, Option
@@ -71,7 +68,7 @@ class Reader:
         draft = Draft.of_override(contents, variable)
         words: list[Level] = []
         if not draft.levels and contents.word_count:
-            words = keywords(contents, are_settings=self.choice.has_only_settings) or []
+            words = keywords(contents, are_settings=self.choice.is_setting(contents.name)) or []
         if draft.arguments.get("log") and len(contents.ranked) and contents.ranked[0] == 0:
             words.append(0)
         if words and len(contents.ranked):
@@ -89,7 +86,7 @@ class Reader:
             return not contents.word_count
         if contents.has_leading_zeros():
             return True
-        return not self.choice.has_only_settings and identifiers.holds_codes(contents)
+        return not self.choice.is_setting(contents.name) and identifiers.holds_codes(contents)
 
     def _may_leave_out(self, contents: Contents) -> bool:
         return not self.choice.asks_for(contents.name)
@@ -106,7 +103,7 @@ class Reader:
 
     def _numbers_the_rows(self, contents: Contents) -> bool:
         """Leave the column out if it holds row numbers, and say whether it did."""
-        if contents.word_count or not len(contents.ranked) or self.choice.has_only_settings:
+        if contents.word_count or not len(contents.ranked) or self.choice.is_setting(contents.name):
             return False
         if not (self._may_leave_out(contents) and identifiers.numbers_the_rows(contents)):
             return False
@@ -129,7 +126,7 @@ class Reader:
     def _read_numbers(self, contents: Contents) -> None:
         words: list[Level] | None = []
         if contents.word_count:
-            words = keywords(contents, are_settings=self.choice.has_only_settings)
+            words = keywords(contents, are_settings=self.choice.is_setting(contents.name))
         if words is None or (contents.none_texts and contents.distinct_numbers == 1):
             self._read_labels(contents)
             return
@@ -140,7 +137,7 @@ class Reader:
         other_gaps = contents.length - len(contents.ranked) - contents.none_texts
         if self._none_is_a_value(contents) or (contents.none_texts and other_gaps):
             words.append(None)
-        if zero_means_off(contents, is_setting=self.choice.has_only_settings):
+        if zero_means_off(contents, is_setting=self.choice.is_setting(contents.name)):
             words.insert(0, 0)
         if words:
             self._read_keywords(contents, words)
@@ -225,11 +222,11 @@ def _split(contents: Contents, fold: Fold) -> dict[str, Contents]:
 
 def _only_nones_are_unmasked(contents: Contents) -> bool:
     for column in contents.columns:
-        unexplained: Any = column.factorize().codes < 0
+        unexplained = column.factorize().codes < 0
         for marks in (column.mask, column.nones):
             if marks is not None:
                 unexplained &= ~marks
-        if np.any(unexplained):
+        if unexplained.any():
             return False
     return True
 
