@@ -119,6 +119,7 @@ def test_no_queries_give_a_header(run, model):
         ("-t depth -d domain.json", "predicted from itself"),
         ("-t model -m gp", "holds labels"),
         ("-t Score -m idw -k 2", "-k is for --model knn"),
+        ("-t Score -k 4", "only 3 rows"),
         ("-t Score --power 0", "power must be positive"),
         ("-t Score -o runs.csv", "is an input"),
         ("-t Score -d domain.json --save-distance domain.json", "is an input"),

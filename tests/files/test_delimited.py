@@ -69,7 +69,7 @@ def test_saved_forms_give_the_clean_table(read, content):
 
 
 REFUSED = {
-    "point beside decimal commas": ("a;b\n0,5;1\n2,5;1.234\n", r"'0,5' \(line 2.*'1.234' \(line 3"),
+    "point beside decimal commas": ("a;b\n0,5;1\n2,5;1.234\n", r"'1.234' \(line 3.*decimal="),
     "comma that may group": ("a;b\nx;7\ny;1,234\n", r"'1,234' \(line 3, column 'b'\).*decimal="),
     "list or decimal": ('a,b\nx,"64,32"\ny,"8,4"\n', r"'64,32' \(line 2.*list"),
     "short row": (CLEAN + "ADAM,2\n", "line 5, 'ADAM,2', has 2 fields.* has 6"),

@@ -9,6 +9,8 @@ import openpyxl
 import pandas as pd
 import pytest
 import xlsxwriter
+from hypothesis import given
+from hypothesis import strategies as st
 
 from graphdist.files import TableFileError, read_table
 
@@ -195,3 +197,23 @@ def test_a_sheet_may_have_no_names(workbook):
 def test_a_duration_in_a_workbook_is_a_duration(workbook):
     took = [datetime.timedelta(seconds=90), datetime.timedelta(days=2, seconds=1)]
     assert read_table(workbook(s=[["took"], *([each] for each in took)]))["took"].tolist() == took
+
+
+FLAT_RECORDS = st.fixed_dictionaries(
+    {},
+    optional={
+        "n": st.none() | st.integers(-(2**65), 2**65) | st.floats(),
+        "a:b": st.none() | st.sampled_from(["x", "NA", "EXC", "1", "9:30", "null", "2024-01-31"]),
+        "on": st.none() | st.booleans(),
+    },
+)
+
+
+@given(st.lists(FLAT_RECORDS, min_size=1, max_size=4))
+def test_a_blank_line_changes_nothing_in_json_lines(tmp_path, records):
+    """With one, the file is not of the plain kind that Arrow takes."""
+    text = "".join(json.dumps(record) + "\n" for record in records)
+    (tmp_path / "plain.jsonl").write_text(text)
+    (tmp_path / "spaced.jsonl").write_text("\n" + text)
+    plain, spaced = (read_table(tmp_path / name) for name in ("plain.jsonl", "spaced.jsonl"))
+    pd.testing.assert_frame_equal(plain, spaced, check_exact=True)

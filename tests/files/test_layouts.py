@@ -85,6 +85,7 @@ def test_a_ditto_mark_is_no_level(read, ditto):
         ("shop,Dog\nnorth,Dog\nsouth,\n", 2),
         ("shop,sales\nnorth,1\nall,5\nmean,7\nsum,2\n", 4),
         ("shop,sales\na,1\nb,2\nc,3\nd,6\n", 4),
+        ('"","1990","2000"\n"food",22.5,44\n"rent",10,15\n', 2),
         ("0,1\n0.5,0.25\n0.1,0.7\n", 2),
         (",0,1\n0,5,6\n1,7,8\n", 2),
     ],

@@ -12,6 +12,7 @@ import numpy as np
 
 import graphdist as gd
 from graphdist._runtime.extras import needs_extra
+from graphdist._runtime.wording import counted
 from graphdist._tables.exports import PREFIXES
 from graphdist._tables.levels import Level
 from graphdist._tables.names import distinct_names
@@ -67,6 +68,9 @@ def run(args: argparse.Namespace) -> int:
     output.validate(args.save_distance, [".json"], inputs)
     distance, training, targets = _training(args)
     known = reading.encode(args.table, training, distance.domain)
+    if args.k is not None and args.k > len(known):
+        rows = counted(len(known), "row")
+        raise ValueError(f"-k is {args.k}, but {args.table} has only {rows} to learn from.")
     model = _model(args, distance, labels=targets.classes is not None)
     # With the domain at hand, the queries' other columns need no --ignore.
     request = replace(reading.request(args, distance.domain), columns=None, ignore=())

@@ -36,7 +36,7 @@ _FLAGS = {
 }
 #: Arguments that the command takes in another form, whatever their value.
 _PHRASES = {
-    "overrides": "--categorical COLUMN or --ordinal COLUMN=FIRST,...,LAST",
+    "overrides": "the option --categorical COLUMN or --ordinal COLUMN=FIRST,...,LAST",
     "normalize": "--normalize or --no-normalize",
     "tune": "--no-tune",
 }

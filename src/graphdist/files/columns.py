@@ -4,14 +4,16 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pyarrow.compute as pc
 
 from graphdist._tables import spellings
 from graphdist._tables.names import normal_form
+from graphdist._tables.quantities import NO_NUMBER
 from graphdist.files.arrow_text import emptied, is_text, map_distinct, object_column
 from graphdist.files.errors import TableFileError
 from graphdist.files.levels import LevelMatcher
 from graphdist.files.marks import CommaColumn, Marks
-from graphdist.files.numerals import cast_numbers, exactly
+from graphdist.files.numerals import Numerals, cast_numbers, exactly
 from graphdist.files.raw import RawTable
 from graphdist.files.request import Request
 from graphdist.files.scanning import Scanned, without_na_cells
@@ -54,6 +56,9 @@ class Interpreter:
     def _values(self, column: Scanned) -> Any:
         heading, cells = column.heading, column.cells
         if column.numbers is not None:
+            if self._given_mark is None and self._marks.points_group:
+                text = emptied(pc.utf8_trim_whitespace(cells), NO_NUMBER)
+                return self._numbers(column, Numerals.scan(text), ",")
             if self._given_mark is None:
                 self._marks.check_points(heading.name, cells)
             return column.numbers
@@ -71,12 +76,16 @@ class Interpreter:
         mark = self._given_mark or self._marks.of(self._commas[heading.name])
         if column.with_commas is not None:
             return column.with_commas if mark == "," else cells
-        text = column.numerals.respelt(mark)
-        if column.numerals.valid[mark].sum() < len(text) - text.null_count:
+        return self._numbers(column, column.numerals, mark)
+
+    def _numbers(self, column: Scanned, numerals: Numerals, mark: str) -> Any:
+        text = numerals.respelt(mark)
+        numbers = cast_numbers(text)
+        if numerals.valid[mark].sum() < len(text) - text.null_count or numbers is None:
             # Stray words stay as they are, for `check` and `infer_domain` to report.
-            return read_words(heading, text, self._table, (), self._file_mark())
-        numbers = exactly(text, cast_numbers(text))
-        return cast_numbers(text) if numbers is None else numbers
+            return read_words(column.heading, text, self._table, (), self._file_mark())
+        exact = exactly(text, numbers)
+        return numbers if exact is None else exact
 
     def _file_mark(self) -> str | None:
         return self._given_mark or self._marks.proven()

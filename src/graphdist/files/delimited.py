@@ -19,6 +19,7 @@ from graphdist.files.arrow_text import as_mask, emptied, is_blank
 from graphdist.files.errors import TableFileError
 from graphdist.files.escaping import unescape, unescape_column
 from graphdist.files.headers import GridRow
+from graphdist.files.numerals import is_numeral
 from graphdist.files.quoting import Quoting, Record
 from graphdist.files.raw import RawTable
 from graphdist.files.request import Request
@@ -52,7 +53,10 @@ def read_delimited(path: Path, request: Request) -> RawTable:
     head = _head(records, quoting)
     if separator == "," and not request.separator and request.header == "infer":
         separators.refuse_split_numbers(head)
-    header = headers.find_header(head, request, "line")
+    if request.header == "infer" and _starts_with_quoted_numbers(records, head, quoting):
+        header = head[0]
+    else:
+        header = headers.find_header(head, request, "line")
     first = head[0] if request.header is None else header
     if len(first.cells) == 1 and not request.separator:
         separators.refuse_unsplit(first, head, request)
@@ -132,6 +136,17 @@ def _head(records: Sequence[Record], quoting: Quoting) -> list[GridRow]:
     return sorted(row for row in rows if row.filled)
 
 
+def _starts_with_quoted_numbers(
+    records: Sequence[Record], head: Sequence[GridRow], quoting: Quoting
+) -> bool:
+    """Recognise names such as "1990": they are quoted, and the numbers below them are not."""
+    if len(head) < 2 or not any(map(is_numeral, head[0].cells)):
+        return False
+    names, cells = (quoting.bare_fields(record) for record in records[:2])
+    is_as_wide = len(cells) - len(names) in (0, 1)  # One more is a row label.
+    return is_as_wide and set(names) == {b'"'} and is_numeral(cells[-1].decode())
+
+
 def _start_with_row_labels(
     rows: Sequence[GridRow], samples: Sequence[Sequence[bytes]], header: GridRow
 ) -> bool:
@@ -202,6 +217,7 @@ def _read_body(body: _Body, request: Request) -> RawTable:
 def _line_by_line(body: _Body) -> tuple[list[Any], NDArray[np.int64]] | None:
     """Return the columns and their lines if each line is a row, which most files allow."""
     if b'"' in body.data:
+        # A last line that is cut inside a quote would pass the count of lines.
         last_start = max(body.data.rfind(end, 0, -2) for end in (b"\n", b"\r")) + 1
         last_lines = body.data[last_start:].splitlines()
         if body.width == 1 or not all(map(body.quoting.is_closed, last_lines)):

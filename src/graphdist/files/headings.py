@@ -67,7 +67,7 @@ def headings_of(table: RawTable, request: Request) -> list[Heading]:
             prefix, known = matched.get(name, ("", ""))
             heading = Heading(
                 position=position,
-                name=prefix + known or name,
+                name=prefix + known if known else name,
                 variable=request.variables.get(known),
                 folded=known in request.folded,
                 labels=name in labels,
@@ -106,30 +106,35 @@ def _by_name(names: Sequence[str], request: Request) -> dict[str, tuple[str, str
     """Return the prefix and the domain's name for each column that the domain reads."""
     if request.domain is None:
         return {}
-    # An export's own columns, such as "duration", may be called like a setting.
     is_export = find_export(names) is not None
-    claims = []
-    for name in names:
+
+    def rank(name: str) -> tuple[bool, bool]:
+        """Where two columns fit one variable, the lower rank gets it."""
         prefix, fitting = request.meanings(name)
-        if fitting:
-            is_loose = name != prefix + fitting[0]
-            claims.append(((bool(prefix) != is_export, is_loose), name, prefix, fitting))
+        # An export's own columns, such as "duration", may be called like a setting.
+        is_unusual = not prefix if is_export else bool(prefix)
+        is_loose = name.removeprefix(prefix) not in fitting
+        return is_unusual, is_loose
 
     matched: dict[str, tuple[str, str]] = {}
-    owners: dict[str, tuple[tuple[bool, bool], str]] = {}
-    for rank, name, prefix, fitting in sorted(claims, key=lambda claim: claim[0]):
-        free = [known for known in fitting if known not in owners or owners[known][0] == rank]
+    owners: dict[str, str] = {}
+    for name in sorted(names, key=rank):
+        prefix, fitting = request.meanings(name)
+        lost = [known for known in fitting if known in owners and rank(owners[known]) < rank(name)]
+        free = [known for known in fitting if known not in lost]
+        if not free:
+            continue
         if len(free) > 1:
             raise TableFileError(
                 f"the column {name!r} could be the variable {free[0]!r} or {free[1]!r}.",
                 column=name,
                 fix="Spell it exactly as the domain does.",
             )
-        for known in free:
-            if known in owners:
-                raise _twice(known, names, owners[known][1], name)
-            owners[known] = rank, name
-            matched[name] = prefix, known
+        [known] = free
+        if known in owners:
+            raise _twice(known, names, owners[known], name)
+        owners[known] = name
+        matched[name] = prefix, known
     return matched
 
 

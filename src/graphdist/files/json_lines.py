@@ -52,7 +52,8 @@ def _flat_table(data: bytes, request: Request) -> RawTable | None:
     if b"[" in data or count_byte(data, b"{") != count or data.count(b"\n{") + 1 != count:
         return None
     # Keys that first appear late may be many, and must be counted before cells are allocated.
-    first_lines = data[: data.find(b"\n", 2**16) + 1] or data
+    line_end = data.find(b"\n", 2**16)
+    first_lines = data if line_end < 0 else data[:line_end]
     try:
         fields = pyarrow.json.read_json(pa.BufferReader(first_lines)).schema
         schema = pa.schema(

@@ -43,7 +43,9 @@ def without_blank_rows(table: RawTable, kept: Mask | None = None) -> RawTable:
         blank[rows] = is_blank(column if len(rows) == len(blank) else column.take(rows))
     if not blank.any():
         return table
-    bare_na = table.bare_na and {at: cells[~blank] for at, cells in table.bare_na.items()}
+    bare_na = None
+    if table.bare_na is not None:
+        bare_na = {at: cells[~blank] for at, cells in table.bare_na.items()}
     columns = [column.filter(~blank) for column in table.columns]
     return replace(table, columns=columns, lines=table.lines[~blank], bare_na=bare_na)
 

@@ -35,6 +35,7 @@ class CommaColumn:
         self.decimal_commas = comma & by_comma & ~by_point
         self.decimal_points = point & by_point & ~by_comma
         self.points = point & by_point
+        self.groups_by_points = bool((self.decimal_commas & point).any())
         self.has_both_marks = bool((comma & self.points).any())
 
         cells = text.filter(self.commas)
@@ -76,6 +77,9 @@ class Marks:
         self._commas = commas
         self._plain = plain
         self._needed = needed
+        self._with_decimal_commas = [
+            column for column in commas if column.decimal_commas.any() and not column.is_like_sizes
+        ]
 
     def proven(self) -> str | None:
         """Return the mark of a file that has commas in its numbers, if it has just one."""
@@ -88,25 +92,30 @@ class Marks:
     @cached_property
     def comma_is_proven(self) -> bool:
         """Whether some column has decimal commas that are not taken for lists."""
-        separator = self._table.separator
-        for column in self._commas:
-            if not column.decimal_commas.any() or column.is_like_sizes:
-                continue
-            # Spreadsheets write semicolons where the comma marks decimals.
-            if separator == ";" or column.is_no_list:
-                return True
-            if column.is_hardly_a_list and separator not in (",", NO_SEPARATOR):
-                return True
-        return False
+        # Spreadsheets write semicolons where the comma marks decimals.
+        if self._table.separator == ";":
+            return bool(self._with_decimal_commas)
+        return any(map(self._proves_itself, self._with_decimal_commas))
+
+    def _proves_itself(self, column: CommaColumn) -> bool:
+        """Say whether a column's own cells show that its decimal commas make no lists."""
+        if self._table.separator in (",", NO_SEPARATOR):
+            return column.is_no_list
+        return column.is_hardly_a_list
 
     @cached_property
     def point_is_proven(self) -> bool:
         """Whether some number has a point that cannot group thousands."""
         if any(column.decimal_points.any() for column in self._commas):
             return True
-        pointed = [text for _, text in self._plain if may_hold(text, ".")]
-        first_rows = [text[:100] for text in pointed]
-        return any(_decimal_points(text).any() for text in first_rows + pointed)
+        return any(_has_decimal_point(text) for _, text in self._plain if may_hold(text, "."))
+
+    @cached_property
+    def points_group(self) -> bool:
+        """Whether a number such as 1.234,5 shows what each point of a text file is."""
+        is_shown = any(column.groups_by_points for column in self._commas)
+        # In a workbook, the cells that are numbers have been spelt with a decimal point.
+        return is_shown and self._table.separator is not None and not self.point_is_proven
 
     @cached_property
     def _a_point(self) -> str | None:
@@ -123,6 +132,8 @@ class Marks:
 
     def of(self, column: CommaColumn) -> str:
         """Return a column's decimal mark, or raise `TableFileError` if that would be a guess."""
+        if self.points_group and not column.is_like_sizes:
+            return ","
         if column.decimal_commas.any():
             return self._of_decimal_commas(column)
         if column.has_both_marks:
@@ -136,11 +147,11 @@ class Marks:
     def _of_decimal_commas(self, column: CommaColumn) -> str:
         if column.is_like_sizes and self.point_is_proven and not self.comma_is_proven:
             return "."  # Beside 0.1, the cell 64,32 is a list, and stays text.
+        is_shown = any(self._proves_itself(each) for each in self._with_decimal_commas)
+        if is_shown and not column.is_like_sizes and not column.points.any():
+            return ","
         if not column.is_like_sizes and self._a_point is not None:
-            reason = (
-                f"has a decimal comma, but {self._a_point} has a point, which could mark decimals "
-                "or thousands."
-            )
+            reason = f"seems to have a decimal comma, but {self._a_point} has a point."
         elif column.is_like_sizes or not self.comma_is_proven:
             reason = "could be a list or have a decimal comma."
         else:
@@ -161,7 +172,11 @@ class Marks:
         """Raise `TableFileError` if the points of a column without commas may group thousands."""
         if self._table.separator != ";" and not self.comma_is_proven:
             return
-        if self.point_is_proven or not may_hold(text, "."):
+        if not may_hold(text, "."):
+            return
+        # Beside decimal commas, other columns prove nothing about this one.
+        is_proven = _has_decimal_point(text) if self.comma_is_proven else self.point_is_proven
+        if is_proven:
             return
         points = holds(text, ".")
         if points.any():
@@ -173,5 +188,9 @@ class Marks:
         return self._table.doubt(name, text[row].as_py(), row, reason, _FIX)
 
 
-def _decimal_points(text: Any) -> Mask:
-    return holds(text, ".") & ~matches(text, spellings.NUMERAL[","])
+def _has_decimal_point(text: Any) -> bool:
+    """Say whether a point cannot group thousands. The first rows mostly show it."""
+    for cells in (text[:100], text):
+        if (holds(cells, ".") & ~matches(cells, spellings.NUMERAL[","])).any():
+            return True
+    return False

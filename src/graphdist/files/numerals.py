@@ -83,7 +83,7 @@ def exactly(text: Any, numbers: Any) -> Any | None:
     largest = pc.max(pc.abs(numbers)).as_py() or 0
     filled = len(text) - text.null_count
     if largest >= MAX_INTEGER and matches(text, r"-?\d{1,99}").sum() == filled:
-        return object_column([cell and int(cell) for cell in text.to_pylist()])
+        return object_column([None if cell is None else int(cell) for cell in text.to_pylist()])
     return numbers
 
 

@@ -13,7 +13,6 @@ from graphdist.files.text import count_lines
 
 _QUOTED = rb'"[^"]*(?:""[^"]*)*"(?!")'
 _QUOTED_ON_ONE_LINE = rb'"[^"\r\n]*(?:""[^"\r\n]*)*"(?!")'
-_LINE = re.compile(rb"[^\r\n]*")
 
 
 class Record(NamedTuple):
@@ -92,7 +91,7 @@ class Quoting:
 
 
 def _unclosed(data: bytes, start: int, line: int) -> TableFileError:
-    [text, *_] = _LINE.findall(data, start, start + 1000)
+    text = data[start : start + 1000].splitlines()[0]
     shown = text.decode(errors="ignore")
     return TableFileError(
         f"line {line}, {brief(shown)}, is not valid CSV: it opens a quote that no field closes.",

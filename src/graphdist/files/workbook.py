@@ -98,13 +98,17 @@ def _choose_sheet(book: CalamineWorkbook, request: Request) -> CalamineSheet:
 
 
 def _names_variables(sheet: CalamineSheet, request: Request) -> bool:
+    if request.domain is None:
+        return False
     return any(request.count_known(row.cells) for row in _head(_cells(sheet), request))
 
 
 def _is_notes(sheet: CalamineSheet, request: Request) -> bool:
     """Say whether a sheet is a single row, or a single column of text."""
-    if sheet.height == 1 or sheet.width > 1:
-        return sheet.height == 1
+    if sheet.height == 1:
+        return True
+    if sheet.width > 1:
+        return False
     cells = [row.filled[0] for row in _head(_cells(sheet), request)]
     return 2 * sum(map(headers.is_value, cells)) <= len(cells)
 
