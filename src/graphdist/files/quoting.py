@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from graphdist._runtime.wording import brief
 from graphdist.files.errors import TableFileError
-from graphdist.files.text import count_lines
 
 _QUOTED = rb'"[^"]*(?:""[^"]*)*"(?!")'
 _QUOTED_ON_ONE_LINE = rb'"[^"\r\n]*(?:""[^"\r\n]*)*"(?!")'
@@ -62,7 +61,7 @@ class Quoting:
             start = found.end()
             if text.strip(b" \t" + self.separator):
                 yield Record(line, text, start)
-            line += count_lines(text) if b'"' in text else 1
+            line += max(len(text.splitlines()), 1)
 
     def is_closed(self, line: bytes) -> bool:
         """Say whether a line closes each quote that it opens."""
@@ -83,7 +82,7 @@ class Quoting:
         edges = (self.separator, b"\r", b"\n")
         for field in self._quoted_field.findall(record.text):
             text = field[1:-1]
-            if count_lines(field) > 1:
+            if len(field.splitlines()) > 1:
                 between_dittos = text.startswith(edges) and text.endswith(edges)
                 if between_dittos or (self.separator == b"\t" and b"\t" in text):
                     return str(text.replace(b'""', b'"').decode())
