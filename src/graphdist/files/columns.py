@@ -69,7 +69,10 @@ class Interpreter:
         if not is_text(cells):
             return cells
         if self._table.typed and heading.variable is None:
-            return emptied(cells, spellings.EMPTY)
+            # Both checks together are quicker than looking up every cell.
+            has_empty_text = pc.min(pc.binary_length(cells)).as_py() == 0
+            has_gaps = has_empty_text or column.says_excluded
+            return emptied(cells, spellings.EMPTY) if has_gaps else cells
         if column.numerals is None:
             return read_words(heading, cells, self._table, self._gaps, self._file_mark())
 

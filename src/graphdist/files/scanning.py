@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -50,7 +51,7 @@ class Scanned:
     #: The words, such as NA, that stood for missing numbers.
     gaps: Collection[str] = field(default_factory=frozenset)
 
-    @property
+    @cached_property
     def says_excluded(self) -> bool:
         """Whether a cell says EXC."""
         word, cells = spellings.EXCLUDED, self.cells
