@@ -25,8 +25,9 @@ from graphdist._tables.cells import (
 from graphdist._tables.columns import Column, LabelColumn, NumberColumn
 from graphdist._tables.levels import Level, LevelIndex, is_level, level_key
 from graphdist._tables.literals import parse_literal, parse_numbers
+from graphdist._tables.names import misspelling_of
 from graphdist._tables.sources import read_cells
-from graphdist._tables.table import RecordTable
+from graphdist._tables.table import RecordTable, misspelt_key
 
 MAX_ITEMS = 1000
 
@@ -79,9 +80,19 @@ class Fields:
 
     def split(self, column: Column) -> dict[str, Column]:
         labels = column.factorize()
-        by_key = self.records(labels).read(self.keys)
+        records = self.records(labels)
+        self._refuse_misspelt_keys(records, labels)
+        by_key = records.read(self.keys)
         parts = [_for_rows(part, labels) for part in by_key.values()]
         return dict(zip(self.parts, parts, strict=True))
+
+    def _refuse_misspelt_keys(self, records: RecordTable, column: LabelColumn) -> None:
+        for key in set(records.names).difference(self.keys):
+            meant = misspelling_of(key, self.keys)
+            if meant is not None and not records.side_by_side(key, meant):
+                rows = np.flatnonzero(np.isin(column.codes, records.rows_with(key)))
+                if len(rows):
+                    raise misspelt_key(int(rows[0]), key, f"{self.name}.{meant}")
 
     def join(self, values: Sequence[Any]) -> Any:
         pairs = zip(self.keys, values, strict=True)

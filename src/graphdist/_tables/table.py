@@ -7,7 +7,7 @@ import numpy as np
 
 from graphdist._runtime.arrays import Indices
 from graphdist._runtime.errors import InvalidPointError
-from graphdist._runtime.wording import brief, suggestion
+from graphdist._runtime.wording import Row, brief, suggestion
 from graphdist._tables import scanning
 from graphdist._tables.columns import Column, spread
 from graphdist._tables.names import distinct_names
@@ -145,8 +145,23 @@ class RecordTable(Table):
             raise InvalidPointError(f"A row has two keys that read {name!r}.", column=name)
         return rows
 
+    def side_by_side(self, first: str, second: str) -> bool:
+        """Say whether some row has both keys, which shows that they are two things."""
+        return bool(np.isin(self.rows_with(first), self.rows_with(second)).any())
+
     def present(self, names: Collection[str]) -> Iterator[Present]:
         for name, cells in self._cells.items():
             if name in names:
                 in_every_row = len(cells) == self._length and name not in self._rows
                 yield name, None if in_every_row else self.rows_with(name), read_cells(cells)
+
+
+def misspelt_key(row: int, key: str, name: str) -> InvalidPointError:
+    """Return the error for a key that would leave the column that it resembles empty."""
+    return InvalidPointError(
+        Row(row),
+        f": the key {brief(key)} is not read, and may be meant for {brief(name)}.",
+        column=name,
+        value=key,
+        fix=f"Spell it as the domain does, or give {brief(name)} too, even as None.",
+    )

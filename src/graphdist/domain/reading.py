@@ -11,13 +11,13 @@ import numpy as np
 
 from graphdist._runtime.arrays import Floats
 from graphdist._runtime.errors import InvalidPointError
-from graphdist._runtime.wording import Row, brief, suggestion
+from graphdist._runtime.wording import brief, suggestion
 from graphdist._tables import exports
 from graphdist._tables.columns import spread
 from graphdist._tables.frames import open_table
 from graphdist._tables.names import misspelling_of
 from graphdist._tables.structure import Fields, Fold, NumberOrWord
-from graphdist._tables.table import Present, RecordTable, Table
+from graphdist._tables.table import Present, RecordTable, Table, misspelt_key
 from graphdist.domain.folding import Folding
 from graphdist.domain.graph import RoleGraph
 from graphdist.domain.variables.declaration import Unseen
@@ -113,8 +113,8 @@ class Reader:
         """Return the columns to read and the folds to apply: a table may hold the parts instead."""
         sources, folds = dict(self._plain_sources), []
         for fold in self.folding.folds:
-            own_names = [name for name in self.folding.variables_of[fold.name] if name != fold.name]
-            has_parts = any(name in table for name in (*own_names, *fold.parts[:1]))
+            below = (*fold.parts, *self.folding.variables_of[fold.name])
+            has_parts = any(name in table and name != fold.name for name in below)
             has_whole = fold.name in table and fold.name not in fold.parts
             if fold.name in sources and has_parts and not has_whole:
                 del sources[fold.name]
@@ -145,19 +145,10 @@ class Reader:
     def _refuse_misspelt_keys(self, table: RecordTable, foreign: list[str]) -> None:
         for key in foreign:
             name = self._lookalike(key)
-            if name is None:
+            if name is None or not self._may_be_empty(name):
                 continue
-            rows = table.rows_with(key)
-            if name != key and np.isin(rows, table.rows_with(name)).any():
-                continue  # They stand side by side, so they are two things.
-            if self._may_be_empty(name):
-                raise InvalidPointError(
-                    Row(int(rows[0])),
-                    f": the key {brief(key)} is not read, and may be meant for {brief(name)}.",
-                    column=name,
-                    value=key,
-                    fix=f"Spell it as the domain does, or give {brief(name)} too, even as None.",
-                )
+            if name == key or not table.side_by_side(key, name):
+                raise misspelt_key(int(table.rows_with(key)[0]), key, name)
 
     def _may_be_empty(self, name: str) -> bool:
         positions = map(self.graph.position, self.folding.variables_of[name])

@@ -12,7 +12,7 @@ from graphdist._runtime.errors import InvalidPointError
 from graphdist._runtime.wording import Call, Message, Option, Part, Row, brief, suggestion
 from graphdist._tables import spellings
 from graphdist._tables.cells import MAX_INTEGER, MAX_MAGNITUDE, parse_number, plain
-from graphdist._tables.quantities import read_quantities
+from graphdist._tables.quantities import read_number, read_quantities
 from graphdist.domain.graph import RoleGraph, Rule
 from graphdist.domain.sets import LevelSet, interval_text, number_text
 from graphdist.domain.validation import Fault, Faults
@@ -209,6 +209,8 @@ def _why_unreadable(cell: Any) -> str:
     """Say why a plain cell is no value of a numeric variable."""
     if ambiguity := read_quantities([cell]).ambiguous:
         return f"that {ambiguity[0]}."
+    if math.isfinite(read_number(cell)):
+        return "the other cells of its column leave in doubt how to read that."
     number = parse_number(cell) if isinstance(cell, str) else cell
     if isinstance(number, int):
         return _INEXACT

@@ -26,33 +26,22 @@ class Grid(NamedTuple):
             slack = np.minimum(_FLOAT32_ROUNDING * size, _MOST_SLACK * self.step)
             return (self.step == 0) | (np.abs(values - nearest) <= np.where(is_exact, 0, slack))
 
-    def draw(
-        self,
-        low: Any,
-        high: Any,
-        count: int,
-        random: np.random.Generator,
-        *,
-        near: Any,
-        open_ends: tuple[bool, bool],
-    ) -> Any:
+    def draw(self, low: Any, high: Any, count: int, random: np.random.Generator, near: Any) -> Any:
         """Return values from `low` to `high`: uniform ones, or those nearest to `near`.
 
         The result is NaN where the grid has no value in the range.
         """
-        slack = 1e-9
-        open_low, open_high = open_ends
-        first = np.ceil((low - self.origin) / self.step - slack)
-        if open_low:
-            first = np.maximum(first, 1)
-        last = np.floor((high - self.origin) / self.step + (-slack if open_high else slack))
+        first = np.rint((low - self.origin) / self.step)
+        first = first + (self._value(first) < low)
+        last = np.rint((high - self.origin) / self.step)
+        last = last - (self._value(last) > high)
         if near is None:
             multiples = first + np.floor(random.random(count) * (last - first + 1))
         else:
             multiples = np.rint((near - self.origin) / self.step)
         values = self._value(np.clip(multiples, first, last))
         has_room = (first <= last) & (self.step > 0)
-        return np.where(has_room, np.clip(values, low, high), np.nan)
+        return np.where(has_room, values, np.nan)
 
     def _value(self, multiples: Any) -> Any:
         """Return values as short decimals: 0.3, and not 0.30000000000000004."""
@@ -60,5 +49,6 @@ class Grid(NamedTuple):
         size = np.maximum(np.maximum(np.abs(values), np.abs(self.origin)), self.step)
         decimals = 13 - np.floor(np.log10(size))
         scale = 10.0**decimals
-        is_exact_scale = (decimals > 0) & (decimals <= 22)
-        return np.where(is_exact_scale, np.rint(values * scale) / scale + 0.0, values)
+        short = np.rint(values * scale) / scale + 0.0  # Adding 0 turns -0 into 0.
+        is_rounding = (decimals > 0) & (decimals <= 22) & (np.abs(short - values) <= 1e-15 * size)
+        return np.where(is_rounding & (multiples != 0), short, values)

@@ -100,7 +100,7 @@ class _Numeric(Declaration):
         if self.step is not None:
             grid = Grid(room.origin, room.step)
             near = numbers if self.log else None
-            on_grid = grid.draw(low, high, count, random, near=near, open_ends=self.open_ends)
+            on_grid = grid.draw(low, high, count, random, near)
             numbers = np.where(room.step == 0, numbers, on_grid)
         return np.where(low <= high, numbers, np.nan)
 
