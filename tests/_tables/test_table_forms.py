@@ -307,7 +307,7 @@ def test_a_row_of_a_messy_frame_is_the_same_point_in_every_form():
             "tag": pd.array(["a", "a", None], "string"),
         }
     )
-    distance = gd.Distance(gd.infer_domain(frame), p=1)
+    distance = gd.Distance(gd.infer_domain(frame, empty="excluded"), p=1)
     x, y = frame.iloc[0], frame.iloc[1]
     for form in (pd.Series, dict, tuple, pd.Series.to_numpy):
         assert distance(form(x), form(y)) == 3
