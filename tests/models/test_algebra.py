@@ -1,11 +1,13 @@
 """The blocked algebra against NumPy's, and the check of the BLAS that whitening calls."""
 
+import signal
 import subprocess
 import sys
 
 import numpy as np
 import pytest
 
+from graphdist.models import GaussianProcessRegressor
 from graphdist.models._gaussian import algebra
 
 
@@ -63,9 +65,26 @@ new_capsule = ctypes.PYFUNCTYPE(
 )(("PyCapsule_New", ctypes.pythonapi))
 cython_blas.__pyx_capi__["dtrsm"] = new_capsule(impostor, name, None)
 
+from graphdist.models import GaussianProcessRegressor
 from graphdist.models._gaussian.whitening import whiten
 rows = np.tile([4.0, 14.0], (300, 1))
 whiten(np.asfortranarray([[2.0, 0.0], [1.0, 4.0]]), rows)
 assert not calls and (rows == [2, 3]).all()
 """
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_a_signal_is_answered_while_draws_are_made(monkeypatch):
+    steps, factor = [], algebra.lapack.dpotrf
+
+    def interrupted(*arguments, **options):
+        steps.append(len(arguments[0]))
+        if len(steps) == 2:
+            signal.raise_signal(signal.SIGINT)
+        return factor(*arguments, **options)
+
+    model = GaussianProcessRegressor().fit({"x": [0.0, 0.4, 1.0]}, [1, 3, 2])
+    monkeypatch.setattr(algebra.lapack, "dpotrf", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        model.sample_y({"x": np.linspace(0, 1, 40)})
+    assert steps == [8, 8]

@@ -69,3 +69,10 @@ def test_a_tuner_sets_the_metric_and_what_was_left_open():
 def test_a_tuner_sees_one_subproblem_at_a_time():
     model = PerSubproblem(KNeighborsRegressor(tune=WeighByRows())).fit(X, Y)
     assert [each.metric_.weights["x"] for each in model.estimators_] == [40, 4]
+
+
+def test_an_override_may_name_a_part_of_a_structured_column():
+    rows = [{"sizes": sizes} for sizes in [(8,), (64,), (8, 8), (64, 32)]]
+    overrides = [({"sizes.length": 2}, KNeighborsRegressor(n_neighbors=1))]
+    model = PerSubproblem(KNeighborsRegressor(n_neighbors=2), overrides=overrides)
+    assert model.fit(rows, [1, 3, 10, 30]).predict(rows).tolist() == [2, 2, 10, 30]

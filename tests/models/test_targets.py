@@ -72,6 +72,20 @@ def test_every_container_gives_the_same_targets(container):
         assert IDWRegressor().fit(THREE, container(y)).predict(THREE).tolist() == numbers
 
 
+@pytest.mark.parametrize(
+    ("y", "message"),
+    [
+        (dict(enumerate(range(6))), "in order"),
+        (set(range(6)), "in order"),
+        ("abcdef", "in order"),
+        ([f"2024-05-1{day}" for day in range(6)], "seconds"),
+    ],
+)
+def test_what_is_no_column_of_numbers_is_refused(y, message):
+    with pytest.raises(ValueError, match=message):
+        IDWRegressor().fit(THREE, y)
+
+
 def test_a_stray_word_is_blamed_and_is_no_reason_to_classify():
     with pytest.raises(ValueError, match="Drop such rows") as refusal:
         IDWRegressor().fit(THREE, [1, 2, 3, "crashed", 5, 6])
@@ -171,6 +185,7 @@ def test_a_target_left_in_the_table_is_refused(model, target):
     [
         ("verdict", lambda table: table["verdict"].tolist()),
         ("verdict", lambda table: table["verdict"] == "keep"),
+        ("verdict", lambda table: pd.factorize(table["verdict"])[0]),
         ("error", lambda table: table["error"] < 0.3),
     ],
 )

@@ -35,6 +35,8 @@ def refuse_target_among(
     for name, column in table.read([name for name in names if name in table]).items():
         if (is_telling or name == own_name) and _equals(column, targets):
             reason = "equals y"
+        elif is_telling and _is_encoded_as(column, targets):
+            reason = "holds the labels that y has as codes"
         elif inferred and name == own_name and _determines(column, targets):
             reason = "has y's name, and y is made from it"
         else:
@@ -72,6 +74,18 @@ def _equals(column: Column, targets: Targets) -> bool:
     slack = np.minimum(_ROUNDING * np.abs(values), values.max() / 1e3 - values.min() / 1e3)
     with np.errstate(over="ignore"):
         return bool(values.min() < values.max() and (np.abs(cells - values) <= slack).all())
+
+
+def _is_encoded_as(column: Column, targets: Targets) -> bool:
+    """Say whether y numbers the column's words from 0, as scikit-learn's LabelEncoder does."""
+    classes = targets.classes
+    # Two classes that follow two words are as likely a rule to be learned.
+    if classes is None or len(classes) < 3 or classes.tolist() != list(range(len(classes))):
+        return False
+    has_words = np.isinf(column.numbers()).any()
+    if not has_words or len(np.unique(column.factorize().codes)) != len(classes):
+        return False
+    return _determines(column, targets)
 
 
 def _determines(column: Column, targets: Targets) -> bool:

@@ -13,6 +13,7 @@ from graphdist._runtime.errors import Problem
 from graphdist._runtime.wording import Row, brief
 from graphdist._tables.columns import Column, LabelColumn
 from graphdist._tables.levels import as_level, level_key
+from graphdist._tables.rows import is_sequence
 from graphdist._tables.sources import read_column
 from graphdist.models._penalties import penalty_rows
 
@@ -85,18 +86,24 @@ def _one_dimensional(y: Any) -> Any:
         is_nested = bool(y) and isinstance(y[0], list | np.ndarray)
         # As objects, or NumPy would make text of every number that stands beside a word.
         return column_or_1d(np.array(y, dtype=object), warn=True).tolist() if is_nested else y
-    if not hasattr(y, "shape") and hasattr(y, "__array__"):
-        return y if np.asarray(y).ndim == 1 else _one_dimensional(np.asarray(y))
-    if len(getattr(y, "shape", [0])) == 1:
+    if not hasattr(y, "__array__"):
+        if not is_sequence(y):
+            raise TargetError(f"y must hold a value for each row, in order, but is {brief(y)}.")
         return y
     array = np.asanyarray(y)
-    column_or_1d(np.empty(array.shape), warn=True)
+    if array.ndim == 1:
+        return y  # Its own library knows more of it, such as its categories.
+    column_or_1d(np.empty(array.shape), warn=True)  # The cells are ours to judge.
     return array.ravel()
 
 
 def _read_numbers(column: Column) -> Floats:
-    if column.unit is not None:  # Predictions would be plain numbers, in a unit that no one chose.
-        raise TargetError(f"y must hold numbers, not {column.unit}s.", fix="Convert it to seconds.")
+    units: set[str | None] = {column.unit}
+    if isinstance(column, LabelColumn):
+        units.update(column.quantities().units.values())
+    # Predictions would be plain numbers, in a unit that no one chose.
+    if units & {"datetime", "timedelta"}:
+        raise TargetError("y must hold numbers, not times.", fix="Convert it, say to seconds.")
     numbers = np.array(column.numbers())
     faulty = ~np.isfinite(numbers)
     row = int(np.isinf(numbers).argmax())  # A cell that is no number reads as infinite.

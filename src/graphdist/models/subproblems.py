@@ -9,9 +9,10 @@ from sklearn.metrics import r2_score
 from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 
-from graphdist._runtime.arrays import Floats, Indices
+from graphdist._runtime.arrays import Floats, Indices, Mask
 from graphdist._runtime.wording import brief
 from graphdist._tables.selection import Selection, entries
+from graphdist._tables.sources import read_column
 from graphdist.distance import Distance
 from graphdist.domain import Domain, Points
 from graphdist.inference.core import Empty
@@ -177,11 +178,10 @@ class PerSubproblem(MetaEstimatorMixin, TableEstimator):  # type: ignore[misc]
                     raise ValueError(f"An override has {name}={value!r}, which is not in {values}.")
 
     def _estimator_for(self, part: Points) -> Any:
-        columns = part.domain.decode(part) if self.overrides else {}
         for where, estimator in self.overrides:
             matches = np.ones(len(part), dtype=bool)
             for name, value in where.items():
-                matches &= columns[name] == value
+                matches &= _has_value(part, name, value)
             if matches.all():
                 return estimator
             if matches.any():
@@ -208,6 +208,14 @@ def _check_estimator(estimator: object) -> None:
             "PerSubproblem needs an estimator of graphdist.models that has a metric, "
             f"not {brief(estimator)}."
         )
+
+
+def _has_value(points: Points, name: str, value: Any) -> Mask:
+    """Return which points have this value of a variable, which may be a part of a column."""
+    variable = points.domain[name]
+    wanted = variable.read(read_column([value]), None)
+    coordinates = points.coordinates[:, points.domain.names.index(name)]
+    return np.asarray(coordinates == (np.log(wanted) if variable.log else wanted))
 
 
 def _groups(labels: Indices) -> Iterator[tuple[int, Indices]]:

@@ -47,7 +47,7 @@ class Recipe:
     #: The same for each log theta, about where it started.
     theta_prior: float = 0.5
     #: The search may end once a step lowers the root of the loss by less than this share.
-    tolerance: float = 2e-3
+    tolerance: float = 1e-3
     most_steps: int = 40
 
 
@@ -63,7 +63,10 @@ def learn_metric(
         return distance
     objective.choose_start()
     start = np.zeros(len(objective.lowest))
-    pace = Pace(_FIRST_STEP, recipe.tolerance, patience=1, most_steps=int(recipe.most_steps))
+    tolerance = recipe.tolerance
+    if len(targets) > _QUERY_ROWS:  # The loss is that of a sample, and each step is at its dearest.
+        tolerance *= 2
+    pace = Pace(_FIRST_STEP, tolerance, patience=1, most_steps=int(recipe.most_steps))
     with serial_blas():
         best = descend(objective, start, Bounds(objective.lowest, _LOG_REACH), pace)
     weights, thetas = objective.parameters(best.point)
