@@ -186,12 +186,12 @@ def test_every_hyperparameter_kind_keeps_its_range_and_scale():
     assert from_configspace(space).check(pd.DataFrame(table)) == []
 
 
-def test_choices_that_are_not_scalars_become_text():
+def test_tuples_stay_tuples_and_other_objects_become_text():
     choices = [(64,), (64, 32), {"b": 1, "a": [2]}, math.sqrt, int, object()]
     space = CS.ConfigurationSpace({"choice": choices, "x": (0.0, 1.0)}, seed=0)
     space.add(CS.EqualsCondition(space["x"], space["choice"], (64, 32)))
     domain = from_configspace(space)
-    levels = ["(64,)", "(64, 32)", "{'a': (2,), 'b': 1}", "sqrt", "int", "object"]
+    levels = [(64,), (64, 32), "{'a': (2,), 'b': 1}", "sqrt", "int", "object"]
     assert domain == Domain(
         [Categorical("choice", levels), Real("x", 0, 1, when="choice == '(64, 32)'")]
     )
@@ -206,7 +206,7 @@ def test_an_infinite_level_can_be_named_in_a_rule():
 
 
 def test_choices_that_would_share_a_level_are_refused_by_name():
-    space = CS.ConfigurationSpace({"loss": [lambda: 1, lambda: 2]})
+    space = CS.ConfigurationSpace({"loss": [math.sqrt, np.sqrt]})
     with pytest.raises(DomainError, match="'loss'"):
         from_configspace(space)
 
@@ -317,6 +317,7 @@ def test_importing_and_reading_a_file_load_no_other_library(tmp_path):
         ({}, False),
         ({"python_module_version": "0.4.21", "json_format_version": 0.2}, False),
         ({"python_module_version": "0.6.1", "json_format_version": 0.4}, False),
+        ({"python_module_version": "0.7.2", "format_version": 0.4}, True),  # As 1.0.0 writes.
         ({"python_module_version": "1.2.0", "format_version": 0.4}, True),
     ],
 )
@@ -337,3 +338,21 @@ def test_not_equal_with_an_inactive_parent_follows_the_version(tmp_path, stamp, 
     rows = [{"engine": "jet"}, {"engine": "jet", "ratio": 2}]
     rows += [{"engine": "fan", "gears": 0}, {"engine": "fan", "gears": 1, "ratio": 2}]
     assert [violation.row for violation in domain.check(rows)] == [0 if holds else 1]
+
+
+@pytest.mark.parametrize(
+    ("kind", "lower", "upper", "q", "values"),
+    [
+        # What ConfigSpace 0.7.1 draws from each.
+        ("uniform_float", 0.1, 0.7, 0.2, [0.1, 0.3, 0.5, 0.7]),
+        ("uniform_int", 3, 23, 5, [3, 8, 13, 18, 23]),
+        ("beta_int", 1, 10, 3, [1, 4, 7, 10]),
+        ("normal_int", 1, 19, 3, [0, 3, 6, 9, 12, 15, 18, 21]),
+        ("normal_float", 0.8, 2.3, 0.5, [0.5, 1, 1.5, 2, 2.5]),
+    ],
+)
+def test_the_q_of_old_files_is_a_step(tmp_path, kind, lower, upper, q, values):
+    item = {"name": "x", "type": kind, "lower": lower, "upper": upper, "q": q}
+    (tmp_path / "space.json").write_text(json.dumps({"hyperparameters": [item]}))
+    domain = from_configspace(tmp_path / "space.json")
+    assert sorted(set(domain.decode(domain.sample(200, seed=0))["x"])) == pytest.approx(values)

@@ -13,7 +13,7 @@ from graphdist.interop import smac_runs
 
 DOMAIN = Domain(
     [
-        Categorical("kernel", ["poly", None, "(1, 2)"]),
+        Categorical("kernel", ["poly", None, (1, 2)]),
         Integer("degree", 2, 5, when="kernel == 'poly'"),
     ]
 )
@@ -67,7 +67,7 @@ def test_public_v2_history(data):
 )
 def test_every_layout_gives_the_same_runs(read, layout):
     runs = read([layout(i) for i in (3, 1, 2, 1.0)])
-    assert runs["kernel"].tolist() == ["(1, 2)", "poly", None, "poly"]
+    assert runs["kernel"].tolist() == [(1, 2), "poly", None, "poly"]
     np.testing.assert_array_equal(runs["degree"], [np.nan, 3, np.nan, 3])
     first = [runs[name][0] for name in ("cost", "time", "status", "instance", "seed")]
     assert first == [0.5, 2.0, "CRASHED", "iris", 7]

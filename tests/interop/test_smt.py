@@ -123,3 +123,14 @@ def test_the_imputed_turbofan_designs_encode(data):
     assert decoded.shape == (3314, 15)
     geared = (designs["fan"] == 1) & (designs["gearbox"] == 1)
     np.testing.assert_allclose(decoded["gear_ratio"], designs["gear_ratio"].where(geared))
+
+
+def test_tuple_levels_of_one_length():
+    space = DesignSpace([CategoricalVariable([(8, 4), (16, 4)]), FloatVariable(0, 1)])
+    space.declare_decreed_var(decreed_var=1, meta_var=0, meta_value=[(16, 4)])
+    domain = from_smt(space)
+    points = domain.encode(smt_table(space, [[0, 0.5], [1, 0.25]]))
+    assert [domain.reduce(points[row]) for row in (0, 1)] == [
+        {"x0": (8, 4)},
+        {"x0": (16, 4), "x1": 0.25},
+    ]

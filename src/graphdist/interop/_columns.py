@@ -1,61 +1,34 @@
-"""Turn other libraries' values into levels, and their records into a dict of columns."""
+"""Turn other libraries' records into a dict of columns."""
 
 import math
 import warnings
 from collections.abc import Container, Iterable, Mapping, Sequence
-from enum import Enum
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from graphdist._tables.cells import MAX_INTEGER, plain
-from graphdist._tables.levels import is_level
+from graphdist._tables.cells import MAX_INTEGER
+from graphdist._tables.levels import as_level
 from graphdist.domain import EXC
 
 Table = dict[str, NDArray[Any]]
-
-
-def as_level(value: Any) -> Any:
-    """Return a choice as a level: a plain scalar as it is, and anything else as text.
-
-    The text is the same in every process, and the same for a tuple and for the list that JSON
-    makes of it, so that an object, its file and its logs agree.
-    """
-    level = plain(value)
-    # NaN is plainly None, but as a choice it must stay apart from None.
-    is_scalar = is_level(level) and type(level) is not tuple
-    return level if is_scalar and (level is not None or value is None) else _text(value)
-
-
-def _text(value: Any) -> str:
-    if isinstance(value, np.generic | np.ndarray):
-        value = value.tolist()
-    if isinstance(value, list | tuple):
-        return f"({', '.join(map(_text, value))}{',' if len(value) == 1 else ''})"
-    if isinstance(value, Mapping):
-        return "{" + ", ".join(sorted(f"{_text(k)}: {_text(v)}" for k, v in value.items())) + "}"
-    if isinstance(value, set | frozenset):
-        return "{" + ", ".join(sorted(map(_text, value))) + "}"
-    if isinstance(value, Enum):
-        return value.name
-    if isinstance(name := getattr(value, "__name__", None), str):
-        return name
-    text = repr(value)
-    # The default repr holds a memory address.
-    return type(value).__name__ if text == object.__repr__(value) else text
 
 
 def column(cells: Sequence[Any], *, none_is_level: bool = False) -> NDArray[Any]:
     """Return levels and EXC as an array, with the gaps spelt as `Domain.decode` spells them."""
     kinds = {type(cell) for cell in cells if cell is not EXC}
     if none_is_level or type(None) in kinds:
-        return np.array(cells, dtype=object)
-    if kinds <= {int, float} and all(
-        abs(cell) <= MAX_INTEGER for cell in cells if type(cell) is int
-    ):
+        return _objects(cells)
+    fits_float = all(abs(cell) <= MAX_INTEGER for cell in cells if type(cell) is int)
+    if kinds <= {int, float} and fits_float:
         return np.array([math.nan if cell is EXC else cell for cell in cells])
-    return np.array([None if cell is EXC else cell for cell in cells], dtype=object)
+    return _objects([None if cell is EXC else cell for cell in cells])
+
+
+def _objects(cells: Sequence[Any]) -> NDArray[Any]:
+    # np.array would make a matrix of tuples that have one length.
+    return np.fromiter(cells, dtype=object, count=len(cells))
 
 
 def variable_columns(

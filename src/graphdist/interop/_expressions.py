@@ -9,9 +9,11 @@ import operator
 import re
 from collections.abc import Mapping
 from itertools import product
+from typing import Any
 
-from graphdist.domain import DomainError, Ordinal, Variable
+from graphdist.domain import DomainError, Variable
 from graphdist.domain.formulas.parsing import MAX_FORMULA_LENGTH, reference
+from graphdist.interop._literals import never
 
 _SIGNS = {
     ast.Eq: ("==", operator.eq),
@@ -64,17 +66,19 @@ def _word(node: ast.expr) -> str | None:
     return node.id[1:] if isinstance(node, ast.Name) else None
 
 
-def _value(level: str) -> float | str:
-    """Return the number that a level spells, or else the level."""
+def _value(level: Any) -> float | str:
+    """Return the number that a level spells, or else the level. All levels of a PCS are text."""
     try:
-        return float(level) if math.isfinite(float(level)) else level
+        number = float(level)
     except ValueError:
-        return level
+        return str(level)
+    return number if math.isfinite(number) else str(level)
 
 
 def _is_numeric(name: str, variables: Mapping[str, Variable]) -> bool:
-    levels = getattr(variables.get(name), "levels", ())
-    return name in variables and not any(isinstance(_value(level), str) for level in levels)
+    if name not in variables:
+        return False
+    return not any(isinstance(_value(level), str) for level in variables[name].levels)
 
 
 def _arithmetic(node: ast.expr, variables: Mapping[str, Variable], leveled: dict[str, None]) -> str:
@@ -102,12 +106,14 @@ def _arithmetic(node: ast.expr, variables: Mapping[str, Variable], leveled: dict
             return f"({inner(operand)} ** 0.5)"
         case ast.Call(ast.Name(function)):
             raise DomainError(f"the function {function[1:]!r} has no counterpart in graphdist.")
-    if (word := _word(node)) is None:
+    word = _word(node)
+    if word is None:
         raise DomainError(_EXPECTED)
     if not _is_numeric(word, variables):
         raise DomainError(f"{word!r} is no hyperparameter that holds numbers.")
     name = reference(word)
-    if not (levels := getattr(variables[word], "levels", ())):
+    levels = variables[word].levels
+    if not levels:
         return name
     leveled[name] = None
     cases = "".join(f"{_value(level)} if {name} == {level!r} else " for level in levels[:-1])
@@ -120,16 +126,16 @@ def _compare_words(
     """List the pairs of levels for which a comparison holds."""
     names = [word for word in (_word(left), _word(right)) if word in variables]
     subjects = [variables[name] for name in names if name is not None]
-    if not subjects or not all(hasattr(subject, "levels") for subject in subjects):
+    if not subjects or any(subject.is_numeric for subject in subjects):
         sides = " and ".join(repr(_spelt(side)) for side in (left, right))
         raise DomainError(f"{sides} cannot be compared: one is a word that the other never is.")
-    order = [_value(level) for level in getattr(subjects[0], "levels", ())]
+    order = [_value(level) for level in subjects[0].levels]
     rank = {value: i for i, value in enumerate(order)}
 
     def cases(side: ast.expr) -> Mapping[str, float | str]:
         word = _spelt(side)
         if word in variables:
-            levels = getattr(variables[word], "levels", ())
+            levels = variables[word].levels
             return {f"{reference(word)} == {level!r}": _value(level) for level in levels}
         if _value(word) not in rank:
             raise DomainError(f"{word!r} is no hyperparameter, nor a value of {names[0]!r}.")
@@ -140,12 +146,16 @@ def _compare_words(
     if len(a) * len(b) > _MAX_PAIRS:
         raise DomainError(f"it spans over {_MAX_PAIRS:,} pairs of levels.")
     if sign not in ("==", "!="):
-        if not isinstance(subjects[0], Ordinal) or not rank.keys() >= {*a.values(), *b.values()}:
+        if not subjects[0].is_ordered or not rank.keys() >= {*a.values(), *b.values()}:
             raise DomainError(f"it compares values of {names[0]!r} that have no order.")
-        a, b = ({test: rank[value] for test, value in side.items()} for side in (a, b))
-    found = [" and ".join(filter(None, (x, y))) for x, y in product(a, b) if holds(a[x], b[y])]
-    name = reference(subjects[0].name)
-    return " or ".join(found) or f"included({name}) and not included({name})"
+        a = {test: rank[value] for test, value in a.items()}
+        b = {test: rank[value] for test, value in b.items()}
+    found = []
+    for left_test, right_test in product(a, b):
+        if holds(a[left_test], b[right_test]):
+            # A side that is a word, and no hyperparameter, needs no test.
+            found.append(" and ".join(test for test in (left_test, right_test) if test))
+    return " or ".join(found) or never(reference(subjects[0].name))
 
 
 def _spelt(node: ast.expr) -> str:

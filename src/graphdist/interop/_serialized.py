@@ -16,10 +16,11 @@ from typing import Any
 import numpy as np
 
 from graphdist._runtime.wording import brief
+from graphdist._tables.levels import as_level
 from graphdist.domain import Categorical, Domain, DomainError, Integer, Ordinal, Real, Variable
 from graphdist.domain.formulas import reference
-from graphdist.interop._columns import as_level
 from graphdist.interop._expressions import expression_formula
+from graphdist.interop._literals import is_among, never, source
 
 _Item = Mapping[str, Any]
 
@@ -53,6 +54,7 @@ class _Hyperparameter:
     low: float = -math.inf
     high: float = math.inf
     log: bool = False
+    step: float | None = None
     fails_if_inactive: bool = False  # Whether it can be inactive, and even != is then false.
 
     @cached_property
@@ -65,26 +67,21 @@ class _Hyperparameter:
             choice = Ordinal if self.kind == "ordinal" else Categorical
             return choice(self.name, self.levels)
         number = Integer if self.kind in _INTEGERS else Real
-        return number(self.name, self.low, self.high, log=self.log)
+        return number(self.name, self.low, self.high, log=self.log, step=self.step)
 
     def literal(self, value: Any) -> str:
         """Spell one of this hyperparameter's values for a formula."""
         if self.levels is None:
-            return _source(_number(value))
+            return source(_number(value))
         level = as_level(value)
         if level not in self._by_equality:
             values = brief(list(self.levels))
             raise DomainError(f"{level!r} is not among the values of {self.name!r}, {values}.")
-        return _source(self._by_equality[level])
-
-
-def _source(value: Any) -> str:
-    # In a formula, inf would be a name.
-    return repr(value).replace("inf", "1e999") if isinstance(value, float) else repr(value)
+        return source(self._by_equality[level])
 
 
 def _as_number(level: float) -> str:
-    return _source(int(level) if isinstance(level, bool) else level)
+    return source(int(level) if isinstance(level, bool) else level)
 
 
 def space_to_domain(space: Any, *, imputed: bool, strict: bool) -> Domain:
@@ -126,10 +123,9 @@ def space_to_domain(space: Any, *, imputed: bool, strict: bool) -> Domain:
 
 def _is_version_1(space: _Item) -> bool:
     """Say whether ConfigSpace 1.0 or later wrote the space. PCS and early JSON name no version."""
-    version = space.get("python_module_version")
-    if version is None:
-        return "format_version" in space  # Before 1.0 the key was json_format_version.
-    return not str(version).startswith("0.")
+    # Before 1.0 the key was json_format_version. ConfigSpace 1.0.0 still calls itself 0.7.2.
+    version = str(space.get("python_module_version", "0."))
+    return "format_version" in space or not version.startswith("0.")
 
 
 def _section(space: _Item, key: str) -> list[_Item]:
@@ -173,13 +169,26 @@ def _hyperparameter(item: _Item) -> _Hyperparameter:
         low = least_positive if log else -math.inf
         return _Hyperparameter(name, kind, None, low, math.inf, bool(log))
     low, high = _number(item["lower"]), _number(item["upper"])
+    step = None if item.get("q") is None else _number(item["q"])
+    if step is not None and not 0 < step < math.inf:
+        raise DomainError(f"'q' must be a positive number, not {brief(item['q'])}.")
+    if step is not None and kind.startswith("normal"):
+        # These take the multiples of q around their bounds. The others count from `lower`.
+        low, high = _multiple(low, step, math.floor), _multiple(high, step, math.ceil)
+        if log:
+            low = max(low, step)
     if kind in _REALS:
         # A file's bound of 2**-15 must admit the slightly smaller number that ConfigSpace logs.
         rounded_low, rounded_high = _rounded(low), _rounded(high)
         if rounded_low != 0 or not log:
             low = min(low, rounded_low)
         high = max(high, rounded_high)
-    return _Hyperparameter(name, kind, None, low, high, bool(log))
+    return _Hyperparameter(name, kind, None, low, high, bool(log), step)
+
+
+def _multiple(bound: float, step: float, direction: Callable[[float], int]) -> float:
+    count = direction(round(bound / step, 9))
+    return round(count * step, _DECIMALS)
 
 
 def _listed(values: Any) -> list[Any]:
@@ -227,7 +236,7 @@ def _rule(item: _Item, known: Mapping[str, _Hyperparameter], depth: int = 0) -> 
     name = reference(subject.name)
     if comparison == "IN":
         values = [subject.literal(value) for value in _listed(item["values"])]
-        return f"{name} == {values[0]}" if len(values) == 1 else f"{name} in [{', '.join(values)}]"
+        return is_among(name, values)
     if comparison == "NEQ":
         # From ConfigSpace 1.0 on, != holds for an inactive parent. A formula's != does not.
         literal = subject.literal(item["value"])
@@ -267,7 +276,7 @@ def _relation(left: _Hyperparameter, sign: str, right: _Hyperparameter) -> str:
         except TypeError:
             raise _unordered(left, sign, right) from None
         cases = [
-            f"{a} == {_source(x)} and {b} in [{', '.join(map(_source, ys))}]"
+            f"{a} == {source(x)} and {b} in [{', '.join(map(source, ys))}]"
             for x, ys in partners
             if ys
         ]
@@ -279,11 +288,11 @@ def _relation(left: _Hyperparameter, sign: str, right: _Hyperparameter) -> str:
         if sign != "==" and len(numbers) < len(levels):
             raise _unordered(left, sign, right)
         if left.levels is None:
-            cases = [f"{b} == {_source(x)} and {a} {sign} {_as_number(x)}" for x in numbers]
+            cases = [f"{b} == {source(x)} and {a} {sign} {_as_number(x)}" for x in numbers]
         else:
-            cases = [f"{a} == {_source(x)} and {_as_number(x)} {sign} {b}" for x in numbers]
+            cases = [f"{a} == {source(x)} and {_as_number(x)} {sign} {b}" for x in numbers]
     # Where no pair of values is related, the clause never holds.
-    return " or ".join(cases) or f"included({a}) and not included({a})"
+    return " or ".join(cases) or never(a)
 
 
 def _unordered(left: _Hyperparameter, sign: str, right: _Hyperparameter) -> DomainError:

@@ -16,8 +16,8 @@ from graphdist.interop._serialized import space_to_domain
 def from_configspace(space: Any, *, imputed: bool = False, strict: bool = True) -> Domain:
     """Return the domain of a ConfigSpace search space.
 
-    Ranges, log scales, conditions and forbidden clauses carry over. Priors, weights and default
-    values do not, since they say where to search and not which points exist.
+    Ranges, log scales, steps, conditions and forbidden clauses carry over. Priors, weights and
+    defaults do not, since they say where to search and not which points exist.
 
     Parameters
     ----------
@@ -52,8 +52,8 @@ def from_configspace(space: Any, *, imputed: bool = False, strict: bool = True) 
 def configspace_table(space: Any, configurations: Iterable[Mapping[str, Any]]) -> Table:
     """Return configurations as a dict of columns, one for each hyperparameter of the space.
 
-    A domain takes a list of plain configurations as it is. This also turns choices such as tuples
-    and classes into the text levels that `from_configspace` gives them.
+    A domain takes a list of plain configurations as it is. This gives columns, with the levels
+    that `from_configspace` has: a tuple as it is, and an object such as a class as text.
 
     Parameters
     ----------
@@ -65,7 +65,7 @@ def configspace_table(space: Any, configurations: Iterable[Mapping[str, Any]]) -
     >>> from ConfigSpace import ConfigurationSpace
     >>> space = ConfigurationSpace({"units": [(64,), (64, 32)]})
     >>> configspace_table(space, [{"units": (64, 32)}])["units"].tolist()
-    ['(64, 32)']
+    [(64, 32)]
     """
     return variable_columns([dict(configuration) for configuration in configurations], space)
 

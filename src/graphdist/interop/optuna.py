@@ -1,29 +1,24 @@
 """Import an Optuna study: the domain that its trials reveal, and the trials as a table."""
 
-from collections import defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from graphdist._runtime.extras import needs_extra
-from graphdist._tables.levels import level_key
-from graphdist.domain import Categorical, Domain, DomainError, Integer, Real, Variable
-from graphdist.interop._columns import (
-    Table,
-    as_level,
-    objective_columns,
-    variable_columns,
-    with_results,
-)
+from graphdist.domain import Domain, DomainError, Variable
+from graphdist.inference import infer_domain
+from graphdist.interop._columns import Table, objective_columns, variable_columns, with_results
+from graphdist.interop._distributions import Parameter, with_branches
 
 
 def from_optuna(study: Any, *, states: Iterable[Any] = ("COMPLETE",)) -> Domain:
     """Return the domain of an Optuna study.
 
-    Types, ranges and log scales come from the trials' distributions; a range that varies from
-    trial to trial becomes the widest one. Optuna declares no conditions, so the inclusion rules
-    are inferred from the trials, as by `infer_domain`, and the domain has ``strict=False``.
+    Types, ranges, steps and log scales come from the trials' distributions. Optuna declares no
+    rules, so they are inferred from the trials, and the domain has ``strict=False``: inclusion as
+    by `infer_domain`, and a range, a step or a choice that varies, from the parameters drawn
+    before it. A range that none of those explains becomes the widest one.
 
     Parameters
     ----------
@@ -44,20 +39,33 @@ def from_optuna(study: Any, *, states: Iterable[Any] = ("COMPLETE",)) -> Domain:
     >>> list(from_optuna(study).parents("degree"))
     ['kernel']
     """
-    from graphdist.inference import infer_domain
-
     trials = _trials(study, states)
-    suggestions = defaultdict(list)
-    for trial in trials:
-        for name, value in trial.params.items():
-            suggestions[name].append((trial.distributions[name], value))
-    if not suggestions:
+    names = dict.fromkeys(name for trial in trials for name in trial.params)
+    if not names:
         raise DomainError(
             "The study has no trial with parameters in the chosen states, and Optuna knows a "
             "search space only from its trials. Run some, or pass other states=."
         )
-    variables = [_variable(name, pairs) for name, pairs in suggestions.items()]
-    return infer_domain(_parameters(trials), overrides=variables)
+    parameters = [Parameter(name, trials) for name in names]
+    widest = [parameter.widest() for parameter in parameters]
+    return with_branches(_with_inclusion_rules(widest, _parameters(trials)), parameters)
+
+
+def _with_inclusion_rules(variables: list[Variable], table: Table) -> Domain:
+    """Return the domain of these variables, each with the rule that explains its empty cells."""
+    # A formula names a tuple level by its text, so the rules are found on that text.
+    stand_ins = []
+    for variable in variables:
+        if tuple in map(type, variable.levels):
+            texts = [str(level) if type(level) is tuple else level for level in variable.levels]
+            variable = variable.replace(levels=texts)
+        stand_ins.append(variable)
+    inferred = infer_domain(table, overrides=stand_ins, empty="excluded")
+    ruled = []
+    for variable in variables:
+        found = inferred[variable.name]
+        ruled.append(variable.replace(when=found.when, optional=found.optional))
+    return inferred.replace(variables=ruled)
 
 
 def optuna_trials(study: Any, *, states: Iterable[Any] = ("COMPLETE",)) -> Table:
@@ -88,9 +96,9 @@ def optuna_trials(study: Any, *, states: Iterable[Any] = ("COMPLETE",)) -> Table
     results = objective_columns("value", [trial.values for trial in trials], len(study.directions))
     results["number"] = np.array([trial.number for trial in trials], dtype=np.int64)
     results["state"] = np.array([trial.state.name for trial in trials], dtype=object)
-    results["duration"] = np.array(
-        [np.nan if trial.duration is None else trial.duration.total_seconds() for trial in trials]
-    )
+    durations = [trial.duration for trial in trials]
+    seconds = [np.nan if duration is None else duration.total_seconds() for duration in durations]
+    results["duration"] = np.array(seconds)
     return with_results(_parameters(trials), results, "trial_")
 
 
@@ -118,38 +126,3 @@ def _parameters(trials: list[Any]) -> Table:
         if any(choice is None for choice in getattr(distribution, "choices", ()))
     }
     return variable_columns([trial.params for trial in trials], with_none=with_none)
-
-
-def _variable(name: str, suggestions: list[tuple[Any, Any]]) -> Variable:
-    from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
-
-    distributions: list[Any] = [distribution for distribution, _ in suggestions]
-    if all(isinstance(one, CategoricalDistribution) for one in distributions):
-        return Categorical(name, _levels(name, distributions))
-    if not all(isinstance(one, FloatDistribution | IntDistribution) for one in distributions):
-        kinds = " and ".join(sorted({type(one).__name__ for one in distributions}))
-        raise DomainError(f"The parameter {name!r} is drawn from {kinds}: no variable is that.")
-    # An enqueued trial may hold a value outside its distribution.
-    low = min(min(one.low, value) for one, value in suggestions)
-    high = max(max(one.high, value) for one, value in suggestions)
-    log = all(one.log for one in distributions)
-    number = Integer if all(isinstance(one, IntDistribution) for one in distributions) else Real
-    return number(name, low, high, log=log)
-
-
-def _levels(name: str, distributions: list[Any]) -> list[Any]:
-    levels: dict[Hashable, Any] = {}
-    seen = None
-    for distribution in distributions:
-        if distribution.choices == seen:
-            continue
-        seen = distribution.choices
-        choices: dict[Hashable, Any] = {}
-        for choice in seen:
-            level = as_level(choice)
-            key = level_key(level)
-            # Optuna lets a choice repeat, which is harmless, unlike two choices with one label.
-            if (first := choices.setdefault(key, choice)) is not choice and first != choice:
-                raise DomainError(f"Two choices of {name!r} would both be the level {level!r}.")
-            levels.setdefault(key, level)
-    return list(levels.values())

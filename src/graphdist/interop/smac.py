@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from graphdist._runtime.wording import brief
 from graphdist._tables.cells import plain
+from graphdist._tables.levels import as_level
 from graphdist.domain import EXC, Domain
 from graphdist.interop._columns import (
     Table,
-    as_level,
     column,
     objective_columns,
     variable_columns,
@@ -67,7 +67,7 @@ def smac_runs(path: str | os.PathLike[str], domain: Domain | None = None) -> Tab
     try:
         history = json.loads(Path(path).read_bytes())
         runs = _runs(history)
-        names = [] if domain is None else domain.names
+        names = [] if domain is None else domain.columns
         variables = variable_columns([run["config"] for run in runs], names)
         results = _results(runs)
     except (TypeError, ValueError, RecursionError) as error:

@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 
 from graphdist._runtime.extras import needs_extra
 from graphdist._runtime.wording import brief
+from graphdist._tables.levels import as_level
 from graphdist.domain import EXC, Domain, DomainError
-from graphdist.interop._columns import Table, as_level, column
+from graphdist.interop._columns import Table, column
 from graphdist.interop._serialized import space_to_domain
 from graphdist.interop.configspace import serialize
 
@@ -142,7 +143,7 @@ def _rules(design_space: Any, variables: list[dict[str, Any]]) -> dict[str, Any]
         return {
             "conditions": _renamed(space["conditions"], names),
             "forbiddens": _renamed(space["forbiddens"], names),
-            "python_module_version": space["python_module_version"],
+            "format_version": space["format_version"],
         }
     if type(design_space)._correct_get_acting is DesignSpace._correct_get_acting:
         return {"conditions": _decrees(design_space._meta_vars, variables)}
