@@ -301,6 +301,8 @@ def test_masks_and_field_names_of_dask_arrays():
         pd.array([True, None, False, True], "boolean"),
         ["1.5", "NA", "4.5", "2"],
         [(64, 32), (8,), (16, 32), (64,)],
+        [{"drop": 0.1}, {"drop": 0.4}, {"drop": 0.2}, {"drop": 0.9}],
+        [0.1, "scale", 0.7, 0.2],
     ],
 )
 def test_each_kind_of_column_means_what_it_does_in_memory(column):

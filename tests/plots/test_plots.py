@@ -316,3 +316,18 @@ def test_an_unknown_cell_is_drawn_as_such_and_makes_no_subproblem():
     assert words(ax.texts) == ["1 → unknown"]
     assert words(ax.get_legend().get_texts()) == ["unknown in one"]
     assert "θ" not in "".join(words(plots.weights(distance).texts))
+
+
+def test_folded_columns():
+    sizes = [(64, 32), (16,), (8, 8), (32,)] * 6
+    table = {"sizes": sizes, "net": [{"drop": row / 24} for row in range(24)]}
+    distance = gd.Distance(gd.infer_domain(table))
+    labels = words(plots.heatmap(distance, table).get_yticklabels())
+    assert labels == ["A: sizes.length=1", "B: sizes.length=2"]
+    points = distance.domain.encode(table)
+    ax = plots.explain(distance, points[0], points[1])
+    assert words(ax.get_yticklabels()) == ["sizes", "net"]
+    assert words(ax.texts)[0] == "(64, 32) → (16,)"
+    assert "(16,)" in words(plots.map2d(distance, points, "sizes").get_legend().get_texts())
+    for picture in PICTURES.values():
+        drawn(picture(distance, points))
