@@ -181,6 +181,23 @@ def test_a_single_result_is_missed_by_a_single_query(model):
 
 
 @every_regressor
+@pytest.mark.parametrize("seed", range(3))
+def test_so_is_a_result_that_shares_the_work_with_a_setting(model, seed):
+    rng = np.random.default_rng(seed)
+    oven = rng.choice(["gas", "wood"], 70)
+    score = np.where(oven == "gas", 2, 8) + rng.normal(0, 0.2, 70)
+    log = {"oven": oven, "salt": rng.random(70), "taste": score + rng.normal(0, 0.2, 70)}
+    with pytest.raises(gd.InvalidPointError, match="'taste'"):
+        clone(model).fit(log, score).predict({"oven": "gas", "salt": 0.5, "taste": None})
+
+
+def test_a_bend_of_a_structured_column_is_that_of_its_parts():
+    rows = [{"net": {"drop": drop, "decay": 1 - drop**2}} for drop in (0.1, 0.25, 0.7)]
+    covariance = Covariance(gd.infer_domain(rows), bends={"net": 2})
+    assert dict(covariance.bends) == {"net.drop": 2, "net.decay": 2}
+
+
+@every_regressor
 def test_ordinary_gaps_in_queries_are_accepted(model):
     table, y = bakes(120)
     fitted = clone(model).fit(table, y)

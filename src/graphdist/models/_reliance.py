@@ -8,7 +8,7 @@ from graphdist._runtime.arrays import Floats, Indices
 from graphdist._runtime.errors import InvalidPointError
 from graphdist._runtime.wording import Message, Option, Row, brief
 from graphdist.domain import Points
-from graphdist.models._learning.sampling import sample_rows
+from graphdist.models._learning.sampling import sample_rows, standardized
 from graphdist.models._targets import Targets
 
 _DONORS = 64
@@ -19,6 +19,10 @@ _ABSENT = 0.75
 # ordinary gap, so it is refused only if it decides the prediction.
 _MOST_ON_COLUMNS = 0.2
 _MOST_ON_ONE_CELL = 0.65
+# A column that alone explains this much of the targets is another measure of the result. Its
+# typical value contradicts what the settings say, so even a small share on it misleads.
+_LIKE_A_RESULT = 0.8
+_MOST_ON_A_RESULT = 0.05
 
 
 class Reliance:
@@ -29,7 +33,9 @@ class Reliance:
         # Where a domain foresees an empty cell, it has given it a meaning.
         expected = [v.when is None and not v.optional for v in points.domain.variables]
         self.filled: Indices = np.flatnonzero(never_empty & np.array(expected))
-        self.donors = points.coordinates[sample_rows(len(points), _DONORS)]
+        rows = sample_rows(len(points), _DONORS)
+        self.donors = points.coordinates[rows]
+        self.donor_targets = standardized(targets.values[rows])
         if targets.classes is None:
             self.unit = float(np.abs(targets.values).max()) or 1.0  # Or squares could overflow.
             self.variance = float(np.var(targets.values / self.unit))
@@ -51,8 +57,15 @@ class Reliance:
         rows = np.flatnonzero(empty.any(axis=1))
         probes = rows[sample_rows(len(rows), _PROBES)]
         share = np.mean([self._share(queries[row], absent, respond) for row in probes])
-        if share > (_MOST_ON_ONE_CELL if empty.sum() == 1 else _MOST_ON_COLUMNS):
+        most = _MOST_ON_ONE_CELL if empty.sum() == 1 else _MOST_ON_COLUMNS
+        if any(map(self._is_like_a_result, absent)):
+            most = _MOST_ON_A_RESULT
+        if share > most:
             raise _absent_columns(queries, absent, int(rows[0]))
+
+    def _is_like_a_result(self, variable: int) -> bool:
+        correlation = np.mean(standardized(self.donors[:, variable]) * self.donor_targets)
+        return bool(correlation**2 > _LIKE_A_RESULT)
 
     def _share(self, query: Points, absent: Indices, respond: Callable[[Points], Floats]) -> float:
         """Return how much a prediction varies as the training rows lend it their cells."""

@@ -73,10 +73,14 @@ class Covariance:
         if not isinstance(named, Mapping):
             raise TypeError(f"bends must be a dict by variable name, not {type(bends).__name__}.")
         checked = per_variable(distance.domain, named, "bends", _check_bend)
+        bent: list[str] = []
+        for name in named:
+            # A folded column stands for all of its variables, unless one of them has its name.
+            bent += [name] if name in distance.domain else distance.domain.variables_of(name)
         for part in layout.parts:
-            if part.source.name in named and not part.bendable:
+            if part.source.name in bent and not part.bendable:
                 raise ValueError(f"{part.source.name!r} cannot be bent: it has no finite range.")
-        bends = MappingProxyType({name: checked[name] for name in named})
+        bends = MappingProxyType({name: checked[name] for name in bent})
         vars(self).update(
             metric=distance, kernel=kernel, bends=bends, _layout=layout, _engine=engine
         )
