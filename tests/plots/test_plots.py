@@ -267,6 +267,7 @@ FOUR = {"a": [0, 0.2, 0.9, 1], "b": [0, 1, 0.3, 1]}
         pl.Series([1, None, 2, 4]),
         pa.array([1, None, 2, 4]),
         ["1", "NA", "2", "4"],
+        pd.DataFrame({"loss": [1, None, 2, 4]}),
         [1, gd.EXC, 2, 4],
     ],
 )

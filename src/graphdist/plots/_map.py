@@ -18,6 +18,7 @@ from graphdist._runtime.wording import brief, suggestion
 from graphdist._tables.columns import Column, LabelColumn, NumberColumn
 from graphdist._tables.frames import open_table
 from graphdist._tables.levels import level_key
+from graphdist._tables.matrices import is_whole_table
 from graphdist._tables.sources import read_column
 from graphdist.domain import Domain
 from graphdist.plots._inputs import distance_of, rows_shown, sample_rows
@@ -97,6 +98,11 @@ def _read_target(domain: Domain, X: Any, target: Any) -> Column:
             hint = suggestion(target, table.names)
             raise InvalidPointError(f"X has no column {brief(target)}.{hint}", column=target)
         column = table.read([target])[target]
+    elif not isinstance(target, list | tuple) and is_whole_table(target):
+        columns = list(open_table(target).read().values())
+        if len(columns) != 1:
+            raise ValueError(f"target must be one column, but it has {len(columns)}.")
+        column = columns[0]
     else:
         column = read_column(target)
     if isinstance(column, NumberColumn):
