@@ -164,6 +164,15 @@ def by_a_number(trial):
     return trial.suggest_float("rest", 0, 1 - trial.suggest_float("share", 0, 1))
 
 
+def by_arithmetic(trial):
+    width = trial.suggest_int("width", 4, 90)
+    trial.suggest_int("heads", width // 4, width // 2)
+    trial.suggest_int("size", 0, width - width % 20, step=20)
+    train = trial.suggest_float("train", 0, 1)
+    test = trial.suggest_float("test", 0, 1 - train)
+    return trial.suggest_float("spare", 0, 1 - train - test)
+
+
 def by_a_threshold(trial):
     return trial.suggest_int("size", 1, 2 if trial.suggest_int("width", 1, 20) > 12 else 5)
 
@@ -178,7 +187,15 @@ def by_a_tuple(trial):
 @pytest.mark.filterwarnings("ignore:Choices for a categorical")
 @pytest.mark.parametrize(
     "objective",
-    [by_model, by_two_parents, by_a_nested_parent, by_a_number, by_a_threshold, by_a_tuple],
+    [
+        by_model,
+        by_two_parents,
+        by_a_nested_parent,
+        by_a_number,
+        by_arithmetic,
+        by_a_threshold,
+        by_a_tuple,
+    ],
 )
 def test_samples_are_just_the_trials_that_the_objective_can_draw(objective):
     study = run(objective, 150)

@@ -23,6 +23,7 @@ Cases = dict[Any, str]
 
 _MOST_CASES = 30  # A formula may nest only so deep.
 _MOST_COMBINATIONS = 1000
+_LARGEST_DIVISOR = 16
 _CHANCE = 0.01
 
 
@@ -51,17 +52,21 @@ class Parent:
 
 
 def number_formula(
-    outcomes: Sequence[float], parents: Sequence[Parent], otherwise: float
+    outcomes: Sequence[float], parents: Sequence[Parent], *, otherwise: float, spacing: Any = 0
 ) -> float | str | None:
     """Return the number that all trials share, or the formula that gives each its own, or None.
 
-    A branch that no trial took gets `otherwise`.
+    A branch that no trial took gets `otherwise`. The objective's own number may have been up to
+    `spacing` more than an outcome, since Optuna rounds a bound down to its step.
     """
     if len(set(outcomes)) == 1:
         return outcomes[0]
-    for parent in parents:
-        if line := _line(outcomes, parent):
-            return line
+    numbers = [parent for parent in parents if parent.is_always_a_number]
+    for parent in numbers:
+        if formula := _linear(outcomes, [parent]) or _quotient(outcomes, parent, spacing):
+            return formula
+    if len(numbers) > 1 and (formula := _linear(outcomes, numbers)):
+        return formula
     cases = find_cases(outcomes, parents)
     if cases is None:
         return None
@@ -87,27 +92,45 @@ def find_cases(outcomes: Sequence[Any], parents: Sequence[Parent]) -> Cases | No
     return None
 
 
-def _line(outcomes: Sequence[float], parent: Parent) -> str | None:
-    """Return a formula such as ``2 * width + 1``, if one fits more points than any line would."""
-    if not parent.is_always_a_number or len(set(parent.values)) < 3:
+def _linear(outcomes: Sequence[float], parents: Sequence[Parent]) -> str | None:
+    """Return a formula such as ``1 - a - 2 * b``, if it fits more points than any such would."""
+    design = np.array([[1] * len(outcomes), *(parent.values for parent in parents)], float).T
+    if len(np.unique(design, axis=0)) <= design.shape[1]:
+        return None
+    y = np.array(outcomes, float)
+    sizes = np.abs(design).max(axis=0) + np.finfo(float).tiny
+    effects, *_ = np.linalg.lstsq(design / sizes, y, rcond=None)
+    noise = 1e-10 * np.abs(y).max()
+    effects[np.abs(effects) <= noise] = 0
+    offset, *slopes = [_tidy(coefficient) for coefficient in effects / sizes]
+    if np.abs(design @ [offset, *slopes] - y).max() > noise:
+        return None
+
+    formula = str(offset) if offset else ""
+    for parent, slope in zip(parents, slopes, strict=True):
+        if slope:
+            sign = "+" if slope > 0 else "-"
+            term = parent.name if abs(slope) == 1 else f"{abs(slope)} * {parent.name}"
+            formula += f" {sign} {term}"
+    return formula.removeprefix(" + ").strip()
+
+
+def _quotient(outcomes: Sequence[float], parent: Parent, spacing: Any) -> str | None:
+    """Return a formula such as ``width // 2``, if the outcomes are that, rounded down."""
+    if len(set(outcomes)) < 3:
         return None
     x, y = np.array(parent.values, float), np.array(outcomes, float)
-    first, last = x.argmin(), x.argmax()
-    slope = _tidy((y[last] - y[first]) / (x[last] - x[first]))
-    noise = 1e-11 * np.abs(y).max()
-    offset = y[first] - slope * x[first]
-    offset = 0 if abs(offset) <= noise else _tidy(offset)
-    if np.abs(slope * x + offset - y).max() > noise:
-        return None
-    formula = parent.name if slope == 1 else f"{slope} * {parent.name}"
-    if offset:
-        sign = "+" if offset > 0 else "-"
-        formula += f" {sign} {abs(offset)}"
-    return formula
+    for divisor in range(1, _LARGEST_DIVISOR + 1):
+        formula, value = f"{parent.name} // {divisor}", x // divisor
+        if divisor == 1:
+            formula, value = parent.name, x
+        if ((y <= value) & (value < y + spacing)).all():
+            return formula
+    return None
 
 
 def _tidy(number: float) -> float:
-    rounded = float(f"{number:.12g}")
+    rounded = float(f"{number:.11g}")
     return int(rounded) if rounded.is_integer() else rounded
 
 
@@ -143,7 +166,8 @@ def _by_values(outcomes: Sequence[Any], parents: Sequence[Parent]) -> Cases | No
         if outcome != expected:
             return None
     # A range that was changed between two runs of a study also fits a parent with rare values.
-    is_a_code_branch = _alternates(outcomes) and 2 * len(groups) <= len(outcomes)
+    has_few_groups = len(groups) == len(set(outcomes)) or 2 * len(groups) <= len(outcomes)
+    is_a_code_branch = has_few_groups and _alternates(outcomes)
     if not is_a_code_branch and _could_be_chance(outcomes, len(groups)):
         return None
 

@@ -71,14 +71,14 @@ class Parameter:
         changes: dict[str, float | str | None] = {}
         lows = [one.low for one in self.distributions]
         highs = [one.high for one in self.distributions]
-        low = number_formula(lows, parents, otherwise=min(lows))
-        high = number_formula(highs, parents, otherwise=max(highs))
+        steps = self._steps()
+        low = number_formula(lows, parents, otherwise=min(lows), spacing=int(widest.is_whole))
+        high = number_formula(highs, parents, otherwise=max(highs), spacing=steps)
         if isinstance(low, str):
             changes["low"] = low
         if isinstance(high, str):
             changes["high"] = high
         if low is not None:  # Or else the trials' steps have no known origin.
-            steps = self._steps()
             shared = _shared_step(steps, [0], max(highs) - min(lows))
             changes["step"] = number_formula(steps, parents, otherwise=shared) or shared or None
         return widest.replace(**changes)

@@ -60,7 +60,7 @@ def _with_inclusion_rules(variables: list[Variable], table: Table) -> Domain:
             texts = [str(level) if type(level) is tuple else level for level in variable.levels]
             variable = variable.replace(levels=texts)
         stand_ins.append(variable)
-    inferred = infer_domain(table, overrides=stand_ins, empty="excluded")
+    inferred = infer_domain(table, columns=list(table), overrides=stand_ins, empty="excluded")
     ruled = []
     for variable in variables:
         found = inferred[variable.name]
