@@ -1,13 +1,12 @@
 """One-line matrices, for which the domain may be left to inference."""
 
-from typing import Any, Literal
+from typing import Any
 
 from graphdist._runtime.results import Distances
+from graphdist._tables.cells import Empty
 from graphdist._tables.selection import Selection, entries
 from graphdist.distance import Distance
 from graphdist.domain import Domain
-
-Empty = Literal["unknown", "excluded"]
 
 _CALL_OPTIONS = ("out", "dtype", "threads")
 

@@ -3,7 +3,7 @@
 import enum
 import math
 import numbers
-from typing import Any, Final
+from typing import Any, Final, Literal
 
 import numpy as np
 
@@ -15,6 +15,9 @@ MAX_MAGNITUDE = 1e307  # The difference of two such numbers is still finite.
 MAX_INTEGER = 2**53
 MAX_NESTING = 20
 UNREADABLE = math.inf  # Stands for a cell that is no value of its variable; no bound admits it.
+
+#: What an empty cell is that no rule explains.
+Empty = Literal["unknown", "excluded"]
 
 
 class Excluded(enum.Enum):

@@ -21,6 +21,7 @@ from graphdist._tables.cells import (
     plain,
 )
 from graphdist._tables.literals import parse_literal
+from graphdist._tables.names import normal_form
 from graphdist._tables.quantities import read_number
 
 Level = str | int | float | bool | tuple[Any, ...] | None
@@ -171,6 +172,17 @@ def without_rounding_noise(number: float) -> float:
     return float(f"{number:.14e}")
 
 
+def loose_spelling(text: str) -> str:
+    """Return what a word has in common with itself as others type it: Adam, ADAM and "adam ".
+
+    Case is kept where it may mean something: in short codes such as Aa, and odd ones such as aBc.
+    """
+    tidy = " ".join(normal_form(text).split())
+    is_word = sum(map(str.isalpha, tidy)) >= 3 or tidy.lower() == "no"
+    is_plainly_cased = tidy in (tidy.lower(), tidy.upper(), tidy.title(), tidy.capitalize())
+    return tidy.casefold() if is_word and is_plainly_cased else tidy
+
+
 class LevelIndex:
     """Finds the level that a cell means, even after a file has changed its type."""
 
@@ -186,6 +198,14 @@ class LevelIndex:
             codes.setdefault(level_key(meaning), []).append(code)
             if type(level) is float and (twin := float32_twin(level)) is not None:
                 codes.setdefault(twin, []).append(code)
+        return codes
+
+    @cached_property
+    def _by_loose_spelling(self) -> dict[str, list[int]]:
+        codes: dict[str, list[int]] = {}
+        for code, level in enumerate(self.levels):
+            if type(level) is str:
+                codes.setdefault(loose_spelling(level), []).append(code)
         return codes
 
     def find(self, label: Any) -> int | None:
@@ -209,6 +229,13 @@ class LevelIndex:
         is_scalar_text = is_text and not isinstance(meaning, str)
         return None if is_scalar_text and isinstance(self.levels[codes[0]], str) else codes[0]
 
+    def _find_loosely(self, text: str, any_case: bool) -> int | None:
+        """Return the one level that differs from the text in spacing or, if allowed, in case."""
+        codes = self._by_loose_spelling.get(loose_spelling(text), [])
+        if not any_case:
+            codes = [code for code in codes if str(self.levels[code]).split() == text.split()]
+        return codes[0] if len(codes) == 1 else None
+
     def read(self, cell: Any, unseen: dict[float, Level] | None) -> float:
         """Return a cell's coordinate. New labels go into `unseen`, or without it are UNREADABLE."""
         if type(cell) is str and (code := self.exact.get(cell)) is not None:
@@ -221,6 +248,10 @@ class LevelIndex:
             return float(code)
         if is_empty(label) or is_missing_word(label):
             return math.nan
+        # Where any label is taken, no error would show that Adam is not the level adam.
+        any_case = unseen is not None
+        if type(label) is str and (code := self._find_loosely(label, any_case)) is not None:
+            return float(code)
         if unseen is None:
             return UNREADABLE
         coordinate = label_code(label)

@@ -39,37 +39,36 @@ _DEFAULTS: dict[str, Any] = {"forbidden": [], "imputed": False, "strict": True, 
 class Domain:
     """A set of points that need not share the same variables.
 
-        Parameters
-        ----------
-        variables : iterable of Real, Integer, Ordinal or Categorical
-            In any order, which becomes the order of the columns.
-        forbidden : iterable of str
-            Formulas that no point may satisfy.
-        imputed : bool
-            Ignore what stands in an excluded cell, instead of refusing it.
-        strict : bool
-            With False, bounds only set the scale, new values and unseen levels are accepted, and
-            any cell may be empty or filled.
-        folds : iterable of Fields, Items or NumberOrWord
-            For columns of dicts, of lists, or of numbers beside keywords: how each unfolds into
-            several variables. Inference makes these.
+    Parameters
+    ----------
+    variables : iterable of Real, Integer, Ordinal or Categorical
+        In any order, which becomes the order of the columns.
+    forbidden : iterable of str
+        Formulas that no point may satisfy.
+    imputed : bool
+        Ignore what stands in an excluded cell, instead of refusing it.
+    strict : bool
+        With False, bounds only set the scale, new values and unseen levels are accepted, and
+        any cell may be empty or filled.
+    folds : iterable of Fields, Items or NumberOrWord
+        For columns of dicts, of lists, or of numbers beside keywords: how each unfolds into
+        several variables. Inference makes these.
 
-        Examples
-        --------
-        >>> from graphdist._tables.table import Table
-    from graphdist.domain import Categorical, Integer
-        >>> domain = Domain([
-        ...     Categorical("model", ["linear", "tree"]),
-        ...     Integer("depth", 1, 8, when="model == 'tree'"),
-        ... ])
-        >>> domain.roles
-        {'model': 'meta', 'depth': 'decreed'}
-        >>> domain.extend({"model": "linear"})
-        {'model': 'linear', 'depth': EXC}
-        >>> print(domain.universal_set("depth"))
-        {1, ..., 8} or {EXC}
-        >>> print(domain.check([{"model": "tree", "depth": 9}])[0])
-        row 0: 'depth' is 9, but it must be in {1, ..., 8}.
+    Examples
+    --------
+    >>> from graphdist.domain import Categorical, Integer
+    >>> domain = Domain([
+    ...     Categorical("model", ["linear", "tree"]),
+    ...     Integer("depth", 1, 8, when="model == 'tree'"),
+    ... ])
+    >>> domain.roles
+    {'model': 'meta', 'depth': 'decreed'}
+    >>> domain.extend({"model": "linear"})
+    {'model': 'linear', 'depth': EXC}
+    >>> print(domain.universal_set("depth"))
+    {1, ..., 8} or {EXC}
+    >>> print(domain.check([{"model": "tree", "depth": 9}])[0])
+    row 0: 'depth' is 9, but it must be in {1, ..., 8}.
     """
 
     variables: tuple[Variable, ...]
@@ -252,29 +251,27 @@ class Domain:
     ) -> Points:
         """Return `n` random points, each variable uniform on its restricted set.
 
-                A variable with ``log=True`` is uniform in its logarithm, and an optional one is excluded
-                half of the time. A point that is forbidden is drawn again.
+        A variable with ``log=True`` is uniform in its logarithm, and an optional one is excluded
+        half of the time. A point that is forbidden is drawn again.
 
-                Parameters
-                ----------
-                n : int
-                seed : int or Generator, optional
-                where : str or dict, optional
-                    A formula that every point satisfies, or values by name to hold fixed.
+        Parameters
+        ----------
+        n : int
+        seed : int or Generator, optional
+        where : str or dict, optional
+            A formula that every point satisfies, or values by name to hold fixed.
 
-                Examples
-                --------
-                >>> from graphdist._tables.table import Table
-        from graphdist.domain import Integer, Real
-                >>> domain = Domain([Integer("layers", 1, 4), Real("rate", 0, 1)])
-                >>> domain.reduce(domain.sample(1, where="layers > 3 and rate == 0.1"))
-                {'layers': 4, 'rate': 0.1}
+        Examples
+        --------
+        >>> from graphdist.domain import Integer, Real
+        >>> domain = Domain([Integer("layers", 1, 4), Real("rate", 0, 1)])
+        >>> domain.reduce(domain.sample(1, where="layers > 3 and rate == 0.1"))
+        {'layers': 4, 'rate': 0.1}
         """
         count = as_count(n, "n", least=0)
         test = where_test(self._reader, where)
-        return self._points(
-            sample_values(self._graph, count, np.random.default_rng(seed), test), {}
-        )
+        values = sample_values(self._graph, count, np.random.default_rng(seed), test)
+        return self._points(values, {})
 
     def subproblems(self, table: Any) -> Indices:
         """Return a label per row, shared by the rows that include the same variables.

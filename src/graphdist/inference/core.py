@@ -3,10 +3,11 @@
 import inspect
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, Literal
+from typing import Any
 
 from graphdist._runtime.errors import DomainError
 from graphdist._runtime.wording import Message, Option, Part, brief
+from graphdist._tables.cells import Empty
 from graphdist._tables.frames import open_table
 from graphdist._tables.selection import Selection, entries
 from graphdist._tables.table import Table
@@ -16,8 +17,6 @@ from graphdist.inference.contents import Contents
 from graphdist.inference.gaps import finish
 from graphdist.inference.kinds import Reader
 from graphdist.inference.problems import together
-
-Empty = Literal["unknown", "excluded"]
 
 
 def infer_domain(

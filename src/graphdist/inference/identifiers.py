@@ -67,6 +67,13 @@ def _matches_code(pattern: re.Pattern[str], name: str) -> bool:
     return _AMOUNTS.isdisjoint(words) and words[0] not in ("num", "number", "no")
 
 
+def holds_long_codes(contents: Contents) -> bool:
+    """Whether many cells are integers too long for a float, as 64-bit seeds and keys are."""
+    if contents.word_count < max(ENOUGH_CELLS, len(contents.ranked)):
+        return False
+    return all(str(word).strip().lstrip("-").isdecimal() for word, _ in contents.words)
+
+
 def holds_codes(contents: Contents) -> bool:
     """Whether a column's numbers are whole, and labels by their name or by their look."""
     name, ranked = contents.name, contents.ranked

@@ -82,6 +82,8 @@ class Reader:
             return True
         if contents.word_count and identifiers.named_as_code(contents.name):
             return True
+        if identifiers.holds_long_codes(contents):
+            return True
         if not len(contents.ranked):
             return not contents.word_count
         if contents.has_leading_zeros():
@@ -144,8 +146,8 @@ class Reader:
             return
 
         draft = numeric_draft(contents)
-        # Someone wrote None there, so the value is not unknown.
-        draft.gaps_are_excluded = contents.none_texts > 0
+        # Someone wrote None there, or left a box unticked, so the value is not unknown.
+        draft.gaps_are_excluded = contents.none_texts > 0 or _is_tick_box(contents)
         self.drafts.append(draft)
         if self._may_leave_out(contents) and identifiers.may_count_rows(contents):
             self.notices.append(_counts_up(contents.name))
@@ -213,6 +215,11 @@ class Reader:
         read.update(fold.name for fold in self.folds[folds_before:])
         if keys := [key for key in keys if f"{name}.{key}" in read]:
             self.folds.insert(folds_before, Fields(name, keys))
+
+
+def _is_tick_box(contents: Contents) -> bool:
+    ranked = contents.ranked
+    return bool(ranked[0] == ranked[-1] == 1) and len(ranked) < contents.length
 
 
 def _split(contents: Contents, fold: Fold) -> dict[str, Contents]:

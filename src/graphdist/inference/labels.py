@@ -1,5 +1,6 @@
 """The levels of a column of labels, and their order if the source gave one."""
 
+from collections import Counter
 from collections.abc import Hashable, Sequence
 from typing import Any
 
@@ -12,9 +13,11 @@ from graphdist._tables.levels import (
     LevelIndex,
     float32_twin,
     level_key,
+    loose_spelling,
     merged_order,
     without_rounding_noise,
 )
+from graphdist._tables.names import fold
 from graphdist.domain import Ordinal
 from graphdist.inference.contents import Contents, is_boolean
 from graphdist.inference.drafts import Draft
@@ -26,7 +29,7 @@ _TYPE_RANKS: dict[type, int] = {int: 0, float: 0, bool: 1, str: 2, tuple: 3, typ
 def categorical_draft(contents: Contents, *, none_is_level: bool = False) -> Draft:
     """Return the variable of the labels that occur."""
     tables = [[label for label, _ in tally] for tally in contents.tallies]
-    levels = _levels(tables)
+    levels = _in_one_spelling(_levels(tables), contents)
     if none_is_level and "None" not in levels:
         levels.append(None)
     filled = sum(count for tally in contents.tallies for _, count in tally)
@@ -82,6 +85,24 @@ def _levels(tables: Sequence[list[Level]]) -> list[Level]:
         levels = _across_types(tables)
     distinct: dict[Hashable, Level] = {level_key(level): level for level in levels}
     return _without_noise(sorted(distinct.values(), key=level_order))
+
+
+def _in_one_spelling(levels: list[Level], contents: Contents) -> list[Level]:
+    """Keep the commonest spelling of words that differ only in case or spacing."""
+    texts = [level for level in levels if type(level) is str]
+    caseless = {fold(text) for text in texts}
+    if len(caseless) == len(texts):
+        return levels
+    spellings: dict[str, list[str]] = {}
+    for text in texts:
+        spellings.setdefault(loose_spelling(text), []).append(text)
+    if len(spellings) > len(caseless):  # Case tells some apart, as in genotypes, so it may all.
+        return levels
+    counts: Counter[Level] = Counter()
+    for tally in contents.tallies:
+        counts.update({label: count for label, count in tally if type(label) is str})
+    kept = {max(alike, key=lambda text: (counts[text], text)) for alike in spellings.values()}
+    return [level for level in levels if type(level) is not str or level in kept]
 
 
 def _ranks(labels: Sequence[Level]) -> set[int]:

@@ -13,13 +13,13 @@ from sklearn.utils.validation import check_array, check_is_fitted
 from graphdist._runtime.arrays import Floats
 from graphdist._runtime.errors import InvalidPointError
 from graphdist._runtime.wording import brief, suggestion
+from graphdist._tables.cells import Empty
 from graphdist._tables.selection import Selection, entries
 from graphdist._tables.table import Table
 from graphdist.distance import Distance
 from graphdist.domain import Domain, Points
 from graphdist.domain.core import open_for
 from graphdist.inference import infer_domain
-from graphdist.inference.core import Empty
 from graphdist.models._leaks import refuse_target_among
 from graphdist.models._reliance import Reliance
 from graphdist.models._targets import Targets, positions_among, read_targets

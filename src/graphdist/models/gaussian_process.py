@@ -12,10 +12,10 @@ from graphdist._engine.parameters import check_weight
 from graphdist._runtime.arguments import as_count, as_flag
 from graphdist._runtime.arrays import Floats
 from graphdist._runtime.machine import require_memory
+from graphdist._tables.cells import Empty
 from graphdist._tables.selection import Selection
 from graphdist.distance import Distance
 from graphdist.domain import Points
-from graphdist.inference.core import Empty
 from graphdist.models._base import Metric, MetricEstimator
 from graphdist.models._gaussian.algebra import correlate_in_place, subtract_gram
 from graphdist.models._gaussian.kernels import check_kernel

@@ -11,10 +11,10 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 
 from graphdist._runtime.arguments import as_count, as_number
 from graphdist._runtime.arrays import Floats, Indices, Mask
+from graphdist._tables.cells import Empty
 from graphdist._tables.selection import Selection
 from graphdist.distance import Distance, engine_of
 from graphdist.domain import Points
-from graphdist.inference.core import Empty
 from graphdist.models._base import Metric, MetricEstimator, Tuner, accuracy, check_tune
 from graphdist.models._learning.choices import choose_neighbors, choose_power, voters
 from graphdist.models._learning.means import inverse_distance_means

@@ -11,11 +11,11 @@ from sklearn.utils.metaestimators import available_if
 
 from graphdist._runtime.arrays import Floats, Indices, Mask
 from graphdist._runtime.wording import brief
+from graphdist._tables.cells import Empty
 from graphdist._tables.selection import Selection, entries
 from graphdist._tables.sources import read_column
 from graphdist.distance import Distance
 from graphdist.domain import Domain, Points
-from graphdist.inference.core import Empty
 from graphdist.models._base import MetricEstimator, TableEstimator, accuracy
 from graphdist.models._targets import Targets, positions_among
 from graphdist.models._threads import delaying_forks
