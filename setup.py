@@ -26,6 +26,7 @@ GCC_FLAGS = [
     "--param=max-completely-peel-times=15",
 ]
 OPENMP_FLAGS = [(["-fopenmp"], ["-fopenmp"]), (["-Xpreprocessor", "-fopenmp"], ["-lomp"])]
+MSVC_OPENMP_FLAGS = [(["/openmp"], [])]
 OPENMP_PROGRAM = "#include <omp.h>\nint main(void) { return !omp_get_max_threads(); }"
 GCC_PROGRAM = "#if __GNUC__ >= 8 && !defined(__clang__)\nint main(void) { return 0; }\n#endif"
 AVX2 = ["-mavx2", "-mfma"]
@@ -55,19 +56,31 @@ class BuildWithFlags(build_ext):
         self.parallel = self.parallel or os.cpu_count()
 
     def build_extensions(self):
-        if self.compiler.compiler_type == "msvc":
-            flags, choices = ["/O2"], [(["/openmp"], [])]
-        else:
-            flags, choices = FLAGS + GCC_FLAGS * self.builds(GCC_PROGRAM, [], []), OPENMP_FLAGS
-        openmp = next((choice for choice in choices if self.builds(OPENMP_PROGRAM, *choice)), None)
+        flags = self.optimising_flags()
+        openmp = self.openmp_flags()
         if openmp is None:
             print("warning: the compiler has no OpenMP, so graphdist is serial", file=sys.stderr)
         for module in self.extensions:
             module.extra_compile_args += flags
             if openmp and module.name.endswith(".parallel"):
-                module.extra_compile_args += openmp[0]
-                module.extra_link_args += openmp[1]
+                compiling, linking = openmp
+                module.extra_compile_args += compiling
+                module.extra_link_args += linking
         super().build_extensions()
+
+    def optimising_flags(self):
+        if self.compiler.compiler_type == "msvc":
+            return ["/O2"]
+        is_gcc = self.builds(GCC_PROGRAM, [], [])
+        return FLAGS + GCC_FLAGS if is_gcc else FLAGS
+
+    def openmp_flags(self):
+        """Return the flags for compiling and for linking with OpenMP, or None if none work."""
+        is_msvc = self.compiler.compiler_type == "msvc"
+        for compiling, linking in MSVC_OPENMP_FLAGS if is_msvc else OPENMP_FLAGS:
+            if self.builds(OPENMP_PROGRAM, compiling, linking):
+                return compiling, linking
+        return None
 
     def builds(self, program, compiling, linking):
         linking = [*linking, *shlex.split(os.getenv("LDFLAGS", ""))]  # Or only modules get them.

@@ -15,6 +15,7 @@ cdef inline void split_rows(Rows x, Py_ssize_t column, Split* split) noexcept no
     cdef double value
     for i in range(x.count):
         value = x.data[i * x.row_step + column * x.column_step]
+        # Written at both ends and kept at one, as a branch would be mispredicted.
         split.rows[first] = split.rows[last] = i
         split.values[first] = value
         first += value == value

@@ -91,7 +91,7 @@ ctypedef union Operand:
 
 ctypedef struct Step:
     int32_t offset  # of its row in a tile
-    int32_t index  # a number: its variable. A band: how many features follow
+    int32_t index  # a number's variable; a band's count of features; whether a matrix is tabled
     Operand value
     Operand factor
 

@@ -44,6 +44,7 @@ cdef inline void raise_all(const double* bases, Py_ssize_t count, double exponen
         for j in range(count):
             out[j] = bases[j] if exponent == 1 else raised(bases[j], exponent)
         return
+    # Square and multiply, from the exponent's highest bit down.
     while bit > whole:
         bit >>= 1
     while bit > 1:

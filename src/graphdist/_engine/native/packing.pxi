@@ -139,7 +139,7 @@ cdef inline void pack_features(const Plan* plan, char* tiles, Py_ssize_t size,
 
 
 cdef void pack_run(const Plan* plan, Rows rows, char* tiles) noexcept nogil:
-    cdef Py_ssize_t size = pieces(rows.count, LANES), offset = plan.numbers_at, t, v
+    cdef Py_ssize_t size = pieces(rows.count, LANES), offset = plan.numbers_at, t, v, tile_rows
     cdef char* tile
     for t in range(size):
         tile = tiles + t * plan.tile_size
@@ -153,7 +153,8 @@ cdef void pack_run(const Plan* plan, Rows rows, char* tiles) noexcept nogil:
                 pack_number(&plan.variables[v], v, <Tile*>tile, <double*>(tile + offset))
             else:
                 pack_matrix(plan, &plan.variables[v], <Tile*>tile, <double*>(tile + offset))
-        offset += LANES * 8 * (1 if v < plan.numbers else matrix_rows(&plan.variables[v]))
+        tile_rows = 1 if v < plan.numbers else matrix_rows(&plan.variables[v])
+        offset += tile_rows * LANES * 8
     if plan.wide:
         pack_features(plan, tiles, size, <uint64_t*>(tiles + plan.owns_at))
     else:
@@ -218,7 +219,7 @@ cdef void compile_point(const Plan* plan, Point x, Program* program) noexcept no
         step.index = <int32_t>v
         step.value.real = value
         step.factor.real = variable.scale
-        step += value == value
+        step += value == value  # The step is kept only if x includes the variable.
         offset += LANES * 8
     program.x = x
     program.guarded, program.outside = guarded | outside, outside
@@ -230,7 +231,9 @@ cdef void compile_point(const Plan* plan, Point x, Program* program) noexcept no
         level = matrix_index(value, variable.levels)
         program.has_rare_code |= value >= RARE_CODE
         step.index = variable.levels <= TABLED_LEVELS
-        step.offset = <int32_t>(offset + step.index * level * LANES * 8)
+        step.offset = <int32_t>offset
+        if step.index:  # The tile has a row of powers for x's level.
+            step.offset += <int32_t>(level * LANES * 8)
         step.value.count = variable.matrix_start + level * (variable.levels + 2)
         step += value == value
         offset += LANES * 8 * matrix_rows(variable)

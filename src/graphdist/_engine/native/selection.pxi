@@ -104,6 +104,7 @@ cdef inline void lower_bounds(norm_t* norm, const Plan* plan, const Tree* tree, 
 
 cdef inline Point first_point(const Plan* plan, const Tree* tree, Py_ssize_t level,
                               Py_ssize_t child) noexcept nogil:
+    # Go down through first children, to a tile.
     for _ in range(level):
         child *= FAN
     return point_at((<const Tile*>(tree.tiles + child * plan.tile_size)).rows, 0)
