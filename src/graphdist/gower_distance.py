@@ -1,9 +1,10 @@
 """Gower's distance, as R's ``cluster::daisy`` defines it, on the kernel of `Distance`."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from graphdist._engine.axes import Axis, Kind
 from graphdist._engine.native.search import TILE_ROWS
@@ -19,9 +20,24 @@ from graphdist._tables.scales import Measured, Scale, measure
 from graphdist._tables.selection import Selection, select
 from graphdist._tables.table import Table
 
-# A block of sums is divided while it is in cache, but needs enough rows to repay packing Y.
-_CACHED_PAIRS = 2**19
-_ENOUGH_ROWS = 128
+_CACHE_LINE = 64
+# Adding up the shared weights of a few columns in advance saves most of the work for each pair.
+_MOST_CASES = 9
+
+
+class _Sharing(NamedTuple):
+    """The weight that some columns give each pair, which depends only on the case that x is in."""
+
+    #: For each row of x.
+    cases: NDArray[np.int64]
+    #: Cases by rows of y.
+    weights: Floats
+
+    def plus(self, other: "_Sharing") -> "_Sharing":
+        """Return the sharing of both sets of columns, with a case for each pair of cases."""
+        cases = self.cases * len(other.weights) + other.cases
+        weights = self.weights[:, None] + other.weights
+        return _Sharing(cases, weights.reshape(-1, weights.shape[-1]))
 
 
 def gower(
@@ -117,13 +133,9 @@ def _fill(
         _engine(measured, weights / weights.sum(), has_gaps).fill(x, y, out)
         return
 
-    engine = _engine(measured, weights, has_gaps)
-    chosen, shares = _shared_weights(x, y, weights, has_gaps, is_logical)
-    rows = max(_CACHED_PAIRS // len(y), _ENOUGH_ROWS)
-    for start in range(0, len(x), rows):
-        span = slice(start, start + rows)
-        engine.fill(x[span], y, out[span])
-        loops().divide_by_shared(out[span], chosen[span].view(np.uint8), shares)
+    _engine(measured, weights, has_gaps).fill(x, y, out)
+    picked, shares = _shared_weights(x, y, weights, has_gaps, is_logical)
+    loops().divide_by_shared(out, picked, shares)
 
 
 def _coordinates(column: Measured) -> Floats:
@@ -150,22 +162,40 @@ def _engine(measured: Sequence[Measured], weights: Floats, has_gaps: Mask) -> En
 
 def _shared_weights(
     x: Floats, y: Floats, weights: Floats, has_gaps: Mask, is_logical: Mask
-) -> tuple[Mask, Floats]:
-    """Return two matrices whose product is the weight of the columns that count for each pair.
-
-    A part is a test on the rows of x, with the weight that the rows which pass it share with each
-    row of y. The first matrix is rows of x by parts, and the second parts by rows of y.
-    """
+) -> tuple[NDArray[np.int64], Floats]:
+    """Return the rows of a table that add up to each x's shared weights, and that table."""
     always_counts = ~has_gaps & ~is_logical
-    tests = [np.ones(len(x), bool)]
-    shares = [np.full(len(y), weights[always_counts].sum())]
+    constant = np.full((1, len(y)), weights[always_counts].sum())
+    groups = [_Sharing(np.zeros(len(x), np.int64), constant)]
     for column in np.flatnonzero(~always_counts):
-        u, v, weight = x[:, column], y[:, column], weights[column]
-        if is_logical[column]:
-            tests += [u == 1, u == 0]
-            shares += [weight * ~np.isnan(v), weight * (v == 1)]
+        sharing = _sharing(x[:, column], y[:, column], weights[column], is_logical[column])
+        if len(groups[-1].weights) * len(sharing.weights) <= _MOST_CASES:
+            groups[-1] = groups[-1].plus(sharing)
         else:
-            tests.append(~np.isnan(u))
-            shares.append(weight * ~np.isnan(v))
+            groups.append(sharing)
+
+    sizes = [len(group.weights) for group in groups]
+    first_rows = np.cumsum([0, *sizes[:-1]])
+    picked = np.column_stack([group.cases for group in groups]) + first_rows
     to_whole_tiles = -len(y) % TILE_ROWS
-    return np.column_stack(tests), np.pad(np.array(shares), [(0, 0), (0, to_whole_tiles)])
+    table = _aligned_zeros(sum(sizes), len(y) + to_whole_tiles)
+    np.concatenate([group.weights for group in groups], out=table[:, : len(y)])
+    return picked, table
+
+
+def _aligned_zeros(rows: int, columns: int) -> Floats:
+    """Return an array that starts on a cache line, so that no vector is loaded from two."""
+    size = rows * columns
+    spare = np.zeros(size + _CACHE_LINE // 8)
+    start = -spare.ctypes.data % _CACHE_LINE // 8
+    return spare[start : start + size].reshape(rows, columns)
+
+
+def _sharing(u: Floats, v: Floats, weight: float, is_logical: bool) -> _Sharing:
+    """Return one column's sharing. Its cases are: empty, filled, and for a boolean, False."""
+    cases = np.where(np.isnan(u), 0, 1)
+    counts = [np.zeros(len(v), bool), ~np.isnan(v)]
+    if is_logical:
+        cases[u == 0] = 2
+        counts.append(v == 1)
+    return _Sharing(cases, np.where(counts, weight, 0.0))
