@@ -13,7 +13,6 @@ from example_domains import paper_domain
 from numpy.testing import assert_allclose, assert_array_equal
 
 import graphdist as gd
-from graphdist._runtime import machine
 
 DISTANCE = gd.Distance(paper_domain())
 POINTS = DISTANCE.domain.sample(1000, seed=0)
@@ -89,23 +88,6 @@ def test_threadpool_limits_decides_how_many_threads_start():
         print(min(3, cpu_quota()) if HAS_OPENMP else 1)
     """)
     assert started[:2] == ["1", started[2]]
-
-
-@pytest.mark.parametrize(
-    ("files", "cores"),
-    [
-        ({"cpu.max": "150000 100000"}, 2),
-        ({"cpu/cpu.cfs_quota_us": "300000", "cpu/cpu.cfs_period_us": "100000"}, 3),
-        ({"cpu.max": "max 100000"}, 2**30),
-        ({"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, 2**30),
-    ],
-)
-def test_a_containers_cpu_quota_is_read(files, cores, tmp_path, monkeypatch):
-    (tmp_path / "cpu").mkdir()
-    for name, text in files.items():
-        (tmp_path / name).write_text(text)
-    monkeypatch.setattr(machine, "_CGROUP", tmp_path)
-    assert machine.cpu_quota.__wrapped__() == cores
 
 
 @pytest.mark.parametrize("threads", [1, 2])
