@@ -4,12 +4,14 @@ Results name rows by position, so a table must have one order. After a shuffle i
 partition lists its pieces as they arrive, and that differs from one computation to the next.
 """
 
+import math
 import zlib
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 from graphdist._runtime.wording import brief
 from graphdist._tables.cells import parse_boolean, parse_number
+from graphdist._tables.columns import NumberColumn
 from graphdist._tables.frames import open_table
 from graphdist._tables.levels import LevelIndex, as_level
 from graphdist._tables.sources import read_column
@@ -21,7 +23,9 @@ _UNORDERED_TASKS = ("zpartd-", "shuffle-transfer", "hash-join-transfer")
 _ROW_BY_ROW_STEPS = {"Blockwise", "IO", "Repartition"}
 _SORTING_STEPS = {"SetIndex", "SortValues"}
 
+# A checksum reads about this much of a partition. Each column costs as much as many rows.
 _SAMPLED_ROWS = 32
+_SAMPLED_COLUMNS = 4
 
 
 def is_dask_frame(table: Any) -> bool:
@@ -104,11 +108,18 @@ def checksum(partition: Any, names: Sequence[str]) -> int:
     step = max(1, len(partition) // _SAMPLED_ROWS)
     rows = getattr(partition, "iloc", partition)[::step]
     table = open_table(rows, names)
-    has_all = all(name in table for name in names)
-    cells = []
-    for column in table.read(names if has_all else None).values():
-        cells += [as_level(column.cell(row)) for row in range(len(table))]
-    return zlib.crc32(ascii(cells).encode())
+    if not all(name in table for name in names):
+        names = table.names
+    sampled = names[:: math.ceil(len(names) / _SAMPLED_COLUMNS)]
+    total = 0
+    for column in table.read(sampled).values():
+        if isinstance(column, NumberColumn):
+            cells = column.values.tobytes()
+        else:
+            texts = [ascii(as_level(label)) for label in [*column.labels, None]]
+            cells = "".join(texts[code] for code in column.codes.tolist()).encode()
+        total = zlib.crc32(cells, total)
+    return total
 
 
 def confused_text(partition: Any, name: str, index: LevelIndex) -> str | None:
