@@ -1,4 +1,4 @@
-"""Recognise a tuner's or a tracker's export by its column names, and tell which are settings.
+"""Recognise the export of a tuner, a tracker or a survey by its names, and tell which to keep.
 
 A table is known by the bookkeeping that the tool writes beside the settings. Each such column is
 some evidence, and a signature asks for more than an ordinary table has by chance, yet for less
@@ -13,6 +13,11 @@ from typing import Generic, TypeVar
 
 Name = TypeVar("Name", bound=Hashable)
 
+OPTUNA = "Optuna"
+QUALTRICS = "Qualtrics"
+SURVEY_MONKEY = "SurveyMonkey"
+GOOGLE_FORMS = "Google Forms"
+
 
 @dataclass(frozen=True)
 class Export(Generic[Name]):
@@ -26,6 +31,11 @@ class Export(Generic[Name]):
     settings: tuple[Name, ...]
     separated: bool
 
+    @property
+    def is_survey(self) -> bool:
+        """Whether people filled it in. They skip questions, while a tuner omits only the unused."""
+        return self.tool in (QUALTRICS, SURVEY_MONKEY, GOOGLE_FORMS)
+
 
 @dataclass(frozen=True)
 class _Bookkeeping:
@@ -35,6 +45,7 @@ class _Bookkeeping:
     telling: tuple[str, ...]  # Rare elsewhere: two points each.
     common: tuple[str, ...]  # Ordinary tables have them too: one point each.
     other: tuple[str, ...] = ()  # No evidence.
+    signs: tuple[str, ...] = ()  # One point each, but these are data and stay.
 
 
 @dataclass(frozen=True)
@@ -50,7 +61,7 @@ class _Signature:
 
 # optuna/study/_dataframe.py
 _OPTUNA = _Bookkeeping(
-    "Optuna",
+    OPTUNA,
     telling=(
         "datetime_start", "datetime_complete", "user_attrs_*", "system_attrs_*",
         "distributions_*", "intermediate_values_*",
@@ -116,9 +127,38 @@ _WANDB_PAGE = _Bookkeeping(
     common=("State", "Notes", "User", "Tags", "Created"),
     other=(
         "Name", "ID", "Agent", "Group", "Job Type", "Updated", "End Time", "Hostname",
-        "Description", "Commit", "GitHub", "GPU Count", "GPU Type",
+        "Description", "Commit", "GitHub", "GPU Count", "GPU Type", "name", "id",
     ),
 )  # fmt: skip
+
+_QUALTRICS = _Bookkeeping(
+    QUALTRICS,
+    telling=(
+        "ResponseId", "RecordedDate", "Duration (in seconds)", "DistributionChannel",
+        "UserLanguage",
+    ),
+    common=("StartDate", "EndDate", "IPAddress", "Progress", "Finished"),
+    other=(
+        "Status", "RecipientLastName", "RecipientFirstName", "RecipientEmail", "ExternalReference",
+        "LocationLatitude", "LocationLongitude",
+    ),
+)  # fmt: skip
+
+_SURVEY_MONKEY = _Bookkeeping(
+    SURVEY_MONKEY,
+    telling=("Collector ID", "CollectorID"),
+    common=("Respondent ID", "RespondentID", "Start Date", "End Date", "StartDate", "EndDate"),
+    other=("IP Address", "Email Address", "First Name", "Last Name", "LastName", "Custom Data*"),
+)
+
+# A form adds only the time of the answer, and an address if asked to. Its names are questions.
+_GOOGLE_FORMS = _Bookkeeping(
+    GOOGLE_FORMS,
+    telling=("Timestamp",),
+    common=(),
+    other=("Email Address", "Username"),
+    signs=("* *[?]*",),
+)
 
 # The first that fits is taken, so those that tell settings from metrics come first.
 _SIGNATURES = (
@@ -135,6 +175,9 @@ _SIGNATURES = (
     _Signature(_MLFLOW_PAGE, points=6),
     _Signature(_RAY_TUNE, points=6),
     _Signature(_WANDB_PAGE, points=6),
+    _Signature(_QUALTRICS, points=6),
+    _Signature(_SURVEY_MONKEY, points=3),
+    _Signature(_GOOGLE_FORMS, points=3),
 )
 
 PREFIXES = tuple(dict.fromkeys(form.prefix for form in _SIGNATURES if form.prefix))
@@ -193,7 +236,7 @@ def _settings(signature: _Signature, names: Sequence[str]) -> set[str]:
         return set()
 
     points = 2 * _count_present(bookkeeping.telling, names)
-    points += _count_present(bookkeeping.common, names)
+    points += _count_present(bookkeeping.common + bookkeeping.signs, names)
     if points == 0:
         return set()
 

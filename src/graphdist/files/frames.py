@@ -78,7 +78,7 @@ def _excluded_columns(table: RawTable, columns: Sequence[Scanned], request: Requ
     names = [column.heading.name for column in columns]
     # A tuner leaves empty only what does not apply, and the chosen columns may not show the tuner.
     export = find_export(file_names(table, request)) if len(names) < len(table.names) else None
-    settings = set(() if export is None else export.settings)
+    settings = set(() if export is None or export.is_survey else export.settings)
     return [
         name
         for name, column in zip(names, columns, strict=True)

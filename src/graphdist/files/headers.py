@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from graphdist._runtime.wording import Message, Option, brief
@@ -11,10 +12,12 @@ from graphdist._tables.quantities import NO_NUMBER
 from graphdist.files.errors import TableFileError
 from graphdist.files.numerals import is_numeral
 from graphdist.files.request import Request
+from graphdist.files.stacked import stacked_names
 
 #: How many filled rows are searched for the header.
 HEAD = 100
 _QUANTITY = re.compile("|".join([spellings.DATE, spellings.AMOUNT, spellings.CLOCK_DURATION]))
+_YEAR = re.compile("(?:19|20)[0-9][0-9]")
 
 
 class GridRow(NamedTuple):
@@ -52,17 +55,21 @@ def recurs(cell: str, below: Sequence[str]) -> bool:
 
 def find_header(head: Sequence[GridRow], request: Request, unit: str) -> GridRow:
     """Return the row of names. If the caller says that there is none, it is positions on line 0."""
-    if isinstance(request.header, int):
-        if not head or head[0].line != request.header:
-            raise TableFileError(
-                f"the header cannot be {unit} {brief(request.header)}: the file has nothing there.",
-                line=request.header,
-            )
-        return head[0]
+    is_given = isinstance(request.header, int)
+    if isinstance(request.header, int) and (not head or head[0].line != request.header):
+        raise TableFileError(
+            f"the header cannot be {unit} {brief(request.header)}: the file has nothing there.",
+            line=request.header,
+        )
     if not head:
         raise TableFileError("the file is empty.")
     if request.header is None:
         return GridRow(0, [str(position) for position in range(len(head[0].cells))])
+    if stacked := stacked_names([row.cells for row in head[:3]]):
+        names, count = stacked
+        return GridRow(head[count - 1].line, names)
+    if is_given:
+        return head[0]
 
     at = _naming_the_domain(head, request)
     if at is not None:
@@ -178,16 +185,37 @@ def _sign_of_data(row: GridRow, below: Sequence[GridRow]) -> tuple[str, str] | N
     """Return why a row seems to be data, and the cell that shows it, or None."""
     columns = _columns(row, below)
     numbers = [cell for cell in row.filled if is_numeral(cell)]
-    if numbers and not _counts_the_columns(row, columns):
+    if numbers and not (_counts_the_columns(row, columns) or _names_years(columns)):
         return f"holds the number {brief(numbers[0])}", numbers[0]
     if any(is_word_above_values(cell, column) for cell, column in columns):
         return None
     for cell, column in columns:
         if recurs(cell, column):
             return f"holds {brief(cell)}, as the rows below do", cell
-        if is_value(cell) and not is_numeral(cell) and any(map(is_value, column)):
+        # Above plain numbers, a date or a percentage is a name.
+        if _is_other_value(cell) and any(map(_is_other_value, column)):
             return f"holds the value {brief(cell)}", cell
     return None
+
+
+def _is_other_value(cell: str) -> bool:
+    return is_value(cell) and not is_numeral(cell)
+
+
+def _names_years(columns: Sequence[tuple[str, list[str]]]) -> bool:
+    """Recognise years as names, where they are unlike the numbers below them."""
+    numbered = [(cell.strip(), column) for cell, column in columns if is_numeral(cell)]
+    below = [cell.strip() for _, column in numbered for cell in column if cell.strip()]
+    if not below or not all(_YEAR.fullmatch(name) for name, _ in numbered):
+        return False
+    years = [int(name) for name, _ in numbered]
+    steps = {abs(later - earlier) for earlier, later in pairwise(years)}
+    is_series = steps == {1} or (len(years) > 2 and len(steps) == 1 and 0 < min(steps) <= 10)
+    if is_series:
+        return 2 * sum(bool(_YEAR.fullmatch(cell)) for cell in below) < len(below)
+    # Otherwise they could be prices or areas, if any number below is about as large.
+    is_alike = any(re.fullmatch("[0-9]{3,5}(?:[.,].*)?", cell) for cell in below)
+    return len(below) > 2 and not is_alike
 
 
 def _counts_the_columns(row: GridRow, columns: Sequence[tuple[str, list[str]]]) -> bool:

@@ -10,19 +10,21 @@ from numpy.typing import NDArray
 
 from graphdist._runtime.arrays import Mask
 from graphdist._runtime.wording import Message, Option, brief
+from graphdist._tables import spellings
 from graphdist.files.arrow_text import as_mask, is_blank, matches
 from graphdist.files.errors import TableFileError
 from graphdist.files.headers import HEAD, GridRow, is_value, is_word_above_values, recurs
 from graphdist.files.raw import RawTable
 from graphdist.files.request import Request
+from graphdist.files.stacked import SURVEY_SUBHEADINGS
 
 #: A unit in brackets, or one of the commonest without.
 _UNIT = re.compile(
     r"\(\D.*\)|\[\D.*\]|%|°[CF]?|[kmµ]?[gmsLl]|cm|ms|sec|min|h|K|[kM]?(?:Hz|Pa|W|Wh|J|N)"
     r"|\w+/\w+|years|days|hours|seconds|USD|EUR"
 )
-#: What SurveyMonkey puts on the second line of its header.
-_SURVEY_SUBHEADINGS = ("Response", "Open-Ended Response")
+#: Keywords that a setting takes in place of a number, less those that head a statistic.
+_KEYWORDS = set(spellings.KEYWORDS) - {"min", "max", "mean", "median", "all", "best"}
 
 
 def grid(
@@ -121,12 +123,10 @@ def _refuse_second_header(table: RawTable, request: Request) -> None:
         if not cell or cell in request.na_cells(name):
             continue
         below = [text or "" for text in column[1:HEAD].to_pylist()]
-        if cell in _SURVEY_SUBHEADINGS and cell not in below:
+        if cell in SURVEY_SUBHEADINGS and cell not in below:
             raise _second_header(table, name, cell)
         is_like_data |= recurs(cell, below) or request.is_level(name, cell)
-        # Qualtrics has a third line of header.
-        values = below[1:] if below[0].startswith('{"ImportId"') else below
-        if is_word_above_values(cell, values):
+        if cell not in _KEYWORDS and is_word_above_values(cell, below):
             words.append((name, cell))
         else:
             others.append(cell)

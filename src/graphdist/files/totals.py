@@ -19,6 +19,8 @@ _STATISTIC = r"(?i:(?:sum|mean|average|avg|median):?)"
 _SUMMARY = (
     rf"{_STATISTIC}|(?i:(?:.* )?(?:sub-?)?total(?:s|e)?(?:[ :].*)?|all|overall|summe|gesamt|somme)"
 )
+#: Settings are often called so, and in a grid one value is often the mean of the others.
+_SETTINGS = ("all", "sum", "mean", "avg", "average", "median")
 
 Numbers = Mapping[int, Any]
 
@@ -27,7 +29,7 @@ def refuse_totals(table: RawTable, numbers: Numbers, request: Request) -> None:
     """Raise `TableFileError` for such a row. `numbers` has the numeric columns, by position."""
     if len(table.lines) == 0:
         return
-    _refuse_labelled_footer(table, request)
+    _refuse_labelled_footer(table, numbers, request)
     for at, column in enumerate(table.columns):
         if at not in numbers and not is_value(column[0].as_py() or ""):
             _refuse_summary_rows(table, at, numbers, request)
@@ -45,7 +47,7 @@ def _refusal(table: RawTable, row: int, sign: str, label: str | None = None) -> 
     )
 
 
-def _refuse_labelled_footer(table: RawTable, request: Request) -> None:
+def _refuse_labelled_footer(table: RawTable, numbers: Numbers, request: Request) -> None:
     """Refuse a last row that says "Total" or, below an empty row, names a statistic or a source."""
     last = [(column[-1].as_py() or "").strip() for column in table.columns]
     filled = [at for at, cell in enumerate(last) if cell]
@@ -53,14 +55,42 @@ def _refuse_labelled_footer(table: RawTable, request: Request) -> None:
         return
     at = filled[0]
     label, column = last[at], table.columns[at]
-    gaps = np.diff(table.lines[-3:])
-    is_set_apart = len(gaps) > 0 and gaps[-1] > 1 and (gaps[:-1] == 1).all()
+    is_set_apart = _follows_a_gap(table, -1) and not _follows_a_gap(table, -2)
     is_note = len(last) > 1 and len(filled) == 1 and " " in label
     is_footer = is_set_apart and (is_note or re.fullmatch(_STATISTIC, label))
     if not (is_footer or re.fullmatch(_TOTAL, label)) or request.is_level(table.names[at], label):
         return
+    is_whole_row = len(filled) == len(last) > 1 and not is_set_apart
+    if is_whole_row and _is_no_total(last, numbers):
+        return
     if first_row(column, column[-1].as_py()) == len(column) - 1:
         raise _refusal(table, -1, f"starts with {brief(label)}", label)
+
+
+def _follows_a_gap(table: RawTable, row: int) -> bool:
+    """Say whether there is an empty line above a row, which counts from the end."""
+    if len(table.lines) <= -row:
+        return False
+    above = [column[row - 1].as_py() or "" for column in table.columns]
+    line_breaks = sum(cell.count("\n") for cell in above) if table.unit == "line" else 0
+    return bool(table.lines[row] - table.lines[row - 1] > 1 + line_breaks)
+
+
+def _is_no_total(last: list[str], numbers: Numbers) -> bool:
+    """Say whether a last row that starts with "total" shows that this is a level."""
+    if not any(map(is_value, last)):
+        return True
+    columns = [values for values in numbers.values() if np.isfinite(values[:-1]).any()]
+    # A total may also cover rows that the file lacks.
+    sums_up = [
+        _sums_up(values[-1], values[:-1]) or values[-1] >= np.nansum(np.abs(values[:-1])) * 0.99
+        for values in columns
+    ]
+    if not columns or any(sums_up):
+        return False
+    # Neither a sum nor a weighted mean is below each of its terms.
+    is_least = any(0 <= values[-1] < np.nanmin(values[:-1]) for values in columns)
+    return is_least or last[0] == "total"
 
 
 def _refuse_summary_rows(table: RawTable, at: int, numbers: Numbers, request: Request) -> None:
@@ -74,8 +104,10 @@ def _refuse_summary_rows(table: RawTable, at: int, numbers: Numbers, request: Re
         summed = slice(0, row) if row else slice(1, None)
         agreeing = [_sums_up(values[row], values[summed]) for values in numbers.values()]
         # One number may well be the sum or the mean of two others by chance.
-        is_many = len(table.lines[summed]) > 2 or re.fullmatch(_TOTAL, label)
-        if sum(agreeing) >= (1 if is_many else 2):
+        is_plain_total = re.fullmatch(_TOTAL, label) and label != "total"
+        is_many = len(table.lines[summed]) > 2 or is_plain_total
+        is_like_a_setting = label in _SETTINGS and row < len(column) - 1
+        if sum(agreeing) >= (1 if is_many and not is_like_a_setting else 2):
             raise _refusal(table, row, f"has {brief(label)} and sums up other rows", label)
 
 
@@ -83,6 +115,7 @@ def _refuse_sums(table: RawTable, numbers: Numbers) -> None:
     """Refuse a last row that has no such label, but holds the sums of the rows above."""
     filled = [values for values in numbers.values() if not np.isnan(values[-1])]
     sums = [values for values in filled if _is_sum(values[-1], values[:-1])]
+    sums = [values for values in sums if not _are_powers_of_two(values)]
     # An empty cell in a column that has no other is where the label would be.
     gaps = [column for column in table.columns if column.null_count == 1]
     lacks_label = any(not column[-1].is_valid for column in gaps)
@@ -93,6 +126,12 @@ def _refuse_sums(table: RawTable, numbers: Numbers) -> None:
         is_beyond_chance = rows_above > 2 and len(sums) > 1
     if sums and is_beyond_chance and 2 * len(sums) >= len(filled):
         raise _refusal(table, -1, "holds the sums of the rows above it")
+
+
+def _are_powers_of_two(values: Any) -> bool:
+    """Sizes such as 16, 16, 32 and 64 add up to each other all the time."""
+    fractions, _ = np.frexp(values[np.isfinite(values)])
+    return bool((fractions == 0.5).all())
 
 
 def _is_sum(total: float, values: Any) -> bool:

@@ -47,7 +47,9 @@ class Choice:
             "ignore": dict.fromkeys(self._ignored),
             "overrides": dict.fromkeys(name for name in declared if name not in self._all),
         }
-        self.export = find_export(self._all)
+        self._export = find_export(self._all)
+        #: The export of a tuner or a tracker. A survey's answers are read as any other table.
+        self.export = None if self._export and self._export.is_survey else self._export
         self._settings: set[str] = set()
         if self.export and self.export.separated:
             self._settings.update(self.export.settings)
@@ -66,8 +68,8 @@ class Choice:
             self._refuse_unmatched(option, unless_part=True)
 
     def _kept(self) -> Collection[str]:
-        if self._wanted is None and self.export:
-            return {*self.export.settings, *self._declared}
+        if self._wanted is None and self._export:
+            return {*self._export.settings, *self._declared}
         if self._wanted is None:
             return self._all
         kept = {name for entry in self._wanted for name in self._match(entry, "columns")}
@@ -128,14 +130,13 @@ class Choice:
 
     def notice(self) -> InferenceWarning | None:
         """Return the warning that says which columns of an export are kept."""
-        export = self.export
+        export = self._export
         if export is None or self._wanted is not None or len(export.settings) == len(self._all):
             return None
         kept = f"{counted(len(self.names), 'column')}, {brief(self.names)}"
-        if export.separated:
-            cause = (
-                f"The table is an export of {export.tool}, so only its settings are used: {kept}."
-            )
+        if export.separated or export.is_survey:
+            what = "answers" if export.is_survey else "settings"
+            cause = f"The table is an export of {export.tool}, so only its {what} are used: {kept}."
             fix = Message("To choose others, pass ", Option("columns"), ".")
         else:
             cause = (
