@@ -221,6 +221,7 @@ SHUFFLES = {
     "merge": lambda frame: frame.merge(dd.from_pandas(GROUPS, npartitions=4), on="group"),
     "set_index": lambda frame: frame.set_index("group").reset_index(),
     "sort_values": lambda frame: frame.sort_values("group"),
+    "ties in tasks": lambda frame: frame.sort_values("group", shuffle_method="tasks"),
     "after a sort": lambda frame: frame.sort_values("key").shuffle("group"),
     "array": lambda frame: frame.shuffle("group")[["x"]].to_dask_array(),
 }
@@ -258,6 +259,7 @@ def test_a_shuffled_table_is_refused_until_it_is_persisted(stored, name):
         lambda frame: frame.set_index("key"),
         lambda frame: frame.shuffle("group").sort_values(["group", "key"]).query("x > 0.2"),
         lambda frame: frame.shuffle("group", shuffle_method="tasks"),
+        lambda frame: frame.sort_values("key", shuffle_method="tasks"),
         lambda frame: frame.merge(GROUPS, on="group"),
         lambda frame: dd.from_pandas(GROUPS, npartitions=1).merge(frame, on="group"),
         lambda frame: frame.merge(dd.from_pandas(GROUPS, 2), on="group", broadcast=True),

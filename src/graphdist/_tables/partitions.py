@@ -41,7 +41,8 @@ def open_partitions(table: Any, names: Sequence[str]) -> list[Any]:
     """Return the partitions of a Dask DataFrame or array, with at least these columns."""
     if is_dask_frame(table):
         parts = _with_columns(table, names).to_delayed()
-        is_ordered = not _gathers_unordered(parts[0]) or _is_sorted_without_ties(table.expr)
+        may_vary = _gathers_unordered(parts[0]) or _sorts_partitions(table.expr)
+        is_ordered = not may_vary or _is_sorted_without_ties(table.expr)
     elif _is_array_of_rows(table):
         whole_rows = table.rechunk({1: -1}) if table.ndim == 2 else table
         parts = whole_rows.to_delayed().ravel().tolist()
@@ -86,6 +87,12 @@ def _gathers_unordered(collection: Any) -> bool:
     return any(task in str(name) for name in names for task in _UNORDERED_TASKS)
 
 
+def _sorts_partitions(plan: Any) -> bool:
+    """Say whether a plan sorts several partitions. `compute` joins them first, so ties differ."""
+    sorts = [step for step in plan.walk() if _is_step(step, {"SortValues"})]
+    return any(step.frame.npartitions > 1 for step in sorts)
+
+
 def _is_sorted_without_ties(step: Any) -> bool:
     """Say whether a sort by a unique key follows every shuffle of a plan. It computes the key."""
     from dask.dataframe.dask_expr import new_collection
@@ -93,7 +100,7 @@ def _is_sorted_without_ties(step: Any) -> bool:
     if _is_step(step, _ROW_BY_ROW_STEPS):
         return all(map(_is_sorted_without_ties, step.dependencies()))
     frame = new_collection(step)
-    if not _gathers_unordered(frame):
+    if not _gathers_unordered(frame) and not _sorts_partitions(step):
         return True
     if not _is_step(step, _SORTING_STEPS):
         return False
