@@ -198,3 +198,13 @@ def test_defaults_beat_the_geometric_mean_of_table_2(data, model, paper):
         found = model(instance_domain(data, n)).fit(known, known.accuracy).predict(test)
         errors.append(np.sqrt(np.mean((found - test.accuracy) ** 2)))
     assert np.exp(np.log(errors).mean()) < paper
+
+
+@pytest.mark.parametrize(("p", "outlier"), [(2, 1e200), (8, -1e60)])
+def test_a_value_whose_power_overflows_does_not_stop_learning(p, outlier):
+    domain = gd.Domain([gd.Real(name, 0, 1) for name in "abcd"], strict=False)
+    X = np.random.default_rng(0).random((100, 4))
+    X[0, 1] = outlier
+    model = KNeighborsRegressor(gd.Distance(domain, p=p)).fit(X, np.sin(5 * X[:, 0]))
+    weights = model.metric_.weights
+    assert weights["a"] > 5 * max(weights["c"], weights["d"])

@@ -1,12 +1,13 @@
 """Learn weights and thetas by the gradient of a smooth neighbour model's leave-one-out error."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import Bounds
 
-from graphdist._engine.axes import Kind, axes_of
+from graphdist._engine.axes import Axis, Kind, axes_of
 from graphdist._engine.terms import weigh
 from graphdist._kernels import Engine, loops
 from graphdist._runtime.arrays import Floats
@@ -26,6 +27,8 @@ _LOSS_FLOOR = 1e-6
 _UNEVEN = 4.0
 # A range this many times that of the middle 90% of the values is the work of outliers.
 _STRETCHED = 20.0
+# This many ranges away, a row is no one's neighbour. Much farther, its term's power overflows.
+_FARTHEST = 1e12
 # A plateau's end is some factors of e away, in log weights.
 _FIRST_STEP = 2.0
 _QUERY_ROWS = 2000
@@ -96,6 +99,8 @@ class Objective:
             rows = sample_rows(len(targets), _REFERENCE_ROWS)
             coordinates = np.asfortranarray(coordinates[rows])
             targets = targets[rows]
+        ranges = _ranges(coordinates)
+        coordinates = _within_reach(coordinates, ranges, self.axes)
         self.coordinates = coordinates
         self.targets = targets if labels else standardized(targets)
         self.queries = coordinates[:_QUERY_ROWS]
@@ -105,7 +110,6 @@ class Objective:
         # Each variable's longest term between included values, and its penalty, at the start.
         empty = np.isnan(coordinates)
         sometimes_empty = np.asarray(empty.any(axis=0) & ~empty.all(axis=0))
-        ranges = _ranges(coordinates)
         self.spreads = np.zeros(len(self.axes))
         penalties = np.zeros(len(self.axes))
         for term in terms_of(distance):
@@ -192,6 +196,20 @@ class Objective:
         # Halved, so that it is the logarithm of an error and not of a squared one.
         value = (math.log(loss) + float(pull @ deviations)) / 2
         return value, gradient / (2 * loss) + pull
+
+
+def _within_reach(coordinates: Floats, ranges: Floats, axes: Sequence[Axis]) -> Floats:
+    """Return the coordinates, with numbers that are absurdly far from the rest drawn nearer."""
+    sizes = np.fmax.reduce(np.abs(coordinates), axis=0)
+    may_be_far = (ranges > 0) & (sizes / _FARTHEST > ranges)
+    for column in np.flatnonzero(may_be_far).tolist():
+        if axes[column].kind == Kind.NUMBER:
+            numbers = coordinates[:, column]
+            middle = np.nanmedian(numbers)
+            reach = _FARTHEST * ranges[column]
+            coordinates = coordinates.copy(order="F")
+            coordinates[:, column] = np.clip(numbers, middle - reach, middle + reach)
+    return coordinates
 
 
 def _ranges(coordinates: Floats) -> Floats:
