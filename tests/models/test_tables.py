@@ -172,6 +172,20 @@ def test_planned_runs_that_lack_their_results_are_refused(model, count):
 
 
 @every_regressor
+def test_so_are_planned_runs_among_finished_ones(model):
+    log, score = finished_runs()
+    log.loc[3, ["taste_1", "taste_2"]] = np.nan  # A run that nobody tasted.
+    fitted = clone(model).fit(log, score)
+    queries = log[10:40].copy()
+    queries.loc[37:, ["taste_1", "taste_2"]] = np.nan
+    assert len(fitted.predict(queries)) == 30
+    queries.loc[25:, ["taste_1", "taste_2"]] = np.nan
+    with pytest.raises(gd.InvalidPointError, match="taste_1") as refusal:
+        fitted.predict(queries)
+    assert refusal.value.row == 15
+
+
+@every_regressor
 def test_a_single_result_is_missed_by_a_single_query(model):
     log, score = finished_runs()
     fitted = clone(model).fit(log.drop(columns="taste_2"), score)
@@ -208,6 +222,15 @@ def test_ordinary_gaps_in_queries_are_accepted(model):
     assert fitted.score(table.assign(salt=np.nan), y) > 0.85
     gappy = table.mask(np.random.default_rng(0).random(table.shape) < 0.15)
     assert fitted.score(gappy, y) > 0.6
+
+
+@every_regressor
+def test_a_single_query_may_have_several_gaps(model):
+    table = pd.DataFrame(np.random.default_rng(0).random((150, 4)), columns=list("abcd"))
+    fitted = clone(model).fit(table, table.sum(axis=1))
+    [prediction] = fitted.predict({"a": None, "b": None, "c": 0.2, "d": 0.4})
+    unknown_spread = (2 / 12) ** 0.5  # The standard deviation of a + b.
+    assert prediction == pytest.approx(0.5 + 0.5 + 0.2 + 0.4, abs=unknown_spread)
 
 
 @every_regressor

@@ -111,6 +111,8 @@ def test_a_penalty_is_refused_with_its_row(model):
         *(((0.7, 1), [code]) for code in (999, 9999, 1e10, 1e30, -1e9, sys.float_info.max, 54321)),
         ((0, 100), [-999]),
         ((0, 100), [9999]),
+        ((1, 30), [999]),
+        ((1e6, 1e8), [2**31 - 1]),
         ((-5e5, 4e6), [2**31 - 1]),
         ((0, 1), [1e10, -1e9, 1e30]),
     ],
@@ -128,7 +130,15 @@ def test_penalties_added_to_scores_or_among_decades_and_diverged_runs_are_found(
     assert penalty_rows(np.r_[np.linspace(0.2, 2, 40), 3e7, 8e11, 2e15, 6e21, 4e33]).sum() == 5
 
 
+def test_a_penalty_is_found_beyond_a_round_timeout():
+    seconds = np.minimum(np.geomspace(1, 9000, 40), 5000)
+    assert np.flatnonzero(penalty_rows(np.r_[seconds, 999_999])).tolist() == [40]
+
+
 HONEST = {
+    "rounded zeros": lambda rng, n: rng.choice([0, 0, 0, 1, 2], n) + rng.normal(0, 1e-16, n),
+    "residuals": lambda rng, n: np.where(rng.random(n) < 0.85, 1e-9, 1) * rng.uniform(1, 5, n),
+    "error rates": lambda rng, n: np.where(rng.random(n) < 0.5, rng.uniform(0, 1e-3, n), 1),
     "prices": lambda rng, n: np.round(rng.lognormal(11, 1.5, n), -3),
     "counts": lambda rng, n: rng.negative_binomial(0.2, 0.002, n),
     "claims": lambda rng, n: rng.lognormal(7, 2, n) * (rng.random(n) < 0.1),

@@ -14,8 +14,12 @@ from graphdist._runtime.arrays import Floats, Mask
 _ANY_NUMBER = 1e4
 _REPEATED_NUMBER = 200.0
 _CHOSEN_NUMBER = 50.0
+# ...or for all nines and the limit of a type, which hardly anything else ends at...
+_KNOWN_CODE = 20.0
 # ...and for the codes -999, -9999 and so on, where no score is negative.
 _NEGATIVE_NINES = 5.0
+# Smaller numbers are scores, however near to 0 the rest are: converged, or mere rounding.
+_LEAST_PENALTY = 99.0
 # Fewer scores than this show no scale.
 _LEAST_SCORES = 4
 # Penalties take a few values. More are the work of runs that diverged, which are a minority.
@@ -41,16 +45,22 @@ def _are_penalties(suspects: Floats, scores: Floats) -> bool:
     if len(scores) < _LEAST_SCORES or scores.min() == scores.max():
         return False
     nearest = float(suspects[np.abs(suspects).argmin()])
+    if abs(nearest) < _LEAST_PENALTY:
+        return False
     sizes = np.abs(scores[scores != 0])
     largest = float(sizes.max())
     jump = abs(nearest) / largest
     few_values = _count_values(suspects) <= _MOST_VALUES
+    is_varied = len(np.unique(scores)) > len(scores) / 2
 
-    if few_values and _looks_chosen(nearest) and not _looks_chosen(largest):
-        is_code = nearest < 0 <= scores.min() and _is_nines(nearest)
-        return jump >= (_NEGATIVE_NINES if is_code else _CHOSEN_NUMBER)
+    # A chosen number among the scores is a timeout if they vary, and otherwise one of a series.
+    if few_values and _looks_chosen(nearest) and (is_varied or not _looks_chosen(largest)):
+        if nearest < 0 <= scores.min() and _is_nines(nearest):
+            return jump >= _NEGATIVE_NINES
+        is_code = _is_nines(nearest) or _is_limit(nearest)
+        return jump >= (_KNOWN_CODE if is_code else _CHOSEN_NUMBER)
     is_repeated = np.count_nonzero(suspects == nearest) > 1
-    if few_values and is_repeated and len(np.unique(scores)) > len(scores) / 2:
+    if few_values and is_repeated and is_varied:
         return jump >= _REPEATED_NUMBER
     is_minority = len(suspects) <= _MOST_DIVERGED * (len(suspects) + len(scores))
     # Scores that spread over decades have wide gaps of their own.
@@ -69,9 +79,14 @@ def _looks_chosen(number: float) -> bool:
     if size < 999:
         return False
     is_round = math.isclose(float(f"{size:.0e}"), size, rel_tol=1e-4)  # A score may be added.
+    return is_round or _is_limit(size) or _is_nines(size)
+
+
+def _is_limit(number: float) -> bool:
+    """Say whether a large number is a power of two, or just short of one."""
+    size = abs(number)
     fraction, _ = math.frexp(size)
-    is_limit = size >= 2**15 - 1 and not 0.5 < fraction < 1 - 2**-15 - 1e-9
-    return is_round or is_limit or _is_nines(size)
+    return size >= 2**15 - 1 and not 0.5 < fraction < 1 - 2**-15 - 1e-9
 
 
 def _is_nines(number: float) -> bool:
