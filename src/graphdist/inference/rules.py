@@ -76,7 +76,7 @@ def find_rules(
         for parent in parents:
             children.setdefault(parent, set()).add(child)
 
-    search = _Search(Screen(columns, values))
+    search = _Search(Screen(columns, values, len(groups)))
     rules: dict[str, Rule] = {}
     searched = 0
     for group in sorted(groups.values(), key=_fullest_first):
@@ -155,14 +155,16 @@ class _Search:
     def __init__(self, screen: Screen) -> None:
         self.screen = screen
         self.columns = screen.columns
+        self._positions = {column.name: at for at, column in enumerate(self.columns)}
         #: Whether the rules found so far make it likely that a rare column has one too.
         self.conditional = False
 
     def rules(self, child: Evidence, names: Sequence[str], barred: Collection[str]) -> list[Rule]:
         """Return the rules that fit the child best, if any can be believed."""
         target = _Target(child.filled)
-        wider = self.screen.wider(child, target.inside, target.strays, target.probed_strays)
-        parents = np.array([at for at in wider if self.columns[at].name not in barred], np.intp)
+        parents = self.screen.wider(child, target.inside, target.strays, target.probed_strays)
+        if barred:
+            parents = parents[~np.isin(parents, [self._positions[name] for name in barred])]
         if not len(parents):
             return []
         passes = self.screen.passes(parents, target.inside, target.outside, trim=0)

@@ -1,9 +1,10 @@
 """Rule most columns out as parents at once, from a few rows."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from graphdist._runtime.arrays import Floats, Indices, Mask
 from graphdist.inference.evidence import CODE_VALUES, Evidence
@@ -15,6 +16,10 @@ UNWANTED_PROBES = 64
 _PLACES = np.arange(WANTED_PROBES) * (math.sqrt(5) - 1) / 2 % 1
 # A bin for each listed value, and a last one for all larger values and for empty cells.
 _BINS = CODE_VALUES + 1
+# To index this many cells of a switch costs as much as to screen it for one child.
+_CELLS_PER_SEARCH = 500
+# Fewer switches than this are screened in no time.
+_MANY_SWITCHES = 32
 
 
 def probes(mask: Mask, most: int) -> Indices:
@@ -27,22 +32,28 @@ def probes(mask: Mask, most: int) -> Indices:
 
 
 class Screen:
-    """The columns that could be parents, side by side. `values` has a row for each."""
+    """The columns that could be parents, side by side. `values` has a row for each.
 
-    def __init__(self, columns: Sequence[Evidence], values: Floats) -> None:
+    `searches` is the number of children that will be screened.
+    """
+
+    def __init__(self, columns: Sequence[Evidence], values: Floats, searches: int) -> None:
         self.columns = columns
         self.values = values
         self.counts = np.array([column.count for column in columns])
         self.listable = np.array([column.listable for column in columns])
         self.lows = np.array([column.low for column in columns])
         self.varies = np.array([column.low < column.high for column in columns])
-        # For each row of the table, one bit for each column that is filled there.
-        bits = np.zeros((-(-len(columns) // 8), values.shape[1]), np.uint8)
-        for at, column in enumerate(columns):
-            bits[at // 8] |= column.filled.view(np.uint8) * np.uint8(1 << at % 8)
-        self._filled_columns = np.ascontiguousarray(bits.T)
+        length = values.shape[1]
+        filled = (column.filled for column in columns)
+        self._filled_columns = _bits_by_row(filled, len(columns), length)
+        self._has_gaps = self.counts < length
+        is_switch = np.array([column.is_switch for column in columns])
+        switches = np.flatnonzero(is_switch & self.varies & ~self._has_gaps)
+        index_pays = len(switches) >= _MANY_SWITCHES and length < searches * _CELLS_PER_SEARCH
+        self._levels = _Levels(columns, switches) if index_pays else None
 
-    def wider(self, child: Evidence, inside: Indices, slips: int, trim: int) -> list[int]:
+    def wider(self, child: Evidence, inside: Indices, slips: int, trim: int) -> Indices:
         """Return the columns that are filled wherever the child is, bar `slips`, and elsewhere.
 
         `inside` holds some of the child's rows, with `trim` slips at most. Of `trim + 1` runs of
@@ -53,11 +64,9 @@ class Screen:
         in_some_run = np.bitwise_or.reduce(np.bitwise_and.reduce(runs, axis=1))
         likely = np.unpackbits(in_some_run, count=len(self.columns), bitorder="little").view(bool)
         likely &= self.varies & (self.counts > child.count)
-        return [
-            at
-            for at in likely.nonzero()[0].tolist()
-            if not self.columns[at].has_gaps or _covers(self.columns[at], child, slips)
-        ]
+        for at in np.flatnonzero(likely & self._has_gaps).tolist():
+            likely[at] = _covers(self.columns[at], child, slips)
+        return np.flatnonzero(likely)
 
     def passes(self, parents: Indices, inside: Indices, outside: Indices, trim: int) -> Mask:
         """Return, for each parent, the `outside` rows that even its tightest test would pass.
@@ -65,6 +74,15 @@ class Screen:
         The test must pass the `inside` rows, bar `trim` of them. Being fitted to fewer rows than
         the real test, it rejects no fewer, so a true parent is not lost.
         """
+        if self._levels is None:
+            return self._fitted(parents, inside, outside, trim)
+        passes = np.ones((len(parents), len(outside)), bool)
+        may_reject = ~self._levels.all_taken(inside, trim)[parents]
+        if may_reject.any():
+            passes[may_reject] = self._fitted(parents[may_reject], inside, outside, trim)
+        return passes
+
+    def _fitted(self, parents: Indices, inside: Indices, outside: Indices, trim: int) -> Mask:
         seen = self.values[parents[:, None], inside]
         others = self.values[parents[:, None], outside]
         ranked = np.sort(seen, axis=1)
@@ -78,6 +96,39 @@ class Screen:
         hits = np.bincount(_bins(seen[listable] - lows).ravel(), minlength=len(lows) * _BINS)
         passes[listable] &= hits[_bins(others[listable] - lows)] > trim
         return passes
+
+
+class _Levels:
+    """The levels that each row has of the switches without gaps, to count them all in one step."""
+
+    def __init__(self, columns: Sequence[Evidence], switches: Indices) -> None:
+        levels = [
+            (at, code)
+            for at in switches.tolist()
+            for code in np.flatnonzero(columns[at].sizes).tolist()
+            if len(columns[at].sizes) <= _BINS
+        ]
+        self._owners = np.array([at for at, _ in levels], np.intp)
+        self._is_indexed = np.isin(np.arange(len(columns)), self._owners)
+        masks = (columns[at].codes == code for at, code in levels)
+        self._bits = _bits_by_row(masks, len(levels), len(columns[0].values))
+
+    def all_taken(self, rows: Indices, trim: int) -> Mask:
+        """Return the columns that have each level in over `trim` of the rows, so no test fits."""
+        bits = self._bits[rows[:255]]  # So that a count fits a byte.
+        taken = np.unpackbits(bits, axis=1, count=len(self._owners), bitorder="little")
+        counts = taken.sum(axis=0, dtype=np.uint8)
+        has_all: Mask = self._is_indexed.copy()
+        has_all[self._owners[counts <= trim]] = False
+        return has_all
+
+
+def _bits_by_row(masks: Iterable[Mask], count: int, length: int) -> NDArray[np.uint8]:
+    """Return, for each of `length` rows, a bit from each of `count` masks."""
+    bits = np.zeros((-(-count // 8), length), np.uint8)
+    for at, mask in enumerate(masks):
+        bits[at // 8] |= mask.view(np.uint8) * np.uint8(1 << at % 8)
+    return np.ascontiguousarray(bits.T)
 
 
 def rejected_shares(passes: Mask) -> Floats:
