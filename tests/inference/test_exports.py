@@ -52,6 +52,19 @@ def test_none_in_a_grid_is_a_setting_and_not_a_gap(form):
     assert distance(points[0], points[1]) == 1
 
 
+@pytest.mark.parametrize("more", [[], [{"min_samples_leaf": [2, 3]}]])
+def test_a_grid_keeps_its_nones_as_a_frame_and_as_a_file(more, tmp_path):
+    grids = [{"max_depth": [1, 3, None], "max_features": ["sqrt", None]}, *more]
+    X = np.arange(12.0)[:, None]
+    results = GridSearchCV(DecisionTreeRegressor(), grids, cv=2).fit(X, X[:, 0]).cv_results_
+    path = tmp_path / "results.csv"
+    pd.DataFrame(results).to_csv(path)
+    for table in (pd.DataFrame(results), pd.read_csv(path), gd.read_table(path)):
+        assert "param_max_depth.kind" in gd.infer_domain(table, columns="param_*").names
+        expected = gd.pdist(results, columns="param_*")
+        assert gd.pdist(table, columns="param_*") == pytest.approx(expected)
+
+
 @pytest.mark.parametrize("columns", [None, "params_*"])
 def test_a_setting_is_no_typo_and_no_code(columns):
     frame = {

@@ -1,6 +1,7 @@
 """An opened table: its names, its length, and its columns on demand."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,9 @@ from graphdist._runtime.arrays import Indices
 from graphdist._runtime.errors import InvalidPointError
 from graphdist._runtime.wording import Row, brief, suggestion
 from graphdist._tables import scanning
-from graphdist._tables.columns import Column, spread
+from graphdist._tables.columns import Column, LabelColumn, spread
 from graphdist._tables.names import distinct_names
+from graphdist._tables.searches import ALL_PARAMETERS, PARAMETER_PREFIX, with_nones
 from graphdist._tables.sources import read_cells, read_column
 
 #: A column's name, the rows that have it or None for all, and its cells in those rows.
@@ -88,6 +90,7 @@ class ColumnTable(Table):
 
     def present(self, names: Collection[str]) -> Iterator[Present]:
         self._refuse_missing(names)
+        is_search = ALL_PARAMETERS in self._positions
         for name in names:
             column = read_column(self._source(self._positions[name]))
             if len(column) != self._length:
@@ -98,7 +101,14 @@ class ColumnTable(Table):
                 )
             if name in self._excluded:
                 column.marked_excluded = True
+            if is_search and name.startswith(PARAMETER_PREFIX) and column.mask is None:
+                has_rows = len(self._parameters) == self._length
+                column = with_nones(column, name, self._parameters) if has_rows else column
             yield name, None, column
+
+    @cached_property
+    def _parameters(self) -> LabelColumn:
+        return read_column(self._source(self._positions[ALL_PARAMETERS])).factorize()
 
     def _refuse_missing(self, names: Collection[str]) -> None:
         missing = [name for name in names if name not in self._positions]
