@@ -15,7 +15,7 @@ from graphdist._runtime.arrays import Floats, Mask
 from graphdist._runtime.errors import DomainError
 from graphdist._runtime.results import result_array
 from graphdist._runtime.wording import counted
-from graphdist._tables.frames import open_table
+from graphdist._tables.frames import lone_columns, open_table
 from graphdist._tables.scales import Measured, Scale, measure
 from graphdist._tables.selection import Selection, select
 from graphdist._tables.table import Table
@@ -97,9 +97,10 @@ def gower(
 
 def _opened(X: Any, Y: Any) -> list[Table]:
     """Open the tables. One without column names takes those of the other."""
-    first = open_table(X)
     if Y is None:
-        return [first]
+        return [open_table(*lone_columns([X]))]
+    X, Y = lone_columns([X, Y])
+    first = open_table(X)
     second = open_table(Y, first.names)
     if second.named and not first.named:
         first = open_table(X, second.names)

@@ -1,9 +1,11 @@
 """One-line matrices, for which the domain may be left to inference."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from graphdist._runtime.results import Distances
 from graphdist._tables.cells import Empty
+from graphdist._tables.frames import lone_columns
 from graphdist._tables.selection import Selection, entries
 from graphdist.distance import Distance
 from graphdist.domain import Domain
@@ -41,8 +43,9 @@ def pdist(
     >>> gd.pdist({"kernel": ["linear", "rbf", "rbf"], "gamma": [None, 0.5, 1.0]}, p=1)
     array([2., 2., 1.])
     """
-    distance, call_options = _prepare([X], domain, columns, ignore, empty, options)
-    return distance.pdist(X, **call_options)
+    tables = lone_columns([X]) if domain is None else [X]
+    distance, call_options = _prepare(tables, domain, columns, ignore, empty, options)
+    return distance.pdist(*tables, **call_options)
 
 
 def cdist(
@@ -68,14 +71,14 @@ def cdist(
     """
     if isinstance(Y, Domain):
         raise TypeError("The second argument is Y. Pass the domain by name: cdist(X, domain=...).")
-    distance, call_options = _prepare(
-        [X] if Y is None else [X, Y], domain, columns, ignore, empty, options
-    )
-    return distance.cdist(X, Y, **call_options)
+    given = [X] if Y is None else [X, Y]
+    tables = lone_columns(given) if domain is None else given
+    distance, call_options = _prepare(tables, domain, columns, ignore, empty, options)
+    return distance.cdist(*tables, **call_options)
 
 
 def _prepare(
-    tables: list[Any],
+    tables: Sequence[Any],
     domain: Domain | None,
     columns: Selection | None,
     ignore: Selection,

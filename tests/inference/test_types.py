@@ -50,17 +50,20 @@ def uniform(n, seed=0):
         ([True, True], Categorical("c", [False, True])),
         (["TRUE", "false", True], Categorical("c", [False, True])),
         ([None, None], Categorical("c", ["unknown"], optional=True)),
-        (["1970-01-02", "1970-01-04T01:00:00+01:00"], Real("c", DAY, 3 * DAY)),
+        (["1970-01-02", "1970-01-04T01:00:00+01:00"], Real("c", DAY, 3 * DAY, dates=True)),
         (
             ["1970-01-02 00:00:00.5", "EXC", "1970-01-03"],
-            Real("c", DAY + 0.5, 2 * DAY, optional=True),
+            Real("c", DAY + 0.5, 2 * DAY, optional=True, dates=True),
         ),
         ([3, 5, "None", "10"], Integer("c", 3, 10, optional=True)),
-        ([datetime.date(1970, 1, 2), datetime.date(1970, 1, 4)], Real("c", DAY, 3 * DAY)),
+        (
+            [datetime.date(1970, 1, 2), datetime.date(1970, 1, 4)],
+            Real("c", DAY, 3 * DAY, dates=True),
+        ),
         (pd.to_timedelta([1, 1000, 10**6], unit="s"), Real("c", 1, 10**6)),
         (["12%", "50%", "0"], Real("c", 0, 0.5)),
         (["$1,200.50", "$3", "7"], Real("c", 3, 1200.5)),
-        (["02/01/1970", "13/01/1970"], Real("c", DAY, 12 * DAY)),
+        (["02/01/1970", "13/01/1970"], Real("c", DAY, 12 * DAY, dates=True)),
         (["0 days 00:01:02", "1 days 00:00:00"], Real("c", 62, DAY)),
         (["1.5", "NA", "4"], Real("c", 1.5, 4, optional=True)),
         (["true", "NA", "false"], Categorical("c", [False, True], optional=True)),
@@ -109,6 +112,8 @@ def test_only_values_spread_evenly_over_decades_get_a_log_scale(shape, log, n):
         ("trial", [11, 13, 12]),
         ("number", [0, 3, 1, 4]),
         ("Row No.", [40, 3, 17]),
+        ("Lfd", list(range(1, 31))),
+        ("X", list(range(30))),
         ("HouseNum", list(range(1, 31))),
         ("#", [1, 2, 4]),
         ("rownames", [8, 90, 700]),
@@ -142,6 +147,10 @@ def test_identifiers_and_free_text_are_left_out_by_name(name, cells):
         ("ZipCode", [10001, 90210, 60601], Categorical),
         ("MS SubClass", [20, 60, 120, 20], Categorical),
         ("soil_type", [1, 2, 7] * 10, Categorical),
+        ("Postleitzahl", [10115, 80331, 50667], Categorical),
+        ("age_category", [1, 2, 3] * 10, Integer),
+        ("hour", ["00", "09", "23"], Integer),
+        ("revenue", list(range(100_000_001, 900_000_000, 25_000_003)), Integer),
         ("lines_of_code", [120, 4000, 900], Integer),
         ("num_class", [2, 10, 5], Integer),
         ("trial", [1, 2, 3, 1, 2, 3], Integer),
@@ -157,6 +166,44 @@ def test_honest_columns_pass_in_silence(name, cells, kind):
 def test_a_column_that_may_be_a_sweep_or_a_row_number_is_kept_and_reported():
     with pytest.warns(InferenceWarning, match="'k' counts up by one"):
         assert infer_domain({"k": np.arange(1, 41)}).variables == (Integer("k", 1, 40),)
+
+
+@pytest.mark.parametrize("names", [("depth", "y"), ("layers", "y"), ("k", "y"), ("y", "Lfd")])
+def test_a_count_stays_if_it_is_named_like_a_quantity_or_does_not_come_first(names):
+    table = {name: uniform(30) if name == "y" else np.arange(30) for name in names}
+    with pytest.warns(InferenceWarning, match="taken as a variable"):
+        assert infer_domain(table).names == names
+
+
+@pytest.mark.parametrize("number", [0, 45292, "45292", 20240101, 1_704_067_200_000])
+def test_a_number_in_another_unit_is_not_taken_for_a_date(number):
+    dates = {"day": pd.to_datetime(["2024-01-01", "2024-01-11"])}
+    domain = Domain.from_dict(infer_domain(dates).to_dict())
+    with pytest.raises(InvalidPointError, match="row 1: 'day' holds dates"):
+        domain.encode({"day": ["2024-01-02", number]})
+    with pytest.raises(DomainError, match="dates"):
+        infer_domain(dates, {"day": [number]})
+
+
+def test_seconds_and_early_dates_are_dates():
+    domain = infer_domain({"day": ["2024-01-01", "2024-01-11"]})
+    assert gd.pdist({"day": [1_704_067_200, "2024-01-21"]}, domain) == pytest.approx([2])
+    assert gd.pdist({"day": ["1970-01-02", "1970-01-07"]}, domain) == pytest.approx([0.5])
+
+
+@pytest.mark.parametrize("name", [None, "height"])
+def test_a_series_that_is_no_row_is_a_column_whatever_its_index(name):
+    heights = pd.Series([0.0, 1.0, 4.0], index=["ann", "bo", "cy"], name=name)
+    assert len(infer_domain(heights).names) == 1
+    assert gd.pdist(heights).tolist() == [0.25, 1, 0.75]
+    assert gd.gower(heights)[0].tolist() == [0, 0.25, 1]
+    assert gd.cdist(heights[:1], heights).tolist() == [[0, 0.25, 1]]
+
+
+def test_rows_of_a_frame_stay_rows():
+    frame = pd.DataFrame({"a": [0.0, 2.0], "b": [1.0, 5.0]})
+    assert gd.cdist(frame.iloc[0], frame.iloc[1], p=1).tolist() == [[2]]
+    assert gd.cdist(frame.iloc[0], frame, p=1).tolist() == [[0, 2]]
 
 
 def test_an_override_keeps_a_column_that_would_be_left_out():

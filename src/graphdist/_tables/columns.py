@@ -2,6 +2,7 @@
 
 import dataclasses
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib import import_module
@@ -104,8 +105,12 @@ class LabelColumn(_Column):
 
     def numbers(self) -> Floats:
         """Return each row as a numeric variable reads it: NaN if empty, or `UNREADABLE`."""
-        by_label: Floats = np.append(self.quantities().numbers, np.nan)
-        return by_label.take(self.codes, mode="wrap")
+        return self.by_row(self.quantities().numbers)
+
+    def by_row(self, by_label: Sequence[float] | Floats) -> Floats:
+        """Return a number for each row from one for each label, and NaN for a null cell."""
+        numbers: Floats = np.append(by_label, np.nan).take(self.codes, mode="wrap")
+        return numbers
 
     def quantities(self) -> Quantities:
         """Return what each label is as a number, in new arrays."""
@@ -193,6 +198,18 @@ class NumberColumn(_Column):
 
 
 Column = NumberColumn | LabelColumn
+
+
+def plain_numbers(column: Column) -> Floats:
+    """Return the numbers that did not come as dates, with NaN in all other rows."""
+    if column.unit == "datetime":
+        return np.full(len(column), np.nan)
+    if isinstance(column, NumberColumn):
+        return column.values
+    quantities = column.quantities()
+    dates = [code for code, unit in quantities.units.items() if unit == "datetime"]
+    quantities.numbers[dates] = np.nan
+    return column.by_row(quantities.numbers)
 
 
 def spread(column: Column, rows: Indices, length: int) -> Column:

@@ -118,6 +118,23 @@ def _from_pandas(frame: Any) -> Table:
     return ColumnTable(keys, source, len(frame), excluded=set(excluded))
 
 
+def lone_columns(tables: Sequence[Any]) -> Sequence[Any]:
+    """Return tables that come without a domain, less the index of Series that cannot be rows.
+
+    A Series with text in its index is a row or a column. One row alone has nothing to be compared
+    with, and rows that are compared with each other have one index.
+    """
+    pandas = sys.modules.get("pandas")
+    if not pandas or not all(isinstance(table, pandas.Series) for table in tables):
+        return tables
+    first, *others = tables
+    have_one_name = all(other.name == first.name for other in others)
+    have_one_index = all(set(other.index) == set(first.index) for other in others)
+    if others and (have_one_index or not have_one_name):
+        return tables
+    return [series.reset_index(drop=True) for series in tables]
+
+
 def _from_series(series: Any, names: Names, nested: Collection[str]) -> Table:
     """Read a pandas Series as a row if its index holds names, and otherwise by position."""
     keys = series.index.tolist()

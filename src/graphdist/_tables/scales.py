@@ -62,11 +62,6 @@ def _joined(parts: list[Floats | None]) -> Floats | None:
     return np.concatenate(readable) if len(readable) == len(parts) else None
 
 
-def _by_row(column: LabelColumn, by_label: Sequence[float] | Floats) -> Floats:
-    values: Floats = np.append(by_label, np.nan).take(column.codes, mode="wrap")
-    return values
-
-
 def _used_labels(column: LabelColumn) -> dict[int, Any]:
     """Return the labels that some row has and that are not empty, by position."""
     has_rows = np.zeros(len(column.labels) + 1, bool)
@@ -91,7 +86,7 @@ def _truths(column: Column) -> Floats | None:
         if not isinstance(truth, bool):
             return None
         by_label[position] = truth
-    return _by_row(column, by_label)
+    return column.by_row(by_label)
 
 
 def _numbers(name: str, column: Column) -> Floats | None:
@@ -119,7 +114,7 @@ def _numbers(name: str, column: Column) -> Floats | None:
             value=label,
             fix=_how_to_mend(name),
         )
-    return _by_row(column, by_label)
+    return column.by_row(by_label)
 
 
 def _ranks(name: str, parts: Sequence[Column]) -> Floats:
@@ -134,7 +129,7 @@ def _ranks(name: str, parts: Sequence[Column]) -> Floats:
     by_part = []
     for part in parts:
         column = part.factorize()
-        by_part.append(_by_row(column, [index.read(label, None) for label in column.labels]))
+        by_part.append(column.by_row([index.read(label, None) for label in column.labels]))
     ranks = np.concatenate(by_part)
     _refuse_cells(name, parts, ranks == UNREADABLE, "has no rank among the ordered levels")
     return ranks
@@ -157,7 +152,7 @@ def _codes(parts: Sequence[Column]) -> Floats:
             if code == len(levels):
                 levels.append(level)
             by_label[position] = code
-        by_part.append(_by_row(column, by_label))
+        by_part.append(column.by_row(by_label))
     return np.concatenate(by_part)
 
 

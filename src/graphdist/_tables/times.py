@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from graphdist._runtime.arrays import Floats
+from graphdist._runtime.arrays import Floats, Mask
 from graphdist._tables import spellings
 
 TimeUnit = Literal["datetime", "timedelta"]
@@ -25,6 +25,16 @@ def seconds(times: NDArray[Any]) -> Floats:
     # Split off the fraction, so that the result does not depend on the array's unit.
     fraction = (times - whole) / np.timedelta64(1, "s")
     return np.asarray(whole.astype(np.int64) + fraction, dtype=np.float64)
+
+
+def are_other_than_seconds(numbers: Floats) -> Mask:
+    """Say which plain numbers, meant as dates, are not seconds since 1970.
+
+    Years, a spreadsheet's day numbers and 20240131 would all lie in the three years around 1970,
+    and milliseconds beyond the year 9999.
+    """
+    sizes = np.abs(numbers)
+    return (sizes < 1e8) | ((sizes > 2.6e11) & np.isfinite(sizes))
 
 
 def unit_of(times: Any) -> TimeUnit:

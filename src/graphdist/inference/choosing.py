@@ -113,6 +113,10 @@ class Choice:
         """Whether `columns` has this very name, so that the column is not to be left out."""
         return self._wanted is not None and name in self._wanted
 
+    def leads_others(self, name: str) -> bool:
+        """Whether this is the table's first column, and others are read too."""
+        return len(self.names) > 1 and name == next(iter(self._all))
+
     def check_all_matched(self) -> None:
         """Refuse an entry that has matched neither a column nor a part of one."""
         for option in self._unmatched:

@@ -92,7 +92,7 @@ class Contents:
     def numbers_by_table(self) -> list[Floats]:
         """Each row as a number: NaN if it is empty, and infinite if it is a word."""
         return [
-            column.numbers() if labels is None else _by_row(labels.numbers, labels.column)
+            column.numbers() if labels is None else labels.column.by_row(labels.numbers)
             for column, labels in zip(self.columns, self._labels, strict=True)
         ]
 
@@ -236,11 +236,6 @@ def is_boolean(label: object) -> bool:
 
 def _has_labels(column: Column) -> bool:
     return not isinstance(column, NumberColumn) or column.kind == "boolean"
-
-
-def _by_row(by_label: Floats, column: LabelColumn) -> Floats:
-    numbers: Floats = np.append(by_label, math.nan)[column.codes]
-    return numbers
 
 
 def _merged(pairs: Iterable[tuple[Any, int]]) -> Tally:

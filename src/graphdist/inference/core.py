@@ -8,7 +8,7 @@ from typing import Any
 from graphdist._runtime.errors import DomainError
 from graphdist._runtime.wording import Message, Option, Part, brief
 from graphdist._tables.cells import Empty
-from graphdist._tables.frames import open_table
+from graphdist._tables.frames import lone_columns, open_table
 from graphdist._tables.selection import Selection, entries
 from graphdist._tables.table import Table
 from graphdist.domain import Domain, Points, Variable
@@ -78,7 +78,7 @@ def infer_domain(
     if own := [table.domain for table in given if isinstance(table, Points)]:
         return _shared_domain(own, changed=bool(declared or ignored) or columns is not None)
 
-    tables = [open_table(table) for table in given]
+    tables = [open_table(table) for table in lone_columns(given)]
     choice = Choice(tables, columns, ignored, declared)
     read = read_together(tables, choice.names)
     if any(table.sparse for table in tables) and not choice.export:

@@ -29,7 +29,7 @@ _MAYBE_ROW_NUMBER = re.compile("number|num|sample|case|order|line|seq|sequence|k
 _ENDS_AS_A_NUMBER = re.compile(f".* ({_NUMBER}|idx|index)")
 _CODE = re.compile(
     r"(.* )?(code|zip|zipcode|postcode|postal|plz|fips|geoid|pid|parcel|apn|isbn|ean|upc|sku|ssn"
-    r"|phone|telephone|naics|sub ?class)( ?\d)?"
+    r"|postleitzahl|pincode|postnummer|cep|zcta|phone|telephone|naics|sub ?class)( ?\d)?"
     r"|(.* )?(account|parcel|phone|serial|flight|invoice|ticket|order|customer|part|policy|badge"
     rf"|licen[cs]e|registration|reference|ref|id) ?{_NUMBER}"
 )
@@ -41,8 +41,22 @@ _AMOUNTS = frozenset({
     "of", "per", "in", "by", "to", "from", "with", "has", "is", "n", "count", "total", "sum",
     "mean", "avg", "max", "min", "share", "rate", "ratio", "percent", "pct", "size", "length",
     "bytes", "time", "timestamp", "date", "price", "amount", "value", "income", "population",
-    "params",
+    "params", "revenue", "sales", "cost", "budget", "profit", "assets", "gdp", "volume", "views",
+    "steps", "tokens", "flops", "cycles", "parameters", "memory",
 })  # fmt: skip
+# Classes of these are bands of a scale, as in `age_category`, and so have an order.
+_GRADED = frozenset({
+    "age", "weight", "height", "bmi", "speed", "risk", "severity", "priority", "quality", "grade",
+    "level", "rank", "rating", "score", "damage", "wind", "storm", "hurricane", "salary", "wealth",
+    "education", "social", "passenger", "energy", "efficiency",
+})  # fmt: skip
+_CALENDAR = frozenset({"year", "month", "week", "day", "hour", "minute", "second"})
+# What people vary one step at a time. A plural, as in `layers`, is a count too.
+_SWEPT = _AMOUNTS | _GRADED | _CALENDAR | {
+    "num", "step", "epoch", "iteration", "iter", "round", "generation", "period", "lag", "depth",
+    "width", "degree", "dim", "dimension", "window", "radius", "distance", "position", "dose",
+    "temperature", "threshold", "batch", "horizon", "frequency", "alpha", "beta", "gamma",
+}  # fmt: skip
 
 
 def _name_words(name: str) -> str:
@@ -67,6 +81,13 @@ def _matches_code(pattern: re.Pattern[str], name: str) -> bool:
     return _AMOUNTS.isdisjoint(words) and words[0] not in ("num", "number", "no")
 
 
+def padded_as_codes(contents: Contents) -> bool:
+    """Whether numbers have leading zeros, and are not the months or hours of a calendar."""
+    words = words_of(contents.name)
+    is_calendar = bool(words) and _CALENDAR.issuperset(set(words) - {"of"})
+    return not is_calendar and contents.has_leading_zeros()
+
+
 def holds_long_codes(contents: Contents) -> bool:
     """Whether many cells are integers too long for a float, as 64-bit seeds and keys are."""
     if contents.word_count < max(ENOUGH_CELLS, len(contents.ranked)):
@@ -80,7 +101,7 @@ def holds_codes(contents: Contents) -> bool:
     cells = len(ranked)
     if named_as_code(name):
         is_code = True
-    elif _matches_code(_MAYBE_CODE, name):
+    elif _matches_code(_MAYBE_CODE, name) and _GRADED.isdisjoint(words_of(name)):
         repeats = contents.distinct_numbers <= cells / 2
         is_code = cells < ENOUGH_CELLS or repeats or _have_one_length(ranked, least=4)
     else:
@@ -136,6 +157,15 @@ def may_count_rows(contents: Contents) -> bool:
     if ranked[-1] - ranked[0] != longest - 1 or not are_whole(ranked):
         return False
     return contents.distinct_numbers == longest
+
+
+def may_be_swept(name: str) -> bool:
+    """Whether the name is that of a quantity, or a symbol such as `k` or `x0`."""
+    if name == "X":  # What R calls the row labels of a file that it reads back.
+        return False
+    if re.fullmatch(r"\w_?\d*", name):
+        return True
+    return any(word in _SWEPT or word.endswith("s") for word in words_of(name))
 
 
 def why_no_labels(contents: Contents) -> str | None:

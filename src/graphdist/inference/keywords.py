@@ -4,12 +4,16 @@ import math
 import re
 from collections.abc import Sequence
 
+import numpy as np
+
 from graphdist._runtime.errors import DomainError
 from graphdist._runtime.wording import Message, Option, Part, brief
 from graphdist._tables import spellings
 from graphdist._tables.cells import MAX_MAGNITUDE, parse_number
+from graphdist._tables.columns import plain_numbers
 from graphdist._tables.levels import Level, as_level
 from graphdist._tables.names import misspelling_of
+from graphdist._tables.times import are_other_than_seconds
 from graphdist.inference.contents import Contents, Tally, is_boolean
 from graphdist.inference.labels import level_order
 from graphdist.inference.problems import refusal
@@ -126,7 +130,10 @@ def refuse_mixed_units(contents: Contents) -> None:
     currencies = [unit for unit in units if unit and unit in spellings.CURRENCIES]
     in_text = {unit for labels in contents.labelled for unit in labels.quantities.units.values()}
     # A sum may lack its sign, and a table that was decoded holds its times as plain seconds.
-    if currencies or not in_text or not _has_plain_labels(contents):
+    may_be_seconds = not in_text or not _has_plain_labels(contents)
+    if _has_dates_in_another_unit(contents):
+        units.setdefault(None, 0)  # Zeros are not counted, and among dates they are fillers.
+    elif currencies or may_be_seconds:
         units.pop(None, None)
     if len(units) < 2:
         return
@@ -137,6 +144,19 @@ def refuse_mixed_units(contents: Contents) -> None:
         row, cell = contents.first_of(odd)
         cause += [": ", row, f" is {brief(cell)}"]
     raise refusal(contents.name, *cause, remedy="Correct or empty the odd cells", value=cell)
+
+
+def _has_dates_in_another_unit(contents: Contents) -> bool:
+    """Whether numbers stand beside dates, and are neither among them nor likely as seconds."""
+    if "datetime" not in contents.units:
+        return False
+    numbers = np.concatenate(contents.numbers_by_table)
+    plain = np.concatenate([plain_numbers(column) for column in contents.columns])
+    dates = numbers[np.isnan(plain) & np.isfinite(numbers)]
+    if not len(dates):
+        return False
+    is_apart = (plain < dates.min()) | (plain > dates.max())
+    return bool((is_apart & are_other_than_seconds(plain)).any())
 
 
 def _has_plain_labels(contents: Contents) -> bool:

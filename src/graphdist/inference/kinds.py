@@ -86,7 +86,7 @@ class Reader:
             return True
         if not len(contents.ranked):
             return not contents.word_count
-        if contents.has_leading_zeros():
+        if identifiers.padded_as_codes(contents):
             return True
         return not self.choice.is_setting(contents.name) and identifiers.holds_codes(contents)
 
@@ -107,11 +107,21 @@ class Reader:
         """Leave the column out if it holds row numbers, and say whether it did."""
         if contents.word_count or not len(contents.ranked) or self.choice.is_setting(contents.name):
             return False
-        if not (self._may_leave_out(contents) and identifiers.numbers_the_rows(contents)):
+        if not self._may_leave_out(contents):
             return False
-        reason = "its name and its values, all different, are those of a row identifier"
+        if identifiers.numbers_the_rows(contents):
+            reason = "its name and its values, all different, are those of a row identifier"
+        elif self._leads_and_counts(contents):
+            reason = "it comes first and counts up by one, like a row number"
+        else:
+            return False
         self.left_out.append(left_out(contents.name, reason))
         return True
+
+    def _leads_and_counts(self, contents: Contents) -> bool:
+        if not self.choice.leads_others(contents.name) or contents.has_units:
+            return False
+        return identifiers.may_count_rows(contents) and not identifiers.may_be_swept(contents.name)
 
     def _none_is_a_value(self, contents: Contents) -> bool:
         """Whether some cell is None in a column that has another way to say that it is empty."""

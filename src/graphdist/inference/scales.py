@@ -28,6 +28,8 @@ def numeric_draft(contents: Contents, *, is_time: bool = False) -> Draft:
         # A range from 0 keeps the noise as small in a distance as it is in the number.
         low, high = min(low, 0.0), max(high, 0.0)
     arguments = {"low": low, "high": high, "log": log}
+    if contents.has_units and "datetime" in contents.units:
+        arguments["dates"] = True
     has_gaps = len(ranked) < contents.length
     return Draft(contents, "integer" if whole else "real", arguments, typical, has_gaps)
 

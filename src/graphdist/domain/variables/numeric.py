@@ -11,11 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from graphdist._runtime.arrays import Floats, Mask
-from graphdist._runtime.errors import DomainError
-from graphdist._runtime.wording import brief
+from graphdist._runtime.errors import DomainError, InvalidPointError
+from graphdist._runtime.wording import Row, brief
 from graphdist._tables.cells import MAX_INTEGER, MAX_MAGNITUDE, plain
-from graphdist._tables.columns import Column
+from graphdist._tables.columns import Column, plain_numbers
 from graphdist._tables.levels import Level, LevelIndex
+from graphdist._tables.times import are_other_than_seconds
 from graphdist.domain.formulas.evaluation import ROUNDING, whole_bounds
 from graphdist.domain.formulas.parsing import parse
 from graphdist.domain.sets import Closed, NumericSet, interval_text, number_text
@@ -233,6 +234,9 @@ class Real(_Numeric):
     unknown : float, optional
         The typical value. An empty cell that `when` does not explain is then unknown, and stands
         near this value.
+    dates : bool
+        The values are dates, in seconds since 1970. A number outside the bounds that is plainly in
+        another unit, such as a spreadsheet's day number, is then refused.
 
     Examples
     --------
@@ -252,13 +256,36 @@ class Real(_Numeric):
     when: str | None = None
     optional: bool = False
     unknown: float | None = None
+    dates: bool = False
 
     def __post_init__(self) -> None:
+        self._check_flag("dates")
         if self.closed not in ("both", "left", "right", "neither"):
             self._refuse(
                 f"closed must be 'both', 'left', 'right' or 'neither', got {brief(self.closed)}."
             )
         self._check()
+
+    def read(self, column: Column, unseen: Unseen | None) -> Floats:
+        numbers = column.numbers()
+        if self.dates:
+            self._refuse_other_units(column, numbers)
+        return numbers
+
+    def _refuse_other_units(self, column: Column, numbers: Floats) -> None:
+        low, high = self.fallback_range()
+        doubtful = are_other_than_seconds(numbers) & ((numbers < low) | (numbers > high))
+        if doubtful.any():
+            doubtful &= ~np.isnan(plain_numbers(column))
+        if doubtful.any():
+            row = int(doubtful.argmax())
+            raise InvalidPointError(
+                Row(row),
+                f": {self.name!r} holds dates, but is the number {brief(column.cell(row))}.",
+                column=self.name,
+                value=column.cell(row),
+                fix="Give it as a date, or in seconds since 1970.",
+            )
 
     def tightened(self, low: Any, high: Any) -> tuple[Any, Any]:
         if self.log:
