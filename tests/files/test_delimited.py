@@ -83,7 +83,7 @@ REFUSED = {
     "unnamed column": ("a,,c\n1,2,3\n", "column 2 has no name on line 1, but holds '2' on line 2"),
     "repeated header": (CLEAN + CLEAN, "line 5 repeats the header"),
     "totals": (CLEAN + "Total,5,29,1234.625,,\n", "line 5 starts with 'Total'"),
-    "units": ("a,b\nkg,m\n1,2\n3,4\n", "line 2 has 'kg' above the numbers of 'a'"),
+    "units": ("a,b\nkg,m\n1,2\n3,4\n", "line 2 has 'kg' above the values of 'a'"),
     "local dates": ("a,day\n1,01/02/2024\n", r"'01/02/2024' \(line 2.*2024-01-31.*ignore="),
     "impossible date": ("a,day\n1,2024-01-05\n2,2024-02-31\n", r"'2024-02-31' \(line 3"),
     "error among words": ("a,b\n1,x\n2,#REF!\n", r"'#REF!' \(line 3.*spreadsheet error"),

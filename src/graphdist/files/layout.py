@@ -117,7 +117,7 @@ def _refuse_second_header(table: RawTable, request: Request) -> None:
     first = [(column[0].as_py() or "").strip() for column in table.columns]
     if any(map(is_value, first)):
         return
-    words, others = [], []
+    words, others, questions = [], [], []
     is_like_data = False
     for name, cell, column in zip(table.names, first, table.columns, strict=True):
         if not cell or cell in request.na_cells(name):
@@ -130,7 +130,12 @@ def _refuse_second_header(table: RawTable, request: Request) -> None:
             words.append((name, cell))
         else:
             others.append(cell)
+        is_question = cell.endswith("?") and " " in cell
+        if is_question and not any("?" in text for text in below):
+            questions.append((name, cell))
 
+    if len(questions) > 1 and not is_like_data:
+        raise _second_header(table, *questions[0])
     for name, cell in words:
         if _UNIT.fullmatch(cell) and not request.is_level(name, cell):
             raise _second_header(table, name, cell)
@@ -142,7 +147,7 @@ def _refuse_second_header(table: RawTable, request: Request) -> None:
 
 def _second_header(table: RawTable, name: str, cell: str) -> TableFileError:
     return TableFileError(
-        f"{table.place(0)} has {brief(cell)} above the numbers of {name!r}, and no number, so it "
+        f"{table.place(0)} has {brief(cell)} above the values of {name!r}, and no number, so it "
         "looks like units or a second header.",
         line=table.lines[0],
         column=name,

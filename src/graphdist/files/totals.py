@@ -14,6 +14,7 @@ from graphdist.files.raw import RawTable
 from graphdist.files.request import Request
 
 _TOTAL = r"(?i:(?:grand |sub-?)?totals?:?)"
+_NOTE = r"(?i:(?:sources?|notes?):|\*)"
 _STATISTIC = r"(?i:(?:sum|mean|average|avg|median):?)"
 #: Levels may be called so too, so these count only if the numbers add up.
 _SUMMARY = (
@@ -30,10 +31,17 @@ def refuse_totals(table: RawTable, numbers: Numbers, request: Request) -> None:
     if len(table.lines) == 0:
         return
     _refuse_labelled_footer(table, numbers, request)
-    for at, column in enumerate(table.columns):
-        if at not in numbers and not is_value(column[0].as_py() or ""):
-            _refuse_summary_rows(table, at, numbers, request)
-            break
+    worded = [
+        (at, column)
+        for at, column in enumerate(table.columns)
+        if at not in numbers and not is_value(column[0].as_py() or "")
+    ]
+    for at, column in worded[:1]:
+        _refuse_summary_rows(table, at, distinct(column), numbers, request)
+    # Further in stand the subtotals of groups, and the first of those comes early.
+    for at, column in worded[1:3]:
+        labels = distinct(column[:1000])
+        _refuse_summary_rows(table, at, labels.filter(matches(labels, _TOTAL)), numbers, request)
     _refuse_sums(table, numbers)
 
 
@@ -57,10 +65,13 @@ def _refuse_labelled_footer(table: RawTable, numbers: Numbers, request: Request)
     label, column = last[at], table.columns[at]
     is_set_apart = _follows_a_gap(table, -1) and not _follows_a_gap(table, -2)
     is_note = len(last) > 1 and len(filled) == 1 and " " in label
-    is_footer = is_set_apart and (is_note or re.fullmatch(_STATISTIC, label))
+    if re.fullmatch(_STATISTIC, label):
+        is_footer = is_set_apart or _shows_means(numbers)
+    else:
+        is_footer = is_note and (is_set_apart or bool(re.match(_NOTE, label)))
     if not (is_footer or re.fullmatch(_TOTAL, label)) or request.is_level(table.names[at], label):
         return
-    is_whole_row = len(filled) == len(last) > 1 and not is_set_apart
+    is_whole_row = len(filled) == len(last) > 1 and not is_footer and not is_set_apart
     if is_whole_row and _is_no_total(last, numbers):
         return
     if first_row(column, column[-1].as_py()) == len(column) - 1:
@@ -78,25 +89,37 @@ def _follows_a_gap(table: RawTable, row: int) -> bool:
 
 def _is_no_total(last: list[str], numbers: Numbers) -> bool:
     """Say whether a last row that starts with "total" shows that this is a level."""
-    if not any(map(is_value, last)):
+    if not any(map(str.isdigit, "".join(last))):
         return True
     columns = [values for values in numbers.values() if np.isfinite(values[:-1]).any()]
-    # A total may also cover rows that the file lacks.
-    sums_up = [
-        _sums_up(values[-1], values[:-1]) or values[-1] >= np.nansum(np.abs(values[:-1])) * 0.99
-        for values in columns
-    ]
-    if not columns or any(sums_up):
+    if not columns or any(_may_sum_up(values[-1], values[:-1]) for values in columns):
         return False
     # Neither a sum nor a weighted mean is below each of its terms.
     is_least = any(0 <= values[-1] < np.nanmin(values[:-1]) for values in columns)
     return is_least or last[0] == "total"
 
 
-def _refuse_summary_rows(table: RawTable, at: int, numbers: Numbers, request: Request) -> None:
+def _may_sum_up(cell: float, values: Any) -> bool:
+    """A total may add up terms before they were rounded, or cover rows that the file lacks."""
+    return _sums_up(cell, values) or bool(abs(cell) >= 0.95 * abs(np.nansum(values)))
+
+
+def _shows_means(numbers: Numbers) -> bool:
+    """Say whether each number of the last row is its column's mean, to the digits that it has."""
+    columns = [values for values in numbers.values() if np.isfinite(values[-1])]
+    for values in columns:
+        known = values[:-1][np.isfinite(values[:-1])]
+        decimals = np.format_float_positional(values[-1]).partition(".")[2]
+        if len(known) < 3 or abs(values[-1] - known.mean()) > 0.5001 / 10 ** len(decimals):
+            return False
+    return bool(columns)
+
+
+def _refuse_summary_rows(
+    table: RawTable, at: int, labels: Any, numbers: Numbers, request: Request
+) -> None:
     """Refuse a row anywhere whose label says that it sums up others, if its numbers agree."""
     column = table.columns[at]
-    labels = distinct(column)
     for label in labels.filter(matches(labels, _SUMMARY))[:10].to_pylist():
         if request.is_level(table.names[at], label):
             continue
