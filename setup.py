@@ -31,12 +31,13 @@ OPENMP_PROGRAM = "#include <omp.h>\nint main(void) { return !omp_get_max_threads
 GCC_PROGRAM = "#if __GNUC__ >= 8 && !defined(__clang__)\nint main(void) { return 0; }\n#endif"
 AVX2 = ["-mavx2", "-mfma"]
 AVX512 = [*AVX2, "-mavx512f", "-mavx512dq", "-mavx512bw", "-mavx512vl", "-mprefer-vector-width=512"]
-# Each build's flags, and how many running sums its vector registers hold with room to spare.
-BUILDS = {"baseline": ([], 16), "avx2": (AVX2, 32), "avx512": (AVX512, 64)}
+# Each build's flags, and how many running sums its vector registers hold with room to spare: for
+# one point against others, and for each of six points.
+BUILDS = {"baseline": ([], 16, 4), "avx2": (AVX2, 32, 8), "avx512": (AVX512, 64, 32)}
 
 
 def extension(source):
-    flags, strip = BUILDS.get(source.stem, ([], 0))
+    flags, strip, dot_lanes = BUILDS.get(source.stem, ([], 0, 0))
     return Extension(
         ".".join(source.relative_to("src").with_suffix("").parts),
         [source.as_posix()],
@@ -45,6 +46,7 @@ def extension(source):
             ("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION"),
             ("GRAPHDIST_X86_BUILDS", str(int(X86_BUILDS))),
             ("GRAPHDIST_STRIP", str(strip)),
+            ("GRAPHDIST_DOT_LANES", str(dot_lanes)),
         ],
         extra_compile_args=list(flags),
     )

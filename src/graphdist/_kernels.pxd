@@ -3,6 +3,10 @@
 from graphdist._engine.native.layout cimport Kernels, Plan, Rows
 
 
+cdef int load_plan(Plan* plan, object arrays, const Kernels* kernels,
+                   Py_ssize_t number_size) except -1
+
+
 cdef class Engine:
     cdef Plan plan
     cdef Kernels kernels

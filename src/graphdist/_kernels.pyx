@@ -38,6 +38,7 @@ cdef extern from *:
 
 cdef enum:
     X_BLOCK = 32  # rows of X in a task
+    DENSE_X_BLOCK = 96  # Dense numbers take so little work that a tile must serve more rows.
     PACKED_BYTES = 8 << 20  # the most of Y that a thread holds packed
     PAIRED_BLOCK = 1024
     CACHE_LINE = 64
@@ -98,8 +99,8 @@ cdef void* records_of(cnp.ndarray array, size_t record_size) except? NULL:
     return cnp.PyArray_DATA(array)
 
 
-cdef void lay_out(Plan* plan) noexcept:
-    """Count the kinds of variables, and place the sections of a tile."""
+cdef void lay_out(Plan* plan, Py_ssize_t number_size) noexcept:
+    """Count the kinds of variables, and place the sections of a tile and of a program."""
     cdef Py_ssize_t v, rows = 0
     cdef Py_ssize_t count_row = LANES * (8 if plan.wide else 2)
     plan.numbers = plan.matrices = 0
@@ -110,12 +111,40 @@ cdef void lay_out(Plan* plan) noexcept:
             plan.matrices += 1
             rows += matrix_rows(&plan.variables[v])
     plan.numbers_at = aligned(sizeof(Tile) + plan.numbers)
-    plan.matrices_at = plan.numbers_at + plan.numbers * LANES * 8
-    plan.owns_at = plan.matrices_at + rows * LANES * 8
+    plan.matrices_at = plan.numbers_at + plan.numbers * LANES * number_size
+    plan.norms_at = plan.matrices_at + rows * LANES * 8
+    plan.owns_at = plan.norms_at
+    if plan.dense and number_size == 8:  # A screen has no products.
+        plan.owns_at += (1 + plan.dense) * LANES * 8
     plan.codes_at = plan.owns_at + plan.band_count * count_row
-    plan.tile_size = plan.codes_at + plan.feature_count * count_row
+    plan.tile_size = plan.codes_at + plan.feature_count * LANES * plan.code_size
     cdef Py_ssize_t steps = plan.band_count + plan.feature_count + plan.numbers + plan.matrices
-    plan.program_size = aligned(sizeof(Program) + steps * sizeof(Step))
+    plan.centred_at = sizeof(Program) + steps * sizeof(Step)
+    plan.program_size = aligned(plan.centred_at + plan.dense * 8)
+
+
+cdef int load_plan(Plan* plan, object arrays, const Kernels* kernels,
+                   Py_ssize_t number_size) except -1:
+    """Point a plan at its arrays, which must outlive it. A screen's numbers take 2 bytes, not 8."""
+    plan.p = arrays.p
+    plan.wide = arrays.discrete.wide
+    plan.guarded = arrays.guarded
+    plan.columns = arrays.columns
+    plan.dense = arrays.dense
+    plan.variables = <Variable*>records_of(arrays.variables, sizeof(Variable))
+    plan.variable_count = len(arrays.variables)
+    plan.features = <Feature*>records_of(arrays.discrete.features, sizeof(Feature))
+    plan.feature_count = len(arrays.discrete.features)
+    plan.bands = <Band*>records_of(arrays.discrete.bands, sizeof(Band))
+    plan.band_count = len(arrays.discrete.bands)
+    plan.plain_bands = arrays.discrete.plain_bands
+    plan.matrix_terms = <double*>records_of(arrays.matrix_terms, sizeof(double))
+    plan.matrix_powers = <double*>records_of(arrays.matrix_powers, sizeof(double))
+    plan.code_size = kernels.wide_code_size if plan.wide else 2
+    lay_out(plan, number_size)
+    if plan.tile_size != <int32_t>plan.tile_size:
+        raise ValueError("The domain has too many variables for the kernel.")
+    return 0
 
 
 ctypedef struct MatrixJob:
@@ -123,7 +152,7 @@ ctypedef struct MatrixJob:
     const Kernels* kernels
     Rows x, y
     Output out
-    Py_ssize_t chunk  # rows of Y in a task
+    Py_ssize_t x_block, chunk  # rows of X, and of Y, in a task
     Py_ssize_t streams, blocks_per_stream
     char* scratch  # per thread: which chunk is packed, its tiles, and the programs
     Py_ssize_t scratch_size, programs_at
@@ -136,8 +165,8 @@ cdef int matrix_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
     cdef Py_ssize_t y_start = task // blocks * job.chunk
     # Tasks that run at the same time lie far apart, so two threads do not fault in one huge page.
     cdef Py_ssize_t stream = turn % job.streams
-    cdef Py_ssize_t x_start = X_BLOCK * (stream * job.blocks_per_stream + turn // job.streams)
-    cdef Rows x = row_range(job.x, x_start, X_BLOCK)
+    cdef Py_ssize_t x_start = job.x_block * (stream * job.blocks_per_stream + turn // job.streams)
+    cdef Rows x = row_range(job.x, x_start, job.x_block)
     cdef Rows y = row_range(job.y, y_start, job.chunk)
     cdef bint below_diagonal = y_start + y.count <= x_start + 1
     if x.count <= 0 or (job.out.condensed and below_diagonal):
@@ -159,19 +188,22 @@ cdef int matrix_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
 cdef void split_matrix(MatrixJob* job, int team, Py_ssize_t pairs_per_task) noexcept:
     """Choose the tasks, each a block of X by a chunk of Y, and lay out a thread's scratch."""
     cdef Py_ssize_t all_tiles = pieces(job.y.count, LANES)
+    job.x_block = X_BLOCK
+    if job.plan.dense and job.x.count >= 4 * team * DENSE_X_BLOCK:
+        job.x_block = DENSE_X_BLOCK
     # With few x, a short chunk is still in cache when it is used.
     cdef Py_ssize_t tiles = min(all_tiles, 32 + job.x.count // 4)
     tiles = min(tiles, PACKED_BYTES // job.plan.tile_size)
-    tiles = min(tiles, pairs_per_task // (X_BLOCK * LANES))
+    tiles = min(tiles, pairs_per_task // (job.x_block * LANES))
     cdef Py_ssize_t chunks = pieces(all_tiles, max(tiles, 1))
     tiles = pieces(all_tiles, chunks)  # As many chunks, but of even size.
     job.chunk = tiles * LANES
 
-    cdef Py_ssize_t blocks = pieces(job.x.count, X_BLOCK)
+    cdef Py_ssize_t blocks = pieces(job.x.count, job.x_block)
     job.streams = min(team, blocks)
     job.blocks_per_stream = pieces(blocks, job.streams)
 
-    cdef Py_ssize_t programs = min(job.x.count, <Py_ssize_t>X_BLOCK)
+    cdef Py_ssize_t programs = min(job.x.count, job.x_block)
     job.programs_at = CACHE_LINE + tiles * job.plan.tile_size
     job.scratch_size = job.programs_at + programs * job.plan.program_size
 
@@ -222,23 +254,8 @@ cdef class Engine:
     def __cinit__(self, terms, Py_ssize_t columns, double p):
         plan = compile_plan(terms, columns, p)
         self.arrays = plan
-        self.plan.p = plan.p
-        self.plan.wide = plan.discrete.wide
-        self.plan.guarded = plan.guarded
-        self.plan.columns = plan.columns
-        self.plan.variables = <Variable*>records_of(plan.variables, sizeof(Variable))
-        self.plan.variable_count = len(plan.variables)
-        self.plan.features = <Feature*>records_of(plan.discrete.features, sizeof(Feature))
-        self.plan.feature_count = len(plan.discrete.features)
-        self.plan.bands = <Band*>records_of(plan.discrete.bands, sizeof(Band))
-        self.plan.band_count = len(plan.discrete.bands)
-        self.plan.plain_bands = plan.discrete.plain_bands
-        self.plan.matrix_terms = <double*>records_of(plan.matrix_terms, sizeof(double))
-        self.plan.matrix_powers = <double*>records_of(plan.matrix_powers, sizeof(double))
-        lay_out(&self.plan)
-        if self.plan.tile_size != <int32_t>self.plan.tile_size:
-            raise ValueError("The domain has too many variables for the kernel.")
         self.kernels = kernels_for_norm(plan.p)
+        load_plan(&self.plan, plan, &self.kernels, 8)
         if plan.regular:
             self.kernels.pair = self.kernels.regular_pair
 

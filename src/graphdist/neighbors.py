@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from graphdist._engine.native.ordering import tree_order
-from graphdist._engine.native.search import TILE_ROWS, Searcher
+from graphdist._engine.native.search import TILE_ROWS, Screen, Searcher
+from graphdist._engine.screen import compile_screen
 from graphdist._engine.tree import build_tree
 from graphdist._runtime.arguments import as_integer, as_number
 from graphdist._runtime.arrays import Floats, Indices
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
 # them all, which shares each tile between queries while it is in cache.
 _TRIAL_QUERIES = 16
 _PRUNING_PAYS_BELOW = 0.4
+# A screen costs about as much to make as this many passes of a query over all the rows.
+_SCREEN_PAYS_FROM = 60
 # A distance and an index. Results within a radius are held twice, as they are joined.
 _NEIGHBOR_BYTES = 16
 
@@ -61,6 +64,7 @@ class NeighborIndex:
         engine = engine_of(distance)
         self._tree = build_tree(engine, terms_of(distance), distance.p, coordinates, threads)
         self._searcher = Searcher(engine, self._tree, threads)
+        self._screen: Screen | None = None
 
     @property
     def distance(self) -> Distance:
@@ -165,9 +169,9 @@ class NeighborIndex:
             f"About {found_per_query:,.0f} neighbours for each of {len(queries):,} queries",
             "Ask for fewer neighbours, or pass the queries in parts.",
         )
-        skip_self = Q is None
+        skip_self, screen = Q is None, self._screen
         found, _ = self._searcher.search(
-            queries, rows, slots, k, radius, found_per_query, skip_self, prune, threads
+            queries, rows, slots, k, radius, found_per_query, skip_self, prune, threads, screen
         )
         return found
 
@@ -179,10 +183,19 @@ class NeighborIndex:
         slots = np.arange(_TRIAL_QUERIES, dtype=np.int64)
         # Only the statistics are used, so a point may as well be its own neighbour.
         (distances, *_), tiles_visited = self._searcher.search(
-            queries, rows, slots, k, radius, k or len(self), False, True, threads
+            queries, rows, slots, k, radius, k or len(self), False, True, threads, self._screen
         )
-        rows_visited = tiles_visited * TILE_ROWS / _TRIAL_QUERIES
-        return distances.size / _TRIAL_QUERIES, rows_visited < _PRUNING_PAYS_BELOW * len(self)
+        share_visited = tiles_visited * TILE_ROWS / _TRIAL_QUERIES / max(len(self), 1)
+        if self._screen is None and share_visited * len(queries) > _SCREEN_PAYS_FROM:
+            self._add_screen(float(np.median(distances[:, -1])) if k else radius, threads)
+        return distances.size / _TRIAL_QUERIES, share_visited < _PRUNING_PAYS_BELOW
+
+    def _add_screen(self, wanted: float, threads: int | None) -> None:
+        """Keep a screen for distances of about this size. It changes only the speed of a query."""
+        stored, distance = self._tree.coordinates, self._distance
+        plan = compile_screen(terms_of(distance), distance.p, stored, wanted)
+        if plan is not None:
+            self._screen = Screen(engine_of(distance), plan, stored, threads)
 
     def __len__(self) -> int:
         return len(self._points)

@@ -45,6 +45,7 @@ class Axis:
     least_gap: float = 1.0
     #: Levels are at most a diameter apart, which is where an unseen one stands.
     has_levels: bool = True
+    label_count: int = 0
     matrix: Floats | None = None
     #: Numbers may lie beyond `low` and `high`, by any amount.
     open_ended: bool = False
@@ -106,7 +107,7 @@ def _ordinal_axis(variable: Ordinal, domain: Domain) -> Axis:
 @_geometry.register
 def _categorical_axis(variable: Categorical, domain: Domain) -> Axis:
     if variable.distances is None:
-        return Axis(variable.name, Kind.LABEL)
+        return Axis(variable.name, Kind.LABEL, label_count=len(variable.levels))
     ranks = _reachable_ranks(variable, domain)
     matrix = np.array(variable.distances, dtype=np.float64)
     diameter = _diameter(0.0, float(matrix[np.ix_(ranks, ranks)].max()))

@@ -1,6 +1,7 @@
 """Turn the discrete part of the distance into integer counts, which add and subtract exactly."""
 
 import math
+import sys
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -57,13 +58,16 @@ def sort_into_bands(
 
 
 def _bands_of_equals(entries: Iterable[_Entry], step: int) -> list[Band]:
+    """Return a band for each amount, the largest first."""
     bands: dict[tuple[float, int], Band] = {}
-    for amount, position in entries:
-        unit = min(amount, _OVERWHELMING)
+    for amount, position in sorted(entries, reverse=True):
+        # Twice the largest float is infinite, while 0 times infinity would be NaN.
+        is_infinite = amount == math.inf
+        unit = sys.float_info.max if is_infinite else min(amount, _OVERWHELMING)
         # The second part of the key keeps a band's count from wrapping around.
-        key = (unit, position // (_NARROW_TOTAL // step))
+        key = (unit, position // (_NARROW_TOTAL // 2))
         band = bands.setdefault(key, Band(unit, {}))
-        band.counts[position] = step
+        band.counts[position] = 2 if is_infinite else step
     return list(bands.values())
 
 

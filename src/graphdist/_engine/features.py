@@ -23,6 +23,8 @@ _BAND = np.dtype([("stop", "i8"), ("constant", "u8"), ("unit", "f8")])
 
 # Far above any safe sum, and low enough that many such powers add up without overflow.
 _LARGEST_POWER = 1e300
+# The kernel has the same number.
+_FEW_BANDS = 3
 
 
 class _Test(IntEnum):
@@ -33,7 +35,7 @@ class _Test(IntEnum):
     UNKNOWN = 2
 
 
-class _Cost(NamedTuple):
+class Cost(NamedTuple):
     """An amount, to the power p, that two points pay when a test tells them apart."""
 
     test: _Test
@@ -52,35 +54,38 @@ class DiscretePart(NamedTuple):
     wide: bool
 
 
-def discrete_part(terms: Sequence[Term], p: float) -> DiscretePart:
-    """Return the features for the penalties, the labels and the lifts of some terms."""
-    groups: dict[Hashable, list[Term]] = defaultdict(list)
-    for term in terms:
-        if term.axis.group is not None:
-            groups[term.axis.group].append(term)
-    # Any member's cell tells whether its group is included.
-    witnesses = {group: members[0].column for group, members in groups.items()}
-
+def costs_of(terms: Sequence[Term], p: float) -> tuple[list[Cost], list[Cost]]:
+    """Return the costs of the penalties and the labels, and those of the lifts."""
     costs = []
-    for members in groups.values():
+    for members in _groups(terms).values():
         penalties = [term.penalty for term in members]
-        costs.append(_Cost(_Test.INCLUDED, members[0], _amount(penalties, p)))
+        costs.append(Cost(_Test.INCLUDED, members[0], _amount(penalties, p)))
     lifts = []
     for term in terms:
         if term.axis.kind == Kind.LABEL:
-            costs.append(_Cost(_Test.LEVEL, term, _amount([term.scale], p)))
+            costs.append(Cost(_Test.LEVEL, term, _amount([term.scale], p)))
         elif term.axis.unknown:
-            lifts.append(_Cost(_Test.UNKNOWN, term, _amount([term.lift(p)], p)))
+            lifts.append(Cost(_Test.UNKNOWN, term, _amount([term.lift(p)], p)))
+    return costs, lifts
 
+
+def discrete_part(terms: Sequence[Term], p: float) -> DiscretePart:
+    """Return the features for the penalties, the labels and the lifts of some terms."""
+    costs, lifts = costs_of(terms, p)
     plain, wide = _sorted_into_bands(costs, p)
     lifted, lifts_are_wide = _sorted_into_bands(lifts, p)
     wide |= lifts_are_wide
-    if len(lifted) == 1 and len(plain) <= 1 and not wide:
+    if p == math.inf and len(plain) + len(lifted) > _FEW_BANDS:
+        # The kernel then looks for the first band that counts, so all are in one order.
+        costs, lifted = costs + lifts, []
+        plain, _ = _sorted_into_bands(costs, p)
+    elif len(lifted) == 1 and len(plain) <= 1 and not wide:
         # The kernel is quickest with one narrow band, and plain weights often fit into one.
         merged, merged_is_wide = _sorted_into_bands(costs + lifts, p)
         if len(merged) == 1 and not merged_is_wide:
             costs, plain, lifted = costs + lifts, merged, []
 
+    witnesses = _witnesses(terms)
     features: list[tuple[int, _Test, int, int]] = []
     bands = []
     for section, its_costs in ((plain, costs), (lifted, lifts)):
@@ -91,14 +96,36 @@ def discrete_part(terms: Sequence[Term], p: float) -> DiscretePart:
     return DiscretePart(np.array(features, _FEATURE), np.array(bands, _BAND), len(plain), wide)
 
 
+def rounded_down(terms: Sequence[Term], costs: Sequence[Cost], unit: float) -> DiscretePart:
+    """Return one narrow band that counts no more than some of the terms' costs."""
+    halves = {position: int(cost.amount / unit / 2) for position, cost in enumerate(costs)}
+    band = Band(unit, {position: 2 * half for position, half in halves.items() if half})
+    constant, features = _features_of(band, costs, _witnesses(terms))
+    bands = [(len(features), constant, unit)]
+    return DiscretePart(np.array(features, _FEATURE), np.array(bands, _BAND), 1, wide=False)
+
+
+def _groups(terms: Sequence[Term]) -> dict[Hashable, list[Term]]:
+    groups: dict[Hashable, list[Term]] = defaultdict(list)
+    for term in terms:
+        if term.axis.group is not None:
+            groups[term.axis.group].append(term)
+    return groups
+
+
+def _witnesses(terms: Sequence[Term]) -> dict[Hashable, int]:
+    """Return a column for each group. Any member's cell tells whether the group is included."""
+    return {group: members[0].column for group, members in _groups(terms).items()}
+
+
 def _amount(parts: list[float], p: float) -> float:
     """Return what some terms add to a sum of powers."""
-    if p == math.inf:
+    if p == math.inf or math.inf in parts:
         return max(parts)
     return math.fsum(min(np.float64(part) ** p, _LARGEST_POWER) for part in parts)
 
 
-def _sorted_into_bands(costs: Sequence[_Cost], p: float) -> tuple[list[Band], bool]:
+def _sorted_into_bands(costs: Sequence[Cost], p: float) -> tuple[list[Band], bool]:
     if not costs:
         return [], False
     pays_halves = any(cost.test == _Test.LEVEL and cost.term.axis.unknown for cost in costs)
@@ -107,7 +134,7 @@ def _sorted_into_bands(costs: Sequence[_Cost], p: float) -> tuple[list[Band], bo
 
 
 def _features_of(
-    band: Band, costs: Sequence[_Cost], witnesses: dict[Hashable, int]
+    band: Band, costs: Sequence[Cost], witnesses: dict[Hashable, int]
 ) -> tuple[int, list[tuple[int, _Test, int, int]]]:
     """Return a band's constant and its features."""
     constant = 0

@@ -3,7 +3,7 @@
 import math
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -16,10 +16,15 @@ from graphdist._runtime.arrays import Floats
 
 # The struct of native/layout.pxd, which says what each field is.
 _INTEGER_FIELDS = ("column", "kind", "levels", "matrix_start", "grows")
-_REAL_FIELDS = ("scale", "penalty", "cap", "low", "high", "least", "centre", "typical", "lift")
-_VARIABLE = np.dtype(
+_REAL_FIELDS = (
+    "scale", "penalty", "cap", "low", "high", "least", "centre", "typical", "origin", "lift",
+)  # fmt: skip
+VARIABLE = np.dtype(
     [(name, "i8") for name in _INTEGER_FIELDS] + [(name, "f8") for name in _REAL_FIELDS]
 )
+
+# With fewer numbers, products save less than the norms and their check cost.
+_LEAST_DENSE = 16
 
 
 @dataclass(frozen=True)
@@ -28,13 +33,15 @@ class Plan:
 
     p: float
     columns: int
-    guarded: bool
-    #: No term grows or has a lift.
-    regular: bool
     variables: NDArray[np.void]
+    #: How many of the first variables are numbers that are summed as products.
+    dense: int
     discrete: DiscretePart
-    matrix_terms: Floats
-    matrix_powers: Floats
+    guarded: bool = False
+    #: No term grows, has a lift or is dense.
+    regular: bool = False
+    matrix_terms: Floats = field(default_factory=lambda: np.empty(0))
+    matrix_powers: Floats = field(default_factory=lambda: np.empty(0))
 
 
 class _SafeTerms(NamedTuple):
@@ -46,7 +53,11 @@ class _SafeTerms(NamedTuple):
 
 def compile_plan(terms: Sequence[Term], columns: int, p: float) -> Plan:
     """Return the plan for the p-norm of some terms, over points with `columns` coordinates."""
-    terms = sorted(terms, key=lambda term: term.axis.kind)
+    dense = [term for term in terms if _can_be_dense(term)] if p == 2 else []
+    if len(dense) < _LEAST_DENSE:
+        dense = []
+    others = [term for term in terms if not (dense and _can_be_dense(term))]
+    terms = dense + sorted(others, key=lambda term: term.axis.kind)
     exponent = 1 if p == math.inf else p
     largest_distance = min(1e150 ** (1 / exponent), 1e38)
     safe = _SafeTerms(
@@ -72,12 +83,19 @@ def compile_plan(terms: Sequence[Term], columns: int, p: float) -> Plan:
             p=p,
             columns=columns,
             guarded=any(_may_be_unsafe(term, p, safe) for term in terms),
-            regular=not any(term.axis.unknown or term.grows for term in terms),
-            variables=np.array(variables, _VARIABLE),
+            dense=len(dense),
+            regular=not dense and not any(term.axis.unknown or term.grows for term in terms),
+            variables=np.array(variables, VARIABLE),
             discrete=discrete_part(terms, p),
             matrix_terms=matrix_terms,
             matrix_powers=matrix_terms**exponent,
         )
+
+
+def _can_be_dense(term: Term) -> bool:
+    axis = term.axis
+    is_plain_number = axis.kind == Kind.NUMBER and term.cap == math.inf
+    return is_plain_number and axis.group is None and axis.diameter < math.inf
 
 
 def _variable_record(
@@ -92,7 +110,8 @@ def _variable_record(
         least = max(safe.smallest / term.scale * 2**54, sys.float_info.min)
     integers = (term.column, axis.kind, levels, matrix_start, term.grows)
     reals = (term.scale, term.penalty, term.cap, low, high, least, axis.centre, axis.typical)
-    return (*integers, *reals, term.lift(p))
+    origin = axis.centre if math.isnan(axis.typical) else axis.typical
+    return (*integers, *reals, origin, term.lift(p))
 
 
 def _ordinary_values(term: Term, safe: _SafeTerms) -> tuple[float, float]:
@@ -118,4 +137,5 @@ def _may_be_unsafe(term: Term, p: float, safe: _SafeTerms) -> bool:
     if axis.kind != Kind.NUMBER and axis.least_gap * term.scale < safe.smallest:
         return True
     if_empty = term.lift(p) if axis.group is None else term.penalty
-    return if_empty > 0 and not safe.smallest <= if_empty <= safe.largest
+    # An infinite penalty makes the sum infinite, which is right as it is.
+    return 0 < if_empty < math.inf and not safe.smallest <= if_empty <= safe.largest

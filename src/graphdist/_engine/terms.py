@@ -3,6 +3,7 @@
 import math
 import sys
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
 from graphdist._engine.axes import Axis, Kind
@@ -39,6 +40,11 @@ class Term(NamedTuple):
         """
         can_be_far = self.axis.open_ended and self.cap == math.inf
         return can_be_far and self.axis.group is not None and self.penalty < math.inf
+
+    def as_label(self) -> "Term":
+        """Return a label's term that is never above that of this category with a matrix."""
+        axis = replace(self.axis, kind=Kind.LABEL, diameter=1.0, least_gap=1.0, matrix=None)
+        return self._replace(axis=axis, scale=self.scale * self.axis.least_gap, cap=1.0)
 
     def lift(self, p: float) -> float:
         """Return the least term between an unknown value and a known one, or 0 if none is unknown.

@@ -17,6 +17,9 @@ from graphdist._runtime.arrays import Floats, Indices, Mask
 # A bound over some of the variables is still a bound, and past this many it seldom prunes more.
 _MOST_BOXED = 32
 _SAMPLE_PAIRS = 128
+# Near rows seldom share a label of very many levels, so a split on it seldom parts near from far.
+_MANY_LEVELS = 256
+_PRIORITY_OF_MANY_LEVELS = 0.3
 
 
 class Boxed(NamedTuple):
@@ -29,6 +32,8 @@ class Boxed(NamedTuple):
     penalties: Floats
     #: Where an unknown number stands, or else NaN.
     typicals: Floats
+    #: What a variable's terms count for when a split is chosen.
+    priorities: Floats
 
 
 @dataclass(frozen=True)
@@ -119,7 +124,8 @@ def _boxed_record(term: Term, p: float) -> tuple[float, ...]:
         # Different codes of a category are at least 1 apart, and say no more than "different".
         slope = cap = term.scale * axis.least_gap
     penalty = term.lift(p) if axis.unknown else term.penalty
-    return term.column, slope, cap, penalty, axis.typical
+    priority = _PRIORITY_OF_MANY_LEVELS if axis.label_count > _MANY_LEVELS else 1.0
+    return term.column, slope, cap, penalty, axis.typical, priority
 
 
 def _children_by_node(count: int) -> Indices:
@@ -146,7 +152,8 @@ def _copy_numbers(
 
 def _boxes(boxed: Boxed, low: Floats, high: Floats, has_empty: Mask) -> Floats:
     """Return one level's `Box` structs, from arrays of variable by node by child."""
-    slope, cap, penalty, typical = (field[:, None, None] for field in boxed[1:])
+    fields = (boxed.slopes, boxed.caps, boxed.penalties, boxed.typicals)
+    slope, cap, penalty, typical = (field[:, None, None] for field in fields)
     has_values = low <= high
     ceiling = np.where(has_values, cap, np.inf)
     if_empty = np.where(has_empty, 0.0, penalty)

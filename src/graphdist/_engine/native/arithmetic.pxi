@@ -2,7 +2,7 @@
 
 from libc.float cimport DBL_MAX
 from libc.math cimport INFINITY, NAN, fabs, pow, sqrt
-from libc.stdint cimport int32_t, int64_t, uint16_t, uint64_t
+from libc.stdint cimport int16_t, int32_t, int64_t, uint16_t, uint64_t
 from libc.string cimport memcpy
 
 from graphdist._engine.native.layout cimport MATRIX, NUMBER, Plan, Point, Variable
@@ -158,7 +158,9 @@ cdef inline double add_power(norm_t* norm, double total, double power) noexcept 
 cdef inline double band_power(norm_t* norm, double count, double unit) noexcept nogil:
     cdef double power = count * unit
     if norm_t is Maximum:
-        return power if power < unit else unit  # The amounts in one of its bands are all equal.
+        # The amounts in one of its bands are all equal.
+        unit = INFINITY if unit == DBL_MAX else unit
+        return power if power < unit else unit
     else:
         return power
 
@@ -170,6 +172,10 @@ cdef inline double add_count(norm_t* norm, double total, double count, double un
         return multiply_add(count, unit, total)
 
 
+cdef inline double unless_infinite(double total, double its_root) noexcept nogil:
+    return its_root if total < INFINITY else total
+
+
 cdef inline double root(norm_t* norm, double inverse_p, double total) noexcept nogil:
     cdef double inverse
     if norm_t is One or norm_t is Maximum:
@@ -177,12 +183,12 @@ cdef inline double root(norm_t* norm, double inverse_p, double total) noexcept n
     elif norm_t is Two:
         return sqrt(total)
     elif norm_t is ThreeHalves:
-        return total * inverse_cube_root(total)
+        return unless_infinite(total, total * inverse_cube_root(total))
     elif norm_t is Three:
         inverse = inverse_cube_root(total)
-        return total * inverse * inverse
+        return unless_infinite(total, total * inverse * inverse)
     else:
-        return raised(total, inverse_p)
+        return unless_infinite(total, raised(total, inverse_p))
 
 
 cdef inline double capped(double gap, double cap) noexcept nogil:

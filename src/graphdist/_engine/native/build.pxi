@@ -6,10 +6,13 @@ from cpython.pycapsule cimport PyCapsule_New
 from graphdist._engine.native.layout cimport Kernels
 
 include "arithmetic.pxi"
+include "lanes.pxi"
+include "dense.pxi"
 include "pairs.pxi"
 include "packing.pxi"
 include "tiles.pxi"
 include "blocks.pxi"
+include "screening.pxi"
 include "selection.pxi"
 include "gradient.pxi"
 include "means.pxi"
@@ -19,8 +22,11 @@ include "sharing.pxi"
 
 cdef Kernels kernels_of(norm_t* norm) noexcept nogil:
     cdef Kernels kernels
+    kernels.wide_code_size = sizeof(wide_code_t)
     kernels.pack = pack
     kernels.compile = compile_point
+    kernels.pack_screen = pack_screen
+    kernels.compile_screen = compile_screen
     kernels.term = term_of
     # To C these casts change nothing; Cython needs them because it tells the tags apart.
     (<void**>&kernels.pair)[0] = <void*>pair[norm_t]

@@ -1,6 +1,6 @@
 # The structs that the compiled modules share. plan.py and features.py fill the first three.
 
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint64_t
 
 cdef enum:
     LANES = 64  # points in a tile
@@ -34,6 +34,7 @@ ctypedef struct Variable:
     double least  # a value nearer to 0 than this may have gaps whose powers underflow
     double centre
     double typical  # where an unknown number stands, or else NaN
+    double origin  # from which a dense number is measured
     double lift  # above 0 if NaN is unknown, and not excluded
 
 # One thing that two points can share: the inclusion of a group, a level, or an unknown cell.
@@ -65,6 +66,7 @@ ctypedef struct Plan:
     Py_ssize_t columns
     const Variable* variables  # numbers, then matrices, then labels
     Py_ssize_t numbers, matrices, variable_count
+    Py_ssize_t dense  # how many of the numbers, the first ones, are in the dense part
     const Feature* features
     Py_ssize_t feature_count
     const Band* bands
@@ -73,10 +75,13 @@ ctypedef struct Plan:
     const double* matrix_terms
     const double* matrix_powers
     # Byte offsets of a tile's sections, and sizes that keep arrays of tiles and programs aligned.
-    Py_ssize_t numbers_at, matrices_at, owns_at, codes_at, tile_size, program_size
+    Py_ssize_t numbers_at, matrices_at, norms_at, owns_at, codes_at, tile_size, program_size
+    Py_ssize_t centred_at  # in a program
+    Py_ssize_t code_size
 
 # Followed by flags per number, then by rows of LANES entries: one per number, some per matrix,
-# one per band and one per feature. Spare lanes repeat the last point.
+# one of norms and a centred one per dense number, one per band and one per feature.
+# Spare lanes repeat the last point.
 ctypedef struct Tile:
     Rows rows
     bint has_rare_code
@@ -96,8 +101,10 @@ ctypedef struct Step:
     Operand factor
 
 # Followed by its steps: each band with the features that x has, then numbers, then matrices.
+# Its dense numbers come last, and have no steps.
 ctypedef struct Program:
     Point x
+    double norm  # the sum of the squares of its dense numbers
     bint guarded
     bint has_rare_code
     bint outside
@@ -123,7 +130,9 @@ ctypedef struct Collector:
     bint grows
     int64_t skipped  # a row that does not count, or -1
     Neighbor worst  # only what sorts before this is wanted
-    double limit  # no sum of powers above this can be wanted
+    double limit  # no sum of powers above this can be wanted; negative until it is known
+    const Program* screened  # the query under the tree's screen, or NULL
+    uint16_t screen_limit
     Py_ssize_t tiles_visited
     int status
 
@@ -146,6 +155,9 @@ ctypedef struct Tree:
     const int64_t* level_starts  # the first node of each level, from the one above the tiles
     const int64_t* level_children  # how many children each level has in all
     Py_ssize_t depth
+    bint outside  # some tile is
+    const Plan* screen  # or NULL
+    const char* screen_tiles
 
 cdef enum Status:
     OK = 0
@@ -154,8 +166,11 @@ cdef enum Status:
 
 # One build's functions for one p. The first argument selects the norm at compile time: pass NULL.
 ctypedef struct Kernels:
+    Py_ssize_t wide_code_size
     void (*pack)(const Plan*, Rows, char*) noexcept nogil
     void (*compile)(const Plan*, Point, Program*) noexcept nogil
+    void (*pack_screen)(const Plan*, Rows, char*) noexcept nogil
+    void (*compile_screen)(const Plan*, Point, Program*) noexcept nogil
     double (*term)(const Plan*, const Variable*, Point, Point) noexcept nogil
     double (*pair)(void*, const Plan*, Point, Point) noexcept nogil
     double (*regular_pair)(void*, const Plan*, Point, Point) noexcept nogil
@@ -173,6 +188,11 @@ ctypedef Kernels (*KernelsForNorm)(double p) noexcept nogil
 
 cdef inline Point point_at(Rows rows, Py_ssize_t row) noexcept nogil:
     return Point(rows.data + row * rows.row_step, rows.column_step)
+
+
+cdef inline const Program* program_at(const Plan* plan, const void* programs,
+                                      Py_ssize_t index) noexcept nogil:
+    return <const Program*>(<const char*>programs + index * plan.program_size)
 
 
 cdef inline Rows row_range(Rows rows, Py_ssize_t start, Py_ssize_t most) noexcept nogil:

@@ -13,6 +13,7 @@ def tree_order(
     caps: NDArray[np.float64],
     penalties: NDArray[np.float64],
     typicals: NDArray[np.float64],
+    priorities: NDArray[np.float64],
     threads: int | None = None,
 ) -> NDArray[np.int64]: ...
 def gather(

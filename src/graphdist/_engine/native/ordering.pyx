@@ -29,6 +29,7 @@ ctypedef struct Job:
     const double* caps
     const double* penalties
     const double* typicals
+    const double* priorities
     Py_ssize_t candidates
     Entry* entries
     const int64_t* starts  # of this round's ranges
@@ -62,6 +63,7 @@ cdef Py_ssize_t widest(const Job* job, Py_ssize_t start, Py_ssize_t stop) noexce
                     spread += job.penalties[candidate]
                 else:
                     spread += term if u == u else 0.0
+        spread *= job.priorities[candidate]
         if spread > best_spread:
             best, best_spread = candidate, spread
     return best
@@ -168,13 +170,13 @@ cdef int range_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
 
 def tree_order(Engine engine, coordinates, const int64_t[::1] columns, const double[::1] slopes,
                const double[::1] caps, const double[::1] penalties, const double[::1] typicals,
-               threads=None):
+               const double[::1] priorities, threads=None):
     """Return the rows in order, splitting on the given columns by their greatest terms."""
     cdef Job job
     job.rows = engine.rows_of(coordinates)
     job.columns, job.candidates = &columns[0], columns.shape[0]
     job.slopes, job.caps, job.penalties = &slopes[0], &caps[0], &penalties[0]
-    job.typicals = &typicals[0]
+    job.typicals, job.priorities = &typicals[0], &priorities[0]
     cdef cnp.ndarray entries = np.empty((job.rows.count, 2), np.int64), starts, stops, cuts
     entries[:, 1] = np.arange(job.rows.count)
     job.entries = <Entry*>cnp.PyArray_DATA(entries)

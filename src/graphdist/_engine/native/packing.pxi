@@ -3,8 +3,8 @@
 from libc.stdint cimport uint8_t
 
 from graphdist._engine.native.layout cimport (
-    HAS_EXCLUDED, HAS_OUTSIDE, LANES, RARE_CODE, TABLED_LEVELS, Program, Rows, Step, Tile,
-    matrix_rows, on_cache_line, pieces, point_at, row_range,
+    HAS_EXCLUDED, HAS_OUTSIDE, RARE_CODE, TABLED_LEVELS, Step, matrix_rows, on_cache_line, pieces,
+    point_at, row_range,
 )
 
 ctypedef fused count_t:
@@ -12,30 +12,9 @@ ctypedef fused count_t:
     uint64_t
 
 
-cdef inline void load_lanes(Rows rows, Py_ssize_t column, double* lanes) noexcept nogil:
-    cdef const double* source = rows.data + column * rows.column_step
-    cdef Py_ssize_t lane
-    if rows.row_step == 1 and rows.count == LANES:
-        for lane in range(LANES):
-            lanes[lane] = source[lane]
-        return
-    for lane in range(rows.count):
-        lanes[lane] = source[lane * rows.row_step]
-    cdef double last = source[(rows.count - 1) * rows.row_step]
-    for lane in range(rows.count, LANES):
-        lanes[lane] = last
-
-
 cdef inline int32_t level_code(double value) noexcept nogil:
     """From 1 up, or 0, which matches nothing, for an excluded or rare one."""
     return <int32_t>(fabs(value) if fabs(value) < RARE_CODE else -1.0) + 1
-
-
-cdef inline void fill_lanes(const Variable* variable, double* lanes) noexcept nogil:
-    cdef double typical = variable.typical
-    cdef Py_ssize_t lane
-    for lane in range(LANES):
-        lanes[lane] = lanes[lane] if lanes[lane] == lanes[lane] else typical
 
 
 cdef inline void pack_number(const Variable* variable, Py_ssize_t index, Tile* tile,
@@ -78,16 +57,25 @@ cdef inline void pack_matrix(const Plan* plan, const Variable* variable, Tile* t
             rows[level * LANES + lane] = powers[level * (variable.levels + 2) + indices[lane]]
 
 
-cdef inline void pack_feature(const Feature* feature, Tile* tile, count_t* codes,
+cdef inline void put_code(count_t* counts, char* row, Py_ssize_t lane, int32_t code) noexcept nogil:
+    """The type of the counts decides that of the codes."""
+    if count_t is uint16_t:
+        (<uint16_t*>row)[lane] = <uint16_t>code
+    else:
+        (<wide_code_t*>row)[lane] = <wide_code_t>code
+
+
+cdef inline void pack_feature(const Feature* feature, Tile* tile, char* codes,
                               count_t* owns) noexcept nogil:
     cdef double values[LANES]
     cdef count_t own = <count_t>feature.own
     cdef int64_t rare = 0
+    cdef int32_t has_feature, if_empty = feature.test == UNKNOWN
     cdef Py_ssize_t lane
     load_lanes(tile.rows, feature.column, values)
     if feature.test == LEVEL:
         for lane in range(LANES):
-            codes[lane] = <count_t>level_code(values[lane])
+            put_code(owns, codes, lane, level_code(values[lane]))
         for lane in range(LANES):
             rare |= -<int64_t>(values[lane] >= RARE_CODE)
         tile.has_rare_code |= rare != 0
@@ -95,14 +83,10 @@ cdef inline void pack_feature(const Feature* feature, Tile* tile, count_t* codes
             for lane in range(LANES):
                 owns[lane] += own & -<count_t>(values[lane] == values[lane])
         return
-    if feature.test == INCLUDED:
-        for lane in range(LANES):
-            codes[lane] = values[lane] == values[lane]
-    else:
-        for lane in range(LANES):
-            codes[lane] = values[lane] != values[lane]
     for lane in range(LANES):
-        owns[lane] += own & -codes[lane]
+        has_feature = (values[lane] == values[lane]) ^ if_empty
+        put_code(owns, codes, lane, has_feature)
+        owns[lane] += own & -<count_t>has_feature
 
 
 cdef inline void note_lifts(Tile* tile, const count_t* owns) noexcept nogil:
@@ -117,7 +101,7 @@ cdef inline void note_lifts(Tile* tile, const count_t* owns) noexcept nogil:
 cdef inline void pack_features(const Plan* plan, char* tiles, Py_ssize_t size,
                                count_t* first_owns) noexcept nogil:
     cdef count_t* owns
-    cdef count_t* codes = <count_t*>(tiles + plan.codes_at)
+    cdef char* codes = tiles + plan.codes_at
     cdef Py_ssize_t b, t, lane, at, f = 0
     for b in range(plan.band_count):
         for t in range(size):
@@ -127,10 +111,10 @@ cdef inline void pack_features(const Plan* plan, char* tiles, Py_ssize_t size,
         while f < plan.bands[b].stop:
             for t in range(size):
                 at = t * plan.tile_size
-                pack_feature(&plan.features[f], <Tile*>(tiles + at),
-                             <count_t*>(<char*>codes + at), <count_t*>(<char*>first_owns + at))
+                pack_feature(&plan.features[f], <Tile*>(tiles + at), codes + at,
+                             <count_t*>(<char*>first_owns + at))
             f += 1
-            codes += LANES
+            codes += LANES * plan.code_size
         if b >= plan.plain_bands:
             for t in range(size):
                 at = t * plan.tile_size
@@ -138,19 +122,29 @@ cdef inline void pack_features(const Plan* plan, char* tiles, Py_ssize_t size,
         first_owns += LANES
 
 
+cdef inline void begin_tile(Tile* tile, Rows rows) noexcept nogil:
+    tile.rows = rows
+    tile.has_rare_code = tile.outside = tile.lifted = False
+    tile.simple = True
+
+
 cdef void pack_run(const Plan* plan, Rows rows, char* tiles) noexcept nogil:
-    cdef Py_ssize_t size = pieces(rows.count, LANES), offset = plan.numbers_at, t, v, tile_rows
+    cdef Py_ssize_t size = pieces(rows.count, LANES), offset = plan.numbers_at
+    cdef Py_ssize_t t, v, lane, tile_rows
     cdef char* tile
     for t in range(size):
         tile = tiles + t * plan.tile_size
-        (<Tile*>tile).rows = row_range(rows, t * LANES, LANES)
-        (<Tile*>tile).has_rare_code = (<Tile*>tile).outside = (<Tile*>tile).lifted = False
-        (<Tile*>tile).simple = True
+        begin_tile(<Tile*>tile, row_range(rows, t * LANES, LANES))
+        if plan.dense:
+            for lane in range(LANES):
+                tile_norms(plan, <Tile*>tile)[lane] = 0
     for v in range(plan.numbers + plan.matrices):
         for t in range(size):
             tile = tiles + t * plan.tile_size
             if v < plan.numbers:
                 pack_number(&plan.variables[v], v, <Tile*>tile, <double*>(tile + offset))
+                if v < plan.dense:
+                    centre_row(plan, v, <double*>(tile + offset), <Tile*>tile)
             else:
                 pack_matrix(plan, &plan.variables[v], <Tile*>tile, <double*>(tile + offset))
         tile_rows = 1 if v < plan.numbers else matrix_rows(&plan.variables[v])
@@ -189,7 +183,7 @@ cdef inline Step* compile_bands(const Plan* plan, Point x, Program* program) noe
                 code = level_code(value)
                 rare |= value >= RARE_CODE
             # Written in any case and kept if x has the feature: a branch would be mispredicted.
-            step.offset = <int32_t>(plan.codes_at + f * row_size)
+            step.offset = <int32_t>(plan.codes_at + f * LANES * plan.code_size)
             step.value.count = code
             step.factor.count = plan.features[f].shared
             step += code != 0
@@ -209,19 +203,24 @@ cdef void compile_point(const Plan* plan, Point x, Program* program) noexcept no
     cdef const Variable* variable
     cdef Py_ssize_t v, level, offset = plan.numbers_at
     cdef bint guarded = plan.guarded, outside = False
-    cdef double value
+    cdef double* centred_x = centred_values(plan, program)
+    cdef double value, norm = 0
     for v in range(plan.numbers):
         variable = &plan.variables[v]
         value = filled(variable, x.data[variable.column * x.step])
         guarded |= fabs(value) < variable.least
         outside |= is_outside(variable, value)
-        step.offset = <int32_t>offset
-        step.index = <int32_t>v
-        step.value.real = value
-        step.factor.real = variable.scale
-        step += value == value  # The step is kept only if x includes the variable.
+        if v < plan.dense:
+            centred_x[v] = centred(variable, value)
+            norm = multiply_add(centred_x[v], centred_x[v], norm)
+        else:
+            step.offset = <int32_t>offset
+            step.index = <int32_t>v
+            step.value.real = value
+            step.factor.real = variable.scale
+            step += value == value  # The step is kept only if x includes the variable.
         offset += LANES * 8
-    program.x = x
+    program.x, program.norm = x, norm
     program.guarded, program.outside = guarded | outside, outside
     program.discrete = first - &program.steps[0]
     program.numbers = step - first

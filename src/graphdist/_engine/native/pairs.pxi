@@ -35,7 +35,7 @@ cdef inline uint64_t add_feature(uint64_t count, const Feature* feature, double 
 
 cdef inline double pair_sum(norm_t* norm, const Plan* plan, Point x, Point y,
                             Empties empties) noexcept nogil:
-    """The sum of powers, all but the growth."""
+    """The sum of powers, all but the growth and the dense part."""
     cdef double total = 0, u, v
     cdef uint64_t count
     cdef Py_ssize_t b, i, f = 0
@@ -53,7 +53,7 @@ cdef inline double pair_sum(norm_t* norm, const Plan* plan, Point x, Point y,
         variable = &plan.variables[i]
         u, v = x.data[variable.column * x.step], y.data[variable.column * y.step]
         total = add_power(norm, total, matrix_entry(plan.matrix_powers, variable, u, v))
-    for i in range(plan.numbers):
+    for i in range(plan.dense, plan.numbers):
         variable = &plan.variables[i]
         u, v = x.data[variable.column * x.step], y.data[variable.column * y.step]
         if empties == ANY_EMPTIES:
@@ -98,11 +98,15 @@ cdef inline double pair_distance(norm_t* norm, const Plan* plan, Point x, Point 
 
 cdef double pair(norm_t* norm, const Plan* plan, Point x, Point y) noexcept nogil:
     """The distance under any plan."""
+    cdef double total
+    if norm_t is Two and plan.dense:
+        total = add_dense_pair(plan, any_pair_sum(norm, plan, x, y), x, y)
+        return distance_from(norm, plan, total, x, y)
     if has_empties(plan, x, y):
         return distance_from(norm, plan, any_pair_sum(norm, plan, x, y), x, y)
     return pair_distance(norm, plan, x, y, NO_EMPTIES)
 
 
 cdef double regular_pair(norm_t* norm, const Plan* plan, Point x, Point y) noexcept nogil:
-    """The same, and quicker, where no term grows or has a lift."""
+    """The same, and quicker, where no term grows, has a lift or is dense."""
     return pair_distance(norm, plan, x, y, ONLY_PENALISED)

@@ -5,10 +5,21 @@ from typing import Any, final
 import numpy as np
 from numpy.typing import NDArray
 
+from graphdist._engine.plan import Plan
 from graphdist._kernels import Engine
 
 TILE_ROWS: int
 NODE_CHILDREN: int
+
+@final
+class Screen:
+    def __init__(
+        self,
+        engine: Engine,
+        arrays: Plan,
+        coordinates: NDArray[np.float64],
+        threads: int | None = None,
+    ) -> None: ...
 
 @final
 class Searcher:
@@ -25,4 +36,5 @@ class Searcher:
         skip_self: bool,
         prune: bool,
         threads: int | None,
+        screen: Screen | None = None,
     ) -> tuple[tuple[NDArray[Any], ...], int]: ...

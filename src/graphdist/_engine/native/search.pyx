@@ -11,12 +11,12 @@ from libc.string cimport memset
 
 from graphdist._engine.native.heap cimport heapify, sort_heap
 from graphdist._engine.native.layout cimport (
-    FAN, LANES, OK, Box, Collector, Kernels, Neighbor, Plan, Program, Rows, Tree, on_cache_line,
-    pieces, point_at, row_range,
+    FAN, LANES, OK, Box, Collector, Kernels, Neighbor, Plan, Program, Rows, Tile, Tree,
+    on_cache_line, pieces, point_at, row_range,
 )
 from graphdist._engine.native.parallel cimport Scratch, run_tasks, threads_for
 
-from graphdist._kernels cimport Engine
+from graphdist._kernels cimport Engine, load_plan
 
 cnp.import_array()
 
@@ -27,20 +27,48 @@ cdef enum:
     PACK_ROWS = 16 * LANES
     MOST_QUERIES = 32  # in a task
     NEIGHBORS_PER_TASK = 100_000  # to select and sort before Ctrl-C is looked for
-    SCAN_TILES = 4  # stay in cache while each query of a task passes over them
+    SCAN_BYTES = 24 << 10  # stay in cache while each query of a task passes over them
+
+ctypedef void (*Pack)(const Plan*, Rows, char*) noexcept nogil
 
 ctypedef struct PackJob:
     const Plan* plan
-    const Kernels* kernels
+    Pack pack
     Rows rows
     char* tiles
 
 
 cdef int pack_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
     cdef PackJob* job = <PackJob*>context
-    job.kernels.pack(job.plan, row_range(job.rows, task * PACK_ROWS, PACK_ROWS),
-                     job.tiles + task * (PACK_ROWS // LANES) * job.plan.tile_size)
+    job.pack(job.plan, row_range(job.rows, task * PACK_ROWS, PACK_ROWS),
+             job.tiles + task * (PACK_ROWS // LANES) * job.plan.tile_size)
     return OK
+
+
+cdef cnp.ndarray packed(Engine engine, const Plan* plan, Pack pack, coordinates, threads):
+    """Return the tiles of some points, which start at the array's first cache line."""
+    cdef PackJob job = PackJob(plan, pack, engine.rows_of(coordinates), NULL)
+    # From NumPy, which asks for huge pages: queries jump about in this memory.
+    cdef cnp.ndarray tiles = np.empty(pieces(job.rows.count, LANES) * plan.tile_size + 64, np.uint8)
+    job.tiles = on_cache_line(cnp.PyArray_DATA(tiles))
+    run_tasks(pack_task, &job, pieces(job.rows.count, PACK_ROWS),
+              threads_for(threads, 8 * job.rows.count * engine.work_per_pair()))
+    return tiles
+
+
+@cython.final
+@cython.auto_pickle(False)
+cdef class Screen:
+    """A screen's plan, and the stored points packed for it."""
+
+    cdef Plan plan
+    cdef object arrays
+    cdef cnp.ndarray tiles
+
+    def __cinit__(self, Engine engine, arrays, coordinates, threads=None):
+        self.arrays = arrays
+        load_plan(&self.plan, arrays, &engine.kernels, 2)
+        self.tiles = packed(engine, &self.plan, engine.kernels.pack_screen, coordinates, threads)
 
 
 ctypedef struct QueryJob:
@@ -55,7 +83,7 @@ ctypedef struct QueryJob:
     Py_ssize_t k
     double radius
     char* scratch  # per thread: programs, then heaps
-    Py_ssize_t scratch_size
+    Py_ssize_t scratch_size, programs_size  # The second is of one query.
     double* distances  # k-nearest results
     int64_t* indices
     Neighbor** within  # radius results, which the caller frees
@@ -81,26 +109,34 @@ cdef int query_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
     cdef Collector collectors[MOST_QUERIES]
     cdef Program* programs[MOST_QUERIES]
     cdef char* scratch = job.scratch + thread * job.scratch_size
-    cdef Neighbor* heaps = <Neighbor*>(scratch + job.per_task * job.plan.program_size)
+    cdef Neighbor* heaps = <Neighbor*>(scratch + job.per_task * job.programs_size)
     cdef Py_ssize_t first = task * job.per_task, count = min(job.per_task, job.count - first)
     cdef Py_ssize_t tiles = job.tree.level_children[0], q, run
+    cdef const Plan* scanned = job.plan if job.tree.screen == NULL else job.tree.screen
+    cdef Py_ssize_t run_tiles = max(4, SCAN_BYTES // scanned.tile_size)
+    cdef Program* screened
     cdef int status = OK
     memset(collectors, 0, count * sizeof(Collector))
     for q in range(count):
-        programs[q] = <Program*>(scratch + q * job.plan.program_size)
+        programs[q] = <Program*>(scratch + q * job.programs_size)
         job.kernels.compile(job.plan, point_at(job.queries, job.rows[first + q]), programs[q])
         collectors[q].found = heaps + q * job.k if job.k else NULL
         collectors[q].capacity, collectors[q].grows = job.k, job.k == 0
         collectors[q].skipped = job.slots[first + q] if job.skip_self else -1
         collectors[q].worst = Neighbor(job.radius, INT64_MAX)
+        collectors[q].limit = -1
+        if job.tree.screen != NULL:
+            screened = <Program*>(<char*>programs[q] + job.plan.program_size)
+            job.kernels.compile_screen(job.tree.screen, programs[q].x, screened)
+            collectors[q].screened = screened
         if job.prune:
             job.kernels.descend(NULL, job.plan, job.tree, programs[q], job.tree.depth - 1, 0,
                                 &collectors[q])
     if not job.prune:
-        for run in range(pieces(tiles, SCAN_TILES)):
+        for run in range(pieces(tiles, run_tiles)):
             for q in range(count):
-                job.kernels.scan(NULL, job.plan, job.tree, programs[q], run * SCAN_TILES,
-                                 min((run + 1) * SCAN_TILES, tiles), &collectors[q])
+                job.kernels.scan(NULL, job.plan, job.tree, programs[q], run * run_tiles,
+                                 min((run + 1) * run_tiles, tiles), &collectors[q])
     for q in range(count):
         deliver(job, &collectors[q], job.slots[first + q])
         job.tiles_visited[task] += collectors[q].tiles_visited
@@ -135,23 +171,23 @@ cdef class Searcher:
     cdef Py_ssize_t size
 
     def __cinit__(self, Engine engine, tree, threads=None):
-        cdef PackJob job = PackJob(&engine.plan, &engine.kernels, engine.rows_of(tree.coordinates),
-                                   NULL)
-        self.engine, self.arrays, self.size = engine, tree, job.rows.count
-        # From NumPy, which asks for huge pages: queries jump about in this memory.
-        self.tiles = np.empty(pieces(self.size, LANES) * engine.plan.tile_size + 64, np.uint8)
-        job.tiles = on_cache_line(cnp.PyArray_DATA(self.tiles))
-        run_tasks(pack_task, &job, pieces(self.size, PACK_ROWS),
-                  threads_for(threads, 8 * self.size * engine.work_per_pair()))
+        self.engine, self.arrays, self.size = engine, tree, len(tree.coordinates)
+        self.tiles = packed(engine, &engine.plan, engine.kernels.pack, tree.coordinates, threads)
+        cdef const char* tiles = on_cache_line(cnp.PyArray_DATA(self.tiles))
+        cdef bint outside = False
+        cdef Py_ssize_t t
+        for t in range(pieces(self.size, LANES)):
+            outside |= (<const Tile*>(tiles + t * engine.plan.tile_size)).outside
         self.tree = Tree(
-            job.tiles, integers(tree.order), integers(tree.boxed.columns),
+            tiles, integers(tree.order), integers(tree.boxed.columns),
             <double*>cnp.PyArray_DATA(tree.boxed.slopes), len(tree.boxed.columns),
             <Box*>cnp.PyArray_DATA(tree.boxes), integers(tree.first_rows),
             <uint8_t*>cnp.PyArray_DATA(tree.uniform), integers(tree.level_starts),
-            integers(tree.level_children), len(tree.level_starts))
+            integers(tree.level_children), len(tree.level_starts), outside, NULL, NULL)
 
     def search(self, queries, const int64_t[::1] rows, const int64_t[::1] slots, Py_ssize_t k,
-               double radius, double expected, bint skip_self, bint prune, threads):
+               double radius, double expected, bint skip_self, bint prune, threads,
+               Screen screen=None):
         """Search for queries[rows[i]] and put the result at slots[i], a permutation.
 
         `expected` is about how many neighbours a query will have.
@@ -160,8 +196,14 @@ cdef class Searcher:
         the k nearest; for k = 0 it is flat (distances, indices, counts) within the radius.
         """
         cdef QueryJob job
+        cdef Tree tree = self.tree
         cdef double scan_work = (self.size + 1) * self.engine.work_per_pair()
-        job.plan, job.kernels, job.tree = &self.engine.plan, &self.engine.kernels, &self.tree
+        job.plan, job.kernels, job.tree = &self.engine.plan, &self.engine.kernels, &tree
+        job.programs_size = job.plan.program_size
+        if screen is not None:
+            tree.screen = &screen.plan
+            tree.screen_tiles = on_cache_line(cnp.PyArray_DATA(screen.tiles))
+            job.programs_size += screen.plan.program_size
         job.queries, job.rows, job.slots = self.engine.rows_of(queries), &rows[0], &slots[0]
         job.count, job.k, job.radius = rows.shape[0], k, INFINITY if k else radius
         job.skip_self, job.prune = skip_self, prune
@@ -171,7 +213,7 @@ cdef class Searcher:
                                   self.engine.pairs_per_task() // (self.size + 1),
                                   <Py_ssize_t>(NEIGHBORS_PER_TASK / (expected + 1))))
         job.scratch_size = 64 * pieces(
-            job.per_task * (job.plan.program_size + k * sizeof(Neighbor)), 64)
+            job.per_task * (job.programs_size + k * sizeof(Neighbor)), 64)
         cdef Scratch scratch = Scratch(team * job.scratch_size)
         job.scratch = scratch.data
 

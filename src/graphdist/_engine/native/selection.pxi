@@ -6,10 +6,21 @@ from graphdist._engine.native.heap cimport heapify, sift_down, sorts_before
 from graphdist._engine.native.layout cimport FAN, NO_MEMORY, Box, Collector, Neighbor, Tree
 
 
-cdef inline void set_limit(norm_t* norm, const Plan* plan, Collector* collector) noexcept nogil:
+cdef enum:
+    # If a screen leaves more of a tile's points than this, the whole tile is quicker.
+    MOST_PAIRS = 6
+    # From this p on, a box's largest term bounds about as well as its powers, which underflow.
+    LARGE_P = 16
+
+
+cdef inline void set_limit(norm_t* norm, const Plan* plan, const Tree* tree,
+                           Collector* collector) noexcept nogil:
     # The slack covers rounding in sums and bounds. Unsafe sums say little, so they always pass.
     cdef double limit = add_term(norm, plan.p, 0, collector.worst.distance, 1 + 1e-9)
     collector.limit = max(limit, SAFE_LOW) if limit < SAFE_HIGH else INFINITY
+    collector.screen_limit = NO_LIMIT
+    if (norm_t is One or norm_t is Two) and collector.screened != NULL:
+        collector.screen_limit = screen_limit(norm, tree.screen, collector.limit)
 
 
 cdef inline bint make_room(Collector* collector) noexcept nogil:
@@ -22,7 +33,7 @@ cdef inline bint make_room(Collector* collector) noexcept nogil:
     return True
 
 
-cdef inline void offer(norm_t* norm, const Plan* plan, Collector* collector,
+cdef inline void offer(norm_t* norm, const Plan* plan, const Tree* tree, Collector* collector,
                        Neighbor candidate) noexcept nogil:
     if candidate.distance != candidate.distance:
         collector.status |= OUT_OF_RANGE
@@ -39,42 +50,79 @@ cdef inline void offer(norm_t* norm, const Plan* plan, Collector* collector,
     else:
         return
     collector.worst = collector.found[0]
-    set_limit(norm, plan, collector)
+    set_limit(norm, plan, tree, collector)
+
+
+cdef void scan_tile(norm_t* norm, const Plan* plan, const Tree* tree, const Program* program,
+                    Py_ssize_t t, Collector* collector) noexcept nogil:
+    """Offer every point of a tile."""
+    cdef double sums[LANES]
+    cdef double dots[LANES]
+    cdef int32_t near[LANES + 1]
+    cdef const Tile* tile = <const Tile*>(tree.tiles + t * plan.tile_size)
+    cdef Py_ssize_t lane, i, near_count = 0
+    cdef int64_t any_near = 0
+    cdef double limit = collector.limit, distance
+    cdef bint is_infinite
+    tile_sums(norm, plan, program, tile, sums, NULL)
+    if norm_t is Two and plan.dense:
+        dot_one(plan, program, tile, dots)
+        add_dense(plan, program, tile, dots, sums)
+    for lane in range(LANES):
+        any_near |= -<int64_t>(sums[lane] <= limit)
+    if not any_near:
+        return
+    for lane in range(tile.rows.count):
+        near[near_count] = <int32_t>lane
+        near_count += sums[lane] <= limit
+    for i in range(near_count):
+        lane = near[i]
+        if sums[lane] > collector.limit:
+            continue
+        is_infinite = sums[lane] == INFINITY and not may_overflow(plan, program, tile)
+        if is_infinite or not (program.guarded | tile.outside):
+            distance = root(norm, 1 / plan.p, sums[lane])
+        else:
+            distance = distance_from(norm, plan, sums[lane], program.x, point_at(tile.rows, lane))
+        offer(norm, plan, tree, collector, Neighbor(distance, tree.order[t * LANES + lane]))
+
+
+cdef void offer_survivors(norm_t* norm, const Plan* plan, const Tree* tree, const Program* program,
+                          Py_ssize_t t, const uint16_t* counts,
+                          Collector* collector) noexcept nogil:
+    """Offer the points of a tile that its screen has not ruled out."""
+    cdef int32_t near[LANES + 1]
+    cdef Rows rows = (<const Tile*>(tree.screen_tiles + t * tree.screen.tile_size)).rows
+    cdef Py_ssize_t lane, i, near_count = 0
+    cdef double distance
+    for lane in range(rows.count):
+        near[near_count] = <int32_t>lane
+        near_count += counts[lane] <= collector.screen_limit
+    if near_count > MOST_PAIRS:
+        scan_tile(norm, plan, tree, program, t, collector)
+        return
+    for i in range(near_count):
+        distance = pair(norm, plan, program.x, point_at(rows, near[i]))
+        offer(norm, plan, tree, collector, Neighbor(distance, tree.order[t * LANES + near[i]]))
 
 
 cdef void scan(norm_t* norm, const Plan* plan, const Tree* tree, const Program* program,
                Py_ssize_t first_tile, Py_ssize_t stop_tile, Collector* collector) noexcept nogil:
-    """Offer every point of some tiles."""
-    cdef double sums[LANES]
-    cdef int32_t near[LANES + 1]
+    """Offer the points of some tiles that may be wanted."""
+    cdef uint16_t counts[LANES]
+    cdef const Plan* screen = tree.screen
     cdef const Tile* tile
-    cdef Py_ssize_t t, lane, i, near_count
-    cdef int64_t any_near
-    cdef double limit, distance
-    set_limit(norm, plan, collector)
+    cdef Py_ssize_t t
+    if collector.limit < 0:
+        set_limit(norm, plan, tree, collector)
     collector.tiles_visited += stop_tile - first_tile
     for t in range(first_tile, stop_tile):
-        tile = <const Tile*>(tree.tiles + t * plan.tile_size)
-        tile_sums(norm, plan, program, tile, sums, NULL)
-        limit, any_near = collector.limit, 0
-        for lane in range(LANES):
-            any_near |= -<int64_t>(sums[lane] <= limit)
-        if not any_near:
+        if collector.screen_limit == NO_LIMIT:
+            scan_tile(norm, plan, tree, program, t, collector)
             continue
-        near_count = 0
-        for lane in range(tile.rows.count):
-            near[near_count] = <int32_t>lane
-            near_count += sums[lane] <= limit
-        for i in range(near_count):
-            lane = near[i]
-            if sums[lane] > collector.limit:
-                continue
-            if program.guarded | tile.outside:
-                distance = distance_from(norm, plan, sums[lane], program.x,
-                                         point_at(tile.rows, lane))
-            else:
-                distance = root(norm, 1 / plan.p, sums[lane])
-            offer(norm, plan, collector, Neighbor(distance, tree.order[t * LANES + lane]))
+        tile = <const Tile*>(tree.screen_tiles + t * screen.tile_size)
+        if screen_tile(norm, screen, collector.screened, tile, collector.screen_limit, counts):
+            offer_survivors(norm, plan, tree, program, t, counts, collector)
 
 
 cdef inline void lower_bounds(norm_t* norm, const Plan* plan, const Tree* tree, Point x,
@@ -102,6 +150,18 @@ cdef inline void lower_bounds(norm_t* norm, const Plan* plan, const Tree* tree, 
         bounds[child] = totals[child]
 
 
+cdef inline bint bounds_by_largest(norm_t* norm, const Plan* plan) noexcept nogil:
+    return norm_t is AnyPower and plan.p >= LARGE_P
+
+
+cdef inline double box_limit(norm_t* norm, const Plan* plan,
+                             const Collector* collector) noexcept nogil:
+    """No box with a bound above this can hold a wanted point."""
+    if bounds_by_largest(norm, plan):
+        return max(collector.worst.distance * (1 + 1e-9), SAFE_LOW)
+    return collector.limit
+
+
 cdef inline Point first_point(const Plan* plan, const Tree* tree, Py_ssize_t level,
                               Py_ssize_t child) noexcept nogil:
     # Go down through first children, to a tile.
@@ -118,17 +178,22 @@ cdef void descend(norm_t* norm, const Plan* plan, const Tree* tree, const Progra
     cdef Py_ssize_t node = tree.level_starts[level] + position, first = position * FAN
     cdef Py_ssize_t waiting = 0, child, i, best
     cdef Neighbor at_best
-    lower_bounds(norm, plan, tree, program.x, tree.boxes + node * tree.boxed, bounds)
-    set_limit(norm, plan, collector)
+    cdef const Box* boxes = tree.boxes + node * tree.boxed
+    if bounds_by_largest(norm, plan):
+        lower_bounds(<Maximum*>NULL, plan, tree, program.x, boxes, bounds)
+    else:
+        lower_bounds(norm, plan, tree, program.x, boxes, bounds)
+    if collector.limit < 0:
+        set_limit(norm, plan, tree, collector)
     for child in range(min(<Py_ssize_t>FAN, tree.level_children[level] - first)):
         queue[waiting] = <int32_t>child
-        waiting += bounds[child] <= collector.limit
+        waiting += bounds[child] <= box_limit(norm, plan, collector)
     while waiting:
         best = 0
         for i in range(1, waiting):
             best = i if bounds[queue[i]] < bounds[queue[best]] else best
         child = queue[best]
-        if bounds[child] > collector.limit:
+        if bounds[child] > box_limit(norm, plan, collector):
             return
         waiting -= 1
         for i in range(best, waiting):
@@ -139,6 +204,8 @@ cdef void descend(norm_t* norm, const Plan* plan, const Tree* tree, const Progra
         if tree.uniform[node * FAN + child]:
             at_best.distance = pair(norm, plan, program.x,
                                     first_point(plan, tree, level, first + child))
+        elif bounds[child] == INFINITY and not (plan.guarded | program.outside | tree.outside):
+            at_best.distance = INFINITY
         if sorts_before(collector.worst, at_best):
             continue
         if level:
