@@ -206,7 +206,7 @@ def test_public_files_match_pandas(data):
 
 
 def test_importing_the_reader_loads_no_parser():
-    parsers = {"pandas", "pyarrow", "clevercsv", "python_calamine"}
+    parsers = {"pandas", "pyarrow", "clevercsv", "jiter", "python_calamine"}
     code = f"import sys, graphdist.files; assert not {parsers} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
 

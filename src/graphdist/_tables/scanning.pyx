@@ -44,12 +44,26 @@ cdef inline cnp.ndarray new_array(cnp.npy_intp length, int dtype):
     return cnp.PyArray_EMPTY(1, &length, dtype, 0)
 
 
-def types_in(list cells):
-    """Return the flags of the types that occur, added together."""
-    cdef int found = 0
-    for cell in cells:
-        found |= type_of(cell)
-    return found
+def scan(list cells):
+    """Return the flags of the types that occur, added together, and the numbers, NaN elsewhere.
+
+    It is one pass, since fetching the cells from memory is most of the cost.
+    """
+    cdef cnp.ndarray numbers = new_array(len(cells), cnp.NPY_DOUBLE)
+    cdef double* values = <double*>cnp.PyArray_DATA(numbers)
+    cdef int found = 0, flag
+    cdef Py_ssize_t row
+    for row in range(len(cells)):
+        cell = cells[row]
+        flag = type_of(cell)
+        found |= flag
+        if flag == FLOAT:
+            values[row] = PyFloat_AS_DOUBLE(cell)
+        elif flag == INTEGER or flag == BOOLEAN:
+            values[row] = <long long>cell
+        else:
+            values[row] = NAN
+    return found, numbers
 
 
 def where_is(list cells, object wanted):
@@ -59,17 +73,6 @@ def where_is(list cells, object wanted):
     cdef Py_ssize_t row
     for row in range(len(cells)):
         found[row] = cells[row] is wanted
-    return result
-
-
-def as_floats(list cells):
-    """Return built-in numbers as an array, with NaN for None."""
-    cdef cnp.ndarray result = new_array(len(cells), cnp.NPY_DOUBLE)
-    cdef double* values = <double*>cnp.PyArray_DATA(result)
-    cdef Py_ssize_t row
-    for row in range(len(cells)):
-        cell = cells[row]
-        values[row] = NAN if cell is None else <double>cell
     return result
 
 

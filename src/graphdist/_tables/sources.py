@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from graphdist._runtime.arrays import Mask
+from graphdist._runtime.arrays import Floats, Mask
 from graphdist._runtime.errors import InvalidPointError
 from graphdist._tables import scanning
 from graphdist._tables.cells import EXC, MAX_INTEGER, plain
@@ -55,19 +55,19 @@ def read_column(source: Any) -> Column:
 
 def read_cells(cells: list[Any]) -> Column:
     """Return Python objects as a column."""
-    types = scanning.types_in(cells)
+    types, numbers = scanning.scan(cells)
     if types & OTHER:
         return _from_objects(cells)
-    column = _from_plain_cells(cells, types)
+    column = _from_plain_cells(cells, types, numbers)
     if types & NONE:
         column.nones = scanning.where_is(cells, None)
     return column
 
 
-def _from_plain_cells(cells: list[Any], types: int) -> Column:
+def _from_plain_cells(cells: list[Any], types: int, numbers: Floats) -> Column:
     kind = _KIND_OF_TYPES.get(types & ~NONE)
     if kind is not None:
-        return NumberColumn(scanning.as_floats(cells), kind)
+        return NumberColumn(numbers, kind)
     return LabelColumn(*scanning.as_codes(cells, _label_key))
 
 
@@ -78,7 +78,7 @@ def _label_key(label: Any) -> Hashable:
 def _from_objects(objects: list[Any]) -> Column:
     """Read cells of which some are not built-in scalars."""
     cells = [None if cell is EXC else plain(cell) for cell in objects]
-    column = _from_plain_cells(cells, scanning.types_in(cells))
+    column = _from_plain_cells(cells, *scanning.scan(cells))
     if (unit := _time_unit(objects, cells)) is not None:
         if isinstance(column, NumberColumn):
             column.kind = unit
@@ -135,7 +135,8 @@ def _with_nulls(array: NDArray[Any], null: Mask) -> Column:
 
 def _from_categories(codes: NDArray[Any], categories: list[Any], ordered: bool) -> LabelColumn:
     """Adopt another library's categories, in which the code -1 is null."""
-    if scanning.types_in(categories) == TEXT and len(set(categories)) == len(categories):
+    types, _ = scanning.scan(categories)
+    if types == TEXT and len(set(categories)) == len(categories):
         column = LabelColumn(codes, categories)
     else:
         distinct = read_cells([*categories, None]).factorize()

@@ -146,6 +146,10 @@ class RecordTable(Table):
     def __contains__(self, name: str) -> bool:
         return name in self._cells
 
+    def cells_of(self, name: str) -> list[Any]:
+        """Return a key's cells as they were given, one for each of `rows_with`."""
+        return self._cells[name]
+
     def rows_with(self, name: str) -> Indices:
         """Return the rows that have this key."""
         if name not in self._rows:

@@ -1,7 +1,7 @@
 """Read CSV and TSV files into columns of text. Arrow parses every cell, the header's too."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -32,7 +32,9 @@ _LINE_END = re.compile(rb"\r\n|\r|\n")
 class _Body:
     """The part of a file below its header."""
 
+    #: The whole file, since a copy of a large one is slow to make.
     data: bytes
+    start: int
     first_line: int
     quoting: Quoting
     header: GridRow
@@ -40,6 +42,12 @@ class _Body:
     width: int
     #: What an empty cell is, without quotes.
     null: str
+
+    def holds(self, part: bytes) -> bool:
+        return self.data.find(part, self.start) >= 0
+
+    def records(self) -> Iterator[Record]:
+        return self.quoting.records(self.data, self.first_line, self.start)
 
 
 def read_delimited(path: Path, request: Request) -> RawTable:
@@ -71,7 +79,8 @@ def read_delimited(path: Path, request: Request) -> RawTable:
     tells_na_apart = _tells_na_apart(data, samples, names_are_quoted)
 
     body = _Body(
-        data=data if names is None else data[names.end :],
+        data=data,
+        start=0 if names is None else names.end,
         first_line=1 if names is None else names.line + count_lines(names.text),
         quoting=quoting,
         header=header,
@@ -94,15 +103,15 @@ def _from_line(data: bytes, line: int) -> bytes:
     return b""
 
 
-def _parse(data: bytes, quoting: Quoting, width: int, null: str = "") -> list[Any]:
+def _parse(data: bytes, quoting: Quoting, width: int, null: str, start: int = 0) -> list[Any]:
     """Return the columns of rows that each have this many fields, or raise `ArrowInvalid`."""
-    if not data:
+    if start == len(data):
         return [pa.chunked_array([], pa.large_string())] * width
     names = [str(position) for position in range(width)]
     reading = pyarrow.csv.ReadOptions(column_names=names, block_size=max(2**22, 2**12 * width))
     parsing = pyarrow.csv.ParseOptions(
         delimiter=quoting.separator.decode(),
-        newlines_in_values=b'"' in data,
+        newlines_in_values=data.find(b'"', start) >= 0,
         ignore_empty_lines=False,
     )
     converting = pyarrow.csv.ConvertOptions(
@@ -112,7 +121,8 @@ def _parse(data: bytes, quoting: Quoting, width: int, null: str = "") -> list[An
         quoted_strings_can_be_null=not null,
         check_utf8=False,
     )
-    return list(pyarrow.csv.read_csv(pa.BufferReader(data), reading, parsing, converting).columns)
+    source = pa.BufferReader(pa.py_buffer(data)[start:])
+    return list(pyarrow.csv.read_csv(source, reading, parsing, converting).columns)
 
 
 def _parse_records(records: Sequence[Record], quoting: Quoting, width: int, null: str) -> list[Any]:
@@ -194,20 +204,20 @@ def _width(header: GridRow, rows: Sequence[GridRow]) -> int:
 def _read_body(body: _Body, request: Request) -> RawTable:
     columns, lines = _line_by_line(body) or _record_by_record(body, request)
     # A row of NA is no empty row, nor is the "" that writers put for an empty cell on its own.
-    kept = np.full(len(lines), body.width == 1 and b'""' in body.data)
+    kept = np.full(len(lines), body.width == 1 and body.holds(b'""'))
     bare_na = None
     if body.null:
         bare_na = {at: as_mask(column.is_null()) for at, column in enumerate(columns)}
         kept |= np.any(list(bare_na.values()), axis=0)
         columns = [emptied(column, [""]) for column in columns]
-    if b"'" in body.data:
+    if body.holds(b"'"):
         columns = [unescape_column(column) for column in columns]
 
     for column in columns[len(body.header.cells) :]:
         filled = np.flatnonzero(~is_blank(column))
         if len(filled):
-            records = body.quoting.records(body.data, body.first_line)
-            raise _ragged(next(each for each in records if each.line == lines[filled[0]]), body)
+            line = lines[filled[0]]
+            raise _ragged(next(each for each in body.records() if each.line == line), body)
     width = min(body.width, len(body.header.cells))
     table = layout.grid(body.header, columns[:width], lines, "line", request)
     table = replace(table, separator=body.quoting.separator.decode(), bare_na=bare_na)
@@ -216,17 +226,17 @@ def _read_body(body: _Body, request: Request) -> RawTable:
 
 def _line_by_line(body: _Body) -> tuple[list[Any], NDArray[np.int64]] | None:
     """Return the columns and their lines if each line is a row, which most files allow."""
-    if b'"' in body.data:
+    if body.holds(b'"'):
         # A last line that is cut inside a quote would pass the count of lines.
         last_start = max(body.data.rfind(end, 0, -2) for end in (b"\n", b"\r")) + 1
-        last_lines = body.data[last_start:].splitlines()
+        last_lines = body.data[max(last_start, body.start) :].splitlines()
         if body.width == 1 or not all(map(body.quoting.is_closed, last_lines)):
             return None
     try:
-        columns = _parse(body.data, body.quoting, body.width, body.null)
+        columns = _parse(body.data, body.quoting, body.width, body.null, body.start)
     except pa.ArrowInvalid:
         return None
-    count = count_lines(body.data)
+    count = count_lines(body.data) - count_lines(body.data[: body.start])
     if len(columns[0]) != count:
         return None
     return columns, np.arange(body.first_line, body.first_line + count, dtype=np.int64)
@@ -234,7 +244,7 @@ def _line_by_line(body: _Body) -> tuple[list[Any], NDArray[np.int64]] | None:
 
 def _record_by_record(body: _Body, request: Request) -> tuple[list[Any], NDArray[np.int64]]:
     """Return the columns and their lines, where lines may be blank or a record may span several."""
-    records = list(body.quoting.records(body.data, body.first_line))
+    records = list(body.records())
     for record in records:
         if b"\n" in record.text or b"\r" in record.text:
             text = body.quoting.joined_rows(record, body.width)

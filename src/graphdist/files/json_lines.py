@@ -1,31 +1,25 @@
-"""Read a file with one JSON object on each line.
+"""Read a file with one JSON object on each line."""
 
-The `json` module defines what such a file holds. Arrow is three times quicker, but has one type to
-a key and one kind of empty cell, so it takes only flat files on which the two cannot differ.
-"""
-
-import json
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import jiter
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.json
 
-from graphdist._runtime.storage import without_duplicate_keys
+from graphdist._runtime.arrays import Indices
 from graphdist._runtime.wording import Message, Option, brief
 from graphdist._tables import spellings
-from graphdist._tables.cells import MAX_INTEGER
 from graphdist._tables.exports import find_export
 from graphdist._tables.names import misspelling_of, name_key, normal_form
-from graphdist.files.arrow_text import as_mask, is_text, may_hold, object_column
+from graphdist._tables.table import RecordTable
+from graphdist.files.arrow_text import object_column
 from graphdist.files.errors import TableFileError
 from graphdist.files.raw import RawTable
 from graphdist.files.request import Request
-from graphdist.files.text import count_byte, count_lines, load_utf8
+from graphdist.files.text import load_utf8
 
 #: Records that share few keys fill a table far larger than their file.
 MAX_JSON_CELLS = 10**9
@@ -35,67 +29,28 @@ Record = dict[str, Any]
 
 def read_json_lines(path: Path, request: Request) -> RawTable:
     """Return the table in a JSON Lines file."""
-    data = load_utf8(path, request.encoding)
-    table = _flat_table(data, request)
-    if table is None:
-        records, lines = _records(data)
-        _unify_keys(records, lines, request)
-        table = _table_of(records, lines, request)
+    records, lines = _records(load_utf8(path, request.encoding))
+    gathered = RecordTable(records)
+    if len(set(map(name_key, gathered.names))) < len(gathered.names):
+        _unify_keys(records, gathered.names, lines, request)
+        gathered = RecordTable(records)
+    table = _table_of(gathered, lines, request)
     _refuse_misspelt_keys(table, request)
     return _with_absent_variables(table, request)
 
 
-def _flat_table(data: bytes, request: Request) -> RawTable | None:
-    """Return the table of a flat file with one type to a key, or None for any other."""
-    count = count_lines(data)
-    # Deep nesting would overflow Arrow's stack, and it counts no blank lines.
-    if b"[" in data or count_byte(data, b"{") != count or data.count(b"\n{") + 1 != count:
-        return None
-    # Keys that first appear late may be many, and must be counted before cells are allocated.
-    line_end = data.find(b"\n", 2**16)
-    first_lines = data if line_end < 0 else data[:line_end]
-    try:
-        fields = pyarrow.json.read_json(pa.BufferReader(first_lines)).schema
-        schema = pa.schema(
-            field.with_type(pa.string()) if pa.types.is_timestamp(field.type) else field
-            for field in fields
-        )
-        options = pyarrow.json.ParseOptions(schema, unexpected_field_behavior="error")
-        table = pyarrow.json.read_json(pa.BufferReader(data), parse_options=options)
-    except pa.ArrowException:
-        return None
-
-    names, columns = table.column_names, table.columns
-    floats = [column for column in columns if pa.types.is_floating(column.type)]
-    may_be_rounded = any((pc.max(pc.abs(x)).as_py() or 0) >= MAX_INTEGER for x in floats)
-    has_twin_keys = len(set(map(name_key, names))) < len(names)
-    if table.num_rows != count or may_be_rounded or has_twin_keys or request.folded:
-        return None
-    lines = np.arange(1, count + 1, dtype=np.int64)
-    if b"null" not in data:
-        absent = {at: as_mask(cells.is_null()) for at, cells in enumerate(columns)}
-        return RawTable(names, columns, lines, absent=absent)
-    # Each key has a colon, so those outside the text show whether any key is absent.
-    colons = count_byte(data, b":") - count * "".join(names).count(":")
-    for text in filter(is_text, columns):
-        if may_hold(text, ":"):
-            colons -= pc.sum(pc.count_substring(text, ":")).as_py() or 0
-    return RawTable(names, columns, lines) if colons == count * len(names) else None
-
-
 def _records(data: bytes) -> tuple[list[Record], list[int]]:
-    decoder = json.JSONDecoder(object_pairs_hook=without_duplicate_keys)
     records, lines = [], []
     for line, encoded in enumerate(data.splitlines(), 1):
-        text = encoded.decode().strip()
-        if not text:
+        if not encoded.strip():
             continue
         try:
-            record = decoder.decode(text)
+            record = jiter.from_json(encoded, catch_duplicate_keys=True)
             if not isinstance(record, dict):
                 raise ValueError("it is another kind of JSON value")
-        except (ValueError, RecursionError) as error:
-            reason = error.msg if isinstance(error, json.JSONDecodeError) else error
+        except ValueError as error:
+            text = encoded.decode().strip()
+            reason = str(error).partition(" at line ")[0]  # The parser saw just this line.
             raise TableFileError(
                 f"line {line}, {brief(text)}, is not a JSON object of one row ({reason}).",
                 line=line,
@@ -109,13 +64,10 @@ def _records(data: bytes) -> tuple[list[Record], list[int]]:
     return records, lines
 
 
-def _keys(records: Sequence[Record]) -> list[str]:
-    return list(dict.fromkeys(key for record in records for key in record))
-
-
-def _unify_keys(records: list[Record], lines: Sequence[int], request: Request) -> None:
+def _unify_keys(
+    records: list[Record], keys: Sequence[str], lines: Sequence[int], request: Request
+) -> None:
     """Give one spelling to keys such as "rate" and "Rate" that no record has both of."""
-    keys = _keys(records)
     ignored = {key for key in keys if key in request.ignore}
     groups: dict[str, list[str]] = {}
     for key in keys:
@@ -155,8 +107,8 @@ def _twin_keys(key: str, other: str, line: int) -> TableFileError:
     )
 
 
-def _table_of(records: Sequence[Record], lines: Sequence[int], request: Request) -> RawTable:
-    names = _keys(records)
+def _table_of(records: RecordTable, lines: Sequence[int], request: Request) -> RawTable:
+    names = records.names
     if len(names) * len(records) > MAX_JSON_CELLS:
         raise TableFileError(
             f"{len(records):,} records with {len(names):,} different keys make more than "
@@ -166,21 +118,26 @@ def _table_of(records: Sequence[Record], lines: Sequence[int], request: Request)
     columns, absent = [], {}
     for at, name in enumerate(names):
         _, known = request.meanings(name)
+        cells, rows = records.cells_of(name), records.rows_with(name)
         if request.folded.intersection(known):
             # A fold may have the keyword None, which an absent key is not.
-            columns.append(object_column([record.get(name, np.nan) for record in records]))
+            columns.append(_spread(cells, rows, len(records), np.nan))
             continue
-        values = [record.get(name) for record in records]
-        lacking = np.array([name not in record for record in records])
-        if lacking.any():
-            absent[at] = lacking
+        if len(rows) < len(records):
+            absent[at] = np.ones(len(records), dtype=bool)
+            absent[at][rows] = False
             if not known:
                 # Beside absent keys, null is a value. pandas would show None as an empty cell.
-                for row in np.flatnonzero(~lacking):
-                    if values[row] is None:
-                        values[row] = spellings.NONE
-        columns.append(_column(values))
+                cells = [spellings.NONE if cell is None else cell for cell in cells]
+            cells = _spread(cells, rows, len(records), None).tolist()
+        columns.append(_column(cells))
     return RawTable(names, columns, np.array(lines, dtype=np.int64), absent=absent)
+
+
+def _spread(cells: list[Any], rows: Indices, length: int, if_absent: float | None) -> Any:
+    column = np.full(length, if_absent, dtype=object)
+    column[rows] = object_column(cells)
+    return column
 
 
 def _column(values: list[Any]) -> Any:
@@ -188,7 +145,7 @@ def _column(values: list[Any]) -> Any:
     if types <= {int, float} or types in ({str}, {bool}):
         try:
             return pa.chunked_array([pa.array(values)])
-        except (pa.ArrowInvalid, OverflowError, UnicodeEncodeError):
+        except (pa.ArrowInvalid, OverflowError):
             pass  # Python holds what Arrow cannot, such as an integer of 30 digits.
     return object_column(values)
 

@@ -38,7 +38,7 @@ def grid(
 def without_blank_rows(table: RawTable, kept: Mask | None = None) -> RawTable:
     """Drop the rows that have no filled cell, other than those that are to be `kept`."""
     blank = np.ones(len(table.lines), dtype=bool) if kept is None else ~kept
-    for column in table.columns:
+    for column in sorted(table.columns, key=lambda column: column.null_count):
         rows = np.flatnonzero(blank)
         if not len(rows):
             return table

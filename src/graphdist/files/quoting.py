@@ -45,14 +45,15 @@ class Quoting:
 
     def without_padding(self, data: bytes) -> bytes:
         """Remove the spaces that would hide an opening quote, or count as separators."""
-        if self.separator != b" " and self.separator + b' "' not in data:
+        # One byte is found many times quicker than three.
+        is_padded = b" " in data and b'"' in data and self.separator + b' "' in data
+        if self.separator != b" " and not is_padded:
             return data
         # A quoted field is matched whole and put back, so that its own spaces stay.
         return re.sub(self._field_start + rb"(?: *(%b)| +)" % _QUOTED, rb"\1", data)
 
-    def records(self, data: bytes, line: int) -> Iterator[Record]:
-        """Yield the records that have more than spaces and separators. The data start at `line`."""
-        start = 0
+    def records(self, data: bytes, line: int, start: int = 0) -> Iterator[Record]:
+        """Yield the records that have more than spaces and separators. `start` is on `line`."""
         while start < len(data):
             found = self._record.match(data, start)
             if found is None:
