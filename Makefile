@@ -25,7 +25,7 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 
 # Unset, the two variables let OpenBLAS pick its best kernel for the peers.
-bench: $(VENV)/.dev
+bench: $(VENV)/.bench
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/pytest -q bench --benchmark-quiet $(ARGS)
 
 # The kernel's tests under AddressSanitizer and UBSan, on a separate build. Needs gcc.
@@ -49,3 +49,7 @@ $(VENV)/.built: pyproject.toml setup.py $(NATIVE) | $(BIN)/pip
 $(VENV)/.dev: pyproject.toml setup.py $(NATIVE) | $(BIN)/pip
 	$(BIN)/pip install -q -e ".[dev]"
 	touch $@ $(VENV)/.built
+
+$(VENV)/.bench: pyproject.toml setup.py $(NATIVE) | $(BIN)/pip
+	$(BIN)/pip install -q -e ".[bench]"
+	touch $@ $(VENV)/.dev $(VENV)/.built

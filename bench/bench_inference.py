@@ -1,6 +1,7 @@
 """Inferring a domain, beside the time that pandas takes to read the same table."""
 
 import io
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -41,12 +42,21 @@ def autoweka(rng, n):
     return pd.DataFrame(domain.decode(domain.sample(n, seed=rng)))
 
 
+def sparse(rng, n, columns):
+    """Return a choice of model, each with five settings of its own."""
+    model = rng.integers(columns // 5, size=n)
+    table = {f"x{i}": np.where(model == i // 5, rng.random(n), np.nan) for i in range(columns)}
+    return pd.DataFrame({"model": [f"m{each}" for each in model], **table})
+
+
 JOBS = {
     "100,000 x 50, conditional": (conditional, 100_000, ""),
     "100,000 x 50, cells marked EXC": (conditional, 100_000, "EXC"),
     "100,000 x 50, random holes": (holed, 100_000, ""),
     "100 x 50, conditional": (conditional, 100, ""),
     "2,000 x 786, Auto-WEKA": (autoweka, 2000, ""),
+    "5,000 x 400, sparse": (partial(sparse, columns=400), 5000, ""),
+    "5,000 x 3,200, sparse": (partial(sparse, columns=3200), 5000, ""),
 }
 
 

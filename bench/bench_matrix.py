@@ -7,7 +7,7 @@ import pytest
 from hand_written import flat_arrays, numba_loop, numpy_by_column
 from scipy.spatial import distance as scipy_distance
 from sklearn.metrics.pairwise import euclidean_distances
-from workloads import domain_of, filled, points_of
+from workloads import distance_of, domain_of, filled, points_of
 
 import graphdist as gd
 
@@ -88,18 +88,37 @@ def test_pdist(race, contender):
 )
 def test_domains_and_shapes(race, name, n, m, variant, contender):
     domain, x, y = domain_of(name), points_of(name, n), points_of(name, m, 1)
-    dtype, weights = np.float32 if variant == "float32" else np.float64, None
+    dtype = np.float32 if variant == "float32" else np.float64
     a, b = filled(name, n).astype(dtype), filled(name, m, 1).astype(dtype)
-    if variant == "uneven weights":
-        draws = np.random.default_rng(0).lognormal(size=len(domain))
-        weights = dict(zip(domain.names, draws, strict=True))
+    distance = distance_of(name, uneven=variant == "uneven weights")
     if variant == "strict=False":
         loose = domain.replace(strict=False)
-        x, y, domain = loose.encode(domain.decode(x)), loose.encode(domain.decode(y)), loose
-    distance = gd.Distance(domain, weights=weights)
+        x, y = loose.encode(domain.decode(x)), loose.encode(domain.decode(y))
+        distance = gd.Distance(loose)
     calls = {
         "graphdist": lambda: distance.cdist(x, y, dtype=dtype),
         "SciPy": lambda: scipy_distance.cdist(a, b),
         "scikit-learn": lambda: euclidean_distances(a, b),
     }
     race(f"{name}, {n} x {m}, {variant}".strip(", "), contender, calls[contender])
+
+
+@pytest.mark.parametrize("contender", ["graphdist", "scikit-learn"])
+@pytest.mark.parametrize(
+    ("name", "uneven"),
+    [
+        *((name, uneven) for name in ("housing", "loans", "diamonds") for uneven in (False, True)),
+        ("nb301", True),
+        *((f"{count} numbers", False) for count in (64, 256, 1000)),
+    ],
+)
+def test_wide_tables(race, name, uneven, contender):
+    distance = distance_of(name, uneven=uneven)
+    x, y = points_of(name, 4000), points_of(name, 4000, 1)
+    a, b = filled(name, 4000), filled(name, 4000, 1)
+    calls = {
+        "graphdist": lambda: distance.cdist(x, y),
+        "scikit-learn": lambda: euclidean_distances(a, b),
+    }
+    job = f"{name}, 4000 x 4000" + (", uneven weights" if uneven else "")
+    race(job, contender, calls[contender], seconds=1.5)
