@@ -68,3 +68,9 @@ def _one_slip_apart(first: str, second: str) -> bool:
     a, b = first[shared:], second[shared:]
     swapped = a[:2] == b[:2][::-1] and a[2:] == b[2:]
     return swapped or a[1:] in (b, b[1:]) or a == b[1:]
+
+
+def is_version_name(name: str) -> bool:
+    """Say whether a column holds versions, among which 3.1 and 3.10 differ."""
+    # A word of its own, as in "os_version" or "appVersion", and not in "conversion".
+    return re.search("(?:(?<![A-Za-z])(?i:version)|(?<=[a-z])Version)$", name) is not None

@@ -94,7 +94,7 @@ def parse_date(text: str, order: str | None) -> float | None:
         text = text.replace(decimals[0], "")
     try:
         is_iso = text[4:5] == "-" and text[:4].isdigit() and text[-1].isdigit()
-        if not is_iso or text[12:13] == ":":
+        if not is_iso or text[12:13] == ":" or "GMT" in text or "UTC" in text:
             text = _as_iso(text, order)
         moment = datetime.datetime.fromisoformat(text)
     except ValueError:
@@ -118,6 +118,7 @@ def _as_iso(text: str, order: str | None) -> str:
     if half_of_day:
         hour = hour % 12 + (12 if half_of_day.lower() == "pm" else 0)
     offset = zone.removeprefix("UTC").removeprefix("GMT")
+    offset = re.sub("^([+-])([0-9](?::|$))", r"\g<1>0\2", offset)  # As in GMT+2.
     return f"{iso_date}T{hour:02}{rest}{offset}"
 
 

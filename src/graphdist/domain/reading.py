@@ -186,11 +186,11 @@ def _nested_settings(table: Table, sources: dict[str, str]) -> str | None:
 
 def _with_prefixes(table: Table, sources: dict[str, str], foreign: list[str]) -> dict[str, str]:
     """Return the sources, with those that a tuner has put a prefix before under that name."""
-    prefixed = {}
+    prefixed: dict[str, str] = {}
     for column in foreign:
         flat = exports.flat_name(column) if column.startswith("(") else column
         if flat in sources and flat not in table:
-            prefixed[flat] = column
+            prefixed.setdefault(flat, column)  # A prefixed setting of that name comes first.
         elif flat.startswith(exports.PREFIXES):
             prefix = next(prefix for prefix in exports.PREFIXES if flat.startswith(prefix))
             # Ray Tune joins the keys of nested settings by slashes.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from graphdist._runtime.wording import Message, Option, brief, counted
 from graphdist._tables.exports import Export, find_export
-from graphdist._tables.names import distinct_names, normal_form
+from graphdist._tables.names import distinct_names, is_version_name, normal_form
 from graphdist.domain import Variable
 from graphdist.files.errors import TableFileError
 from graphdist.files.raw import RawTable
@@ -70,7 +70,7 @@ def headings_of(table: RawTable, request: Request) -> list[Heading]:
                 name=prefix + known if known else name,
                 variable=request.variables.get(known),
                 folded=known in request.folded,
-                labels=name in labels,
+                labels=name in labels or is_version_name(name),
                 needed=name in needed or name in target,
                 na_cells=request.na_cells(name) | request.na_cells(known or name),
             )

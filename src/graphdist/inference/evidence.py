@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from graphdist._runtime.arrays import Floats, Indices, Mask
+from graphdist._tables.levels import Level
 
 # An integer with this many values at most is a switch, like a count of layers, not a measurement.
 SWITCH_VALUES = 12
@@ -42,7 +43,7 @@ class Evidence:
     name: str
     values: Floats
     kind: Kind
-    levels: tuple[object, ...] = ()
+    levels: tuple[Level, ...] = ()
 
     def __post_init__(self) -> None:
         self.filled: Mask = ~np.isnan(self.values)

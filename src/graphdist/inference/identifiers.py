@@ -5,6 +5,7 @@ import re
 import numpy as np
 
 from graphdist._runtime.arrays import Floats
+from graphdist._tables.names import is_version_name
 from graphdist.inference.contents import Contents
 from graphdist.inference.names import words_of
 from graphdist.inference.scales import are_whole
@@ -86,6 +87,11 @@ def padded_as_codes(contents: Contents) -> bool:
     words = words_of(contents.name)
     is_calendar = bool(words) and _CALENDAR.issuperset(set(words) - {"of"})
     return not is_calendar and contents.has_leading_zeros()
+
+
+def holds_versions(contents: Contents) -> bool:
+    """Whether numbers are dotted versions, which as magnitudes would put 3.10 below 3.9."""
+    return is_version_name(contents.name) and not are_whole(contents.ranked)
 
 
 def holds_long_codes(contents: Contents) -> bool:

@@ -86,7 +86,7 @@ class Reader:
             return True
         if not len(contents.ranked):
             return not contents.word_count
-        if identifiers.padded_as_codes(contents):
+        if identifiers.padded_as_codes(contents) or identifiers.holds_versions(contents):
             return True
         return not self.choice.is_setting(contents.name) and identifiers.holds_codes(contents)
 

@@ -27,6 +27,8 @@ def numeric_draft(contents: Contents, *, is_time: bool = False) -> Draft:
     if not whole and not is_time and _is_rounding_noise(ranked, low, high):
         # A range from 0 keeps the noise as small in a distance as it is in the number.
         low, high = min(low, 0.0), max(high, 0.0)
+    if not whole and not is_time and _is_what_cancelling_leaves(ranked, low, high):
+        high, log = 1.0, False
     arguments = {"low": low, "high": high, "log": log}
     if contents.has_units and "datetime" in contents.units:
         arguments["dates"] = True
@@ -62,6 +64,14 @@ def _is_rounding_noise(ranked: Floats, low: float, high: float) -> bool:
         return True
     # Large float32 numbers are coarse, and may differ in their last places on purpose.
     return size < 2**16 and bool((ranked.astype(np.float32) == ranked).all())
+
+
+def _is_what_cancelling_leaves(ranked: Floats, low: float, high: float) -> bool:
+    """Whether the numbers are 0 but for rounding, as 0.1 + 0.2 - 0.3 is.
+
+    Such a residue is a few last places of an ordinary number. A measured tiny one has more digits.
+    """
+    return max(-low, high) < 1e-13 and are_whole(ranked * 2.0**60)
 
 
 def spread_over_decades(ranked: Floats) -> bool:

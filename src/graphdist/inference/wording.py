@@ -1,6 +1,6 @@
 """Write a rule that the search found as a formula."""
 
-from graphdist.domain.formulas import reference
+from graphdist.domain.formulas import literal, reference
 from graphdist.inference.clauses import Clause
 from graphdist.inference.evidence import Evidence
 from graphdist.inference.rules import Rule
@@ -40,7 +40,7 @@ def _test(clause: Clause, *, opposite: bool) -> str:
 
 def _literal(parent: Evidence, value: float) -> str:
     if parent.levels:
-        return repr(parent.levels[int(value)])
+        return literal(parent.levels[int(value)])
     if parent.kind == "integer":
         return repr(int(value))
     return repr(value).removesuffix(".0")

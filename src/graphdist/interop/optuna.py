@@ -53,14 +53,7 @@ def from_optuna(study: Any, *, states: Iterable[Any] = ("COMPLETE",)) -> Domain:
 
 def _with_inclusion_rules(variables: list[Variable], table: Table) -> Domain:
     """Return the domain of these variables, each with the rule that explains its empty cells."""
-    # A formula names a tuple level by its text, so the rules are found on that text.
-    stand_ins = []
-    for variable in variables:
-        if tuple in map(type, variable.levels):
-            texts = [str(level) if type(level) is tuple else level for level in variable.levels]
-            variable = variable.replace(levels=texts)
-        stand_ins.append(variable)
-    inferred = infer_domain(table, columns=list(table), overrides=stand_ins, empty="excluded")
+    inferred = infer_domain(table, columns=list(table), overrides=variables, empty="excluded")
     ruled = []
     for variable in variables:
         found = inferred[variable.name]
