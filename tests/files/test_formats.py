@@ -127,6 +127,12 @@ def test_json_values_keep_their_types_and_lines(jsonl):
     assert table.index.tolist() == [1, 3, 4, 5]
 
 
+def test_any_white_space_around_a_json_line_is_ignored(tmp_path):
+    path = tmp_path / "runs.jsonl"
+    path.write_bytes('{"a": 1}\u00a0\n\u00a0\n\u3000{"a": 2}\f\n'.encode())
+    assert read_table(path, lines=True)["a"].to_dict() == {1: 1, 3: 2}
+
+
 def test_a_key_may_first_appear_late(jsonl):
     values = np.random.default_rng(0).random(5000).tolist()
     table = read_table(jsonl(*({"x": x} for x in values), {"y": 1}))

@@ -42,14 +42,14 @@ def read_json_lines(path: Path, request: Request) -> RawTable:
 def _records(data: bytes) -> tuple[list[Record], list[int]]:
     records, lines = [], []
     for line, encoded in enumerate(data.splitlines(), 1):
-        if not encoded.strip():
+        text = encoded.decode().strip()  # Pasted lines may end in a no-break space.
+        if not text:
             continue
         try:
-            record = jiter.from_json(encoded, catch_duplicate_keys=True)
+            record = jiter.from_json(text.encode(), catch_duplicate_keys=True)
             if not isinstance(record, dict):
                 raise ValueError("it is another kind of JSON value")
         except ValueError as error:
-            text = encoded.decode().strip()
             reason = str(error).partition(" at line ")[0]  # The parser saw just this line.
             raise TableFileError(
                 f"line {line}, {brief(text)}, is not a JSON object of one row ({reason}).",
