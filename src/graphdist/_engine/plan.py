@@ -34,7 +34,8 @@ class Plan:
     p: float
     columns: int
     variables: NDArray[np.void]
-    #: How many of the first variables are numbers that are summed as products.
+    #: How many of the first variables are never-excluded numbers that need no step of their own.
+    #: A distance sums them as products.
     dense: int
     discrete: DiscretePart
     guarded: bool = False

@@ -65,7 +65,7 @@ def load_json(path: FilePath, kind: str) -> dict[str, Any]:
         content = file.read(MAX_FILE_BYTES + 1)
     _check_size(path, content)
     try:
-        body = json.loads(content, object_pairs_hook=without_duplicate_keys)
+        body = json.loads(content, object_pairs_hook=_without_duplicate_keys)
         too_deep = _is_too_deep(body)
     except RecursionError:
         too_deep = True
@@ -99,7 +99,7 @@ def _check_size(path: FilePath, content: bytes) -> None:
         raise ValueError(f"{path}: the file has more brackets than the limit, {MAX_JSON_BRACKETS}.")
 
 
-def without_duplicate_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _without_duplicate_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     """Return a JSON object's members, as an `object_pairs_hook` that refuses a repeated key."""
     members: dict[str, Any] = {}
     for key, value in pairs:

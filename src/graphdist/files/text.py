@@ -47,14 +47,14 @@ def load_utf8(path: Path, encoding: str | None) -> bytes:
 
 def count_lines(data: bytes) -> int:
     """Count lines that end in LF, CRLF or CR, and a last one that may end in nothing."""
-    ends = count_byte(data, b"\n")
+    ends = _count_byte(data, b"\n")
     if b"\r" in data:
-        ends += count_byte(data, b"\r") - data.count(b"\r\n")
+        ends += _count_byte(data, b"\r") - data.count(b"\r\n")
     is_ended = data[-1:] in (b"", b"\n", b"\r")
     return ends if is_ended else ends + 1
 
 
-def count_byte(data: bytes, byte: bytes) -> int:
+def _count_byte(data: bytes, byte: bytes) -> int:
     """Count one byte, several times quicker than `bytes.count` does."""
     values = np.frombuffer(data, np.uint8)
     step = 2**18  # Each comparison's result then stays in the cache.

@@ -42,6 +42,15 @@ def test_products_beyond_a_double_are_redone(size):
     assert_allclose(found, cdist(table, table) * size, rtol=1e-13)
 
 
+def test_a_search_finds_rows_whose_norms_just_overflow():
+    numbers = [gd.Real(f"x{i}", 0, 1, optional=True, unknown=0.5) for i in range(16)]
+    distance = gd.Distance(gd.Domain(numbers, strict=False))
+    table = np.random.default_rng(0).random((200, 16))
+    table[:, 0] = 1.1e154
+    _, rows = gd.NeighborIndex(distance, table).query(table[:3], 3)
+    assert_array_equal(rows, np.argsort(cdist(table[:3], table))[:, :3])
+
+
 def test_dense_numbers_beside_gaps_labels_and_far_values_match_the_reference():
     random = np.random.default_rng(1)
     table = {f"x{i}": random.lognormal(size=900) for i in range(20)}

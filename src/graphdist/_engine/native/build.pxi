@@ -26,7 +26,7 @@ cdef Kernels kernels_of(norm_t* norm) noexcept nogil:
     kernels.pack = pack
     kernels.compile = compile_point
     kernels.pack_screen = pack_screen
-    kernels.compile_screen = compile_screen
+    kernels.compile_screened = compile_screened
     kernels.term = term_of
     # To C these casts change nothing; Cython needs them because it tells the tags apart.
     (<void**>&kernels.pair)[0] = <void*>pair[norm_t]

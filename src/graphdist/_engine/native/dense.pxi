@@ -24,8 +24,8 @@ cdef inline double with_products(double rest, double norms, double dot) noexcept
 
 
 cdef inline bint keeps_its_digits(double total, double norms) noexcept nogil:
-    """False too for the NaN that norms beyond a double leave."""
-    return total >= norms * LEAST_SHARE
+    """A difference, so that norms beyond a double make it NaN, and false."""
+    return total - norms * LEAST_SHARE >= 0
 
 
 cdef inline double* centred_values(const Plan* plan, const Program* program) noexcept nogil:

@@ -170,7 +170,7 @@ ctypedef struct Kernels:
     void (*pack)(const Plan*, Rows, char*) noexcept nogil
     void (*compile)(const Plan*, Point, Program*) noexcept nogil
     void (*pack_screen)(const Plan*, Rows, char*) noexcept nogil
-    void (*compile_screen)(const Plan*, Point, Program*) noexcept nogil
+    void (*compile_screened)(const Plan*, Point, Program*) noexcept nogil
     double (*term)(const Plan*, const Variable*, Point, Point) noexcept nogil
     double (*pair)(void*, const Plan*, Point, Point) noexcept nogil
     double (*regular_pair)(void*, const Plan*, Point, Point) noexcept nogil

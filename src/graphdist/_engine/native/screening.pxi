@@ -36,7 +36,7 @@ cdef void pack_screen(const Plan* screen, Rows rows, char* tiles) noexcept nogil
     pack_features(screen, tiles, size, <uint16_t*>(tiles + screen.owns_at))
 
 
-cdef void compile_screen(const Plan* screen, Point x, Program* program) noexcept nogil:
+cdef void compile_screened(const Plan* screen, Point x, Program* program) noexcept nogil:
     """The first `dense` numbers of a screen are those that no point excludes."""
     cdef Step* first = compile_bands(screen, x, program)
     cdef Step* step = first

@@ -124,10 +124,10 @@ cdef int query_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
         collectors[q].capacity, collectors[q].grows = job.k, job.k == 0
         collectors[q].skipped = job.slots[first + q] if job.skip_self else -1
         collectors[q].worst = Neighbor(job.radius, INT64_MAX)
-        collectors[q].limit = -1
+        collectors[q].limit = -1  # Not known yet: only the kernels know the norm.
         if job.tree.screen != NULL:
             screened = <Program*>(<char*>programs[q] + job.plan.program_size)
-            job.kernels.compile_screen(job.tree.screen, programs[q].x, screened)
+            job.kernels.compile_screened(job.tree.screen, programs[q].x, screened)
             collectors[q].screened = screened
         if job.prune:
             job.kernels.descend(NULL, job.plan, job.tree, programs[q], job.tree.depth - 1, 0,
