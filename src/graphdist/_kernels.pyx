@@ -39,7 +39,7 @@ cdef extern from *:
 cdef enum:
     X_BLOCK = 32  # rows of X in a task
     DENSE_X_BLOCK = 96  # Dense numbers take so little work that a tile must serve more rows.
-    PACKED_BYTES = 8 << 20  # the most of Y that a thread holds packed
+    PACKED_BYTES = 16 << 20  # the most of Y that a thread holds packed
     PAIRED_BLOCK = 1024
     CACHE_LINE = 64
 

@@ -172,8 +172,10 @@ cdef inline double add_count(norm_t* norm, double total, double count, double un
         return multiply_add(count, unit, total)
 
 
-cdef inline double unless_infinite(double total, double its_root) noexcept nogil:
-    return its_root if total < INFINITY else total
+cdef inline double either(bint condition, double if_true, double if_false) noexcept nogil:
+    """Choose by a mask, where a branch would be mispredicted or keep a loop from vectorising."""
+    cdef uint64_t mask = -<uint64_t>condition
+    return from_bits((bits_of(if_true) & mask) | (bits_of(if_false) & ~mask))
 
 
 cdef inline double root(norm_t* norm, double inverse_p, double total) noexcept nogil:
@@ -183,12 +185,12 @@ cdef inline double root(norm_t* norm, double inverse_p, double total) noexcept n
     elif norm_t is Two:
         return sqrt(total)
     elif norm_t is ThreeHalves:
-        return unless_infinite(total, total * inverse_cube_root(total))
+        return either(total < INFINITY, total * inverse_cube_root(total), total)
     elif norm_t is Three:
         inverse = inverse_cube_root(total)
-        return unless_infinite(total, total * inverse * inverse)
+        return either(total < INFINITY, total * inverse * inverse, total)
     else:
-        return unless_infinite(total, raised(total, inverse_p))
+        return either(total < INFINITY, raised(total, inverse_p), total)
 
 
 cdef inline double capped(double gap, double cap) noexcept nogil:
@@ -206,9 +208,7 @@ cdef inline double add_if_included(norm_t* norm, double p, double total, double 
 
 cdef inline double filled(const Variable* variable, double value) noexcept nogil:
     """An unknown number stands at the typical value. An excluded one stays NaN."""
-    # Chosen by a mask, as a branch on empty cells would be mispredicted.
-    cdef uint64_t known = -<uint64_t>(value == value)
-    return from_bits((bits_of(value) & known) | (bits_of(variable.typical) & ~known))
+    return either(value == value, value, variable.typical)
 
 
 cdef inline bint is_outside(const Variable* variable, double value) noexcept nogil:

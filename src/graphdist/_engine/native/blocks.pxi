@@ -8,6 +8,8 @@ cdef enum:
     # How many tiles a program runs over before the next one does: they stay in the first-level
     # cache, and the branch predictor learns the program.
     PANEL = 4
+    # With more dense numbers than this, a panel would not stay even in the second-level cache.
+    MOST_DENSE_IN_PANEL = 256
 
 
 cdef inline bint may_overflow(const Plan* plan, const Program* program,
@@ -116,12 +118,13 @@ cdef int dense_block(const Plan* plan, const char* programs, Py_ssize_t x_start,
     cdef double* dots = <double*>on_cache_line(buffer)
     cdef const Tile* tile
     cdef Py_ssize_t panel, group, first, count, t, j, i
+    cdef Py_ssize_t size = PANEL if plan.dense <= MOST_DENSE_IN_PANEL else 1
     cdef int status = OK
-    for panel in range(pieces(tile_count, PANEL)):
+    for panel in range(pieces(tile_count, size)):
         for group in range(pieces(x_stop - x_start, DOT_ROWS)):
             first = group * DOT_ROWS
             count = min(<Py_ssize_t>DOT_ROWS, x_stop - x_start - first)
-            for t in range(panel * PANEL, min((panel + 1) * PANEL, tile_count)):
+            for t in range(panel * size, min((panel + 1) * size, tile_count)):
                 j = y_start + t * LANES
                 if writer.out.condensed and j + LANES <= x_start + first + 1:
                     continue
