@@ -29,6 +29,8 @@ _TRIAL_QUERIES = 16
 _PRUNING_PAYS_BELOW = 0.4
 # A screen costs about as much to make as this many passes of a query over all the rows.
 _SCREEN_PAYS_FROM = 60
+# The first tiles that a query visits hold its neighbours, so a screen rules out only later ones.
+_LEAST_TILES_TO_SCREEN = 40
 # A distance and an index. Results within a radius are held twice, as they are joined.
 _NEIGHBOR_BYTES = 16
 
@@ -185,8 +187,10 @@ class NeighborIndex:
         (distances, *_), tiles_visited = self._searcher.search(
             queries, rows, slots, k, radius, k or len(self), False, True, threads, self._screen
         )
-        share_visited = tiles_visited * TILE_ROWS / _TRIAL_QUERIES / max(len(self), 1)
-        if self._screen is None and share_visited * len(queries) > _SCREEN_PAYS_FROM:
+        tiles_per_query = tiles_visited / _TRIAL_QUERIES
+        share_visited = tiles_per_query * TILE_ROWS / max(len(self), 1)
+        is_long = tiles_per_query >= _LEAST_TILES_TO_SCREEN
+        if self._screen is None and is_long and share_visited * len(queries) > _SCREEN_PAYS_FROM:
             self._add_screen(float(np.median(distances[:, -1])) if k else radius, threads)
         return distances.size / _TRIAL_QUERIES, share_visited < _PRUNING_PAYS_BELOW
 

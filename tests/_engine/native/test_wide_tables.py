@@ -71,6 +71,7 @@ def test_dense_numbers_beside_gaps_labels_and_far_values_match_the_reference():
 def test_a_screened_search_is_a_stable_sort(p, prunes_below, monkeypatch):
     monkeypatch.setattr(neighbors, "_PRUNING_PAYS_BELOW", prunes_below)
     monkeypatch.setattr(neighbors, "_SCREEN_PAYS_FROM", 0)
+    monkeypatch.setattr(neighbors, "_LEAST_TILES_TO_SCREEN", 0)
     screened = 0
     for seed in range(24):
         types = {"types": (gd.Integer, gd.Categorical)} if seed % 4 == 0 else {}
@@ -91,6 +92,7 @@ def test_a_screened_search_is_a_stable_sort(p, prunes_below, monkeypatch):
 @pytest.mark.parametrize("p", [1, 2])
 def test_a_screen_loses_no_neighbour_that_is_only_just_near_enough(p, monkeypatch):
     monkeypatch.setattr(neighbors, "_SCREEN_PAYS_FROM", 0)
+    monkeypatch.setattr(neighbors, "_LEAST_TILES_TO_SCREEN", 0)
     random = np.random.default_rng(0)
     # Thousands of rows lie within a millionth of one distance from the queries.
     directions = random.normal(size=(3000, 30))
