@@ -8,6 +8,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from example_models import REGRESSORS
 from sklearn.base import clone
 from sklearn.model_selection import cross_val_score
 
@@ -22,12 +23,6 @@ from graphdist.models import (
     PerSubproblem,
 )
 
-REGRESSORS = [
-    IDWRegressor(),
-    KNeighborsRegressor(),
-    GaussianProcessRegressor(),
-    PerSubproblem(IDWRegressor()),
-]
 every_regressor = pytest.mark.parametrize("model", REGRESSORS, ids=repr)
 every_model = pytest.mark.parametrize(
     "model", [*REGRESSORS, KNeighborsClassifier(), IDWRegressor(tune=MADS(30))], ids=repr

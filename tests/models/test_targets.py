@@ -7,25 +7,18 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from example_models import REGRESSORS
 from sklearn.base import clone
 
 import graphdist as gd
 from graphdist.models import (
     MADS,
-    GaussianProcessRegressor,
     IDWRegressor,
     KNeighborsClassifier,
-    KNeighborsRegressor,
     PerSubproblem,
 )
 from graphdist.models._penalties import penalty_rows
 
-REGRESSORS = [
-    IDWRegressor(),
-    KNeighborsRegressor(),
-    GaussianProcessRegressor(),
-    PerSubproblem(IDWRegressor()),
-]
 NEAREST = KNeighborsClassifier(n_neighbors=1)
 THREE = {"x": [0.0, 0.1, 5.0, 5.1, 9.0, 9.1]}
 
