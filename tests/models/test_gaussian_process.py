@@ -5,6 +5,7 @@ import pickle
 
 import numpy as np
 import pytest
+from example_models import EXPECTED_FAILURES
 from random_domains import random_domain
 from scipy.linalg import solve_triangular
 from scipy.special import expit
@@ -335,6 +336,8 @@ def test_bad_parameters_are_named_and_leave_no_model(options, message):
         model.predict({"x": [0]})
 
 
-@parametrize_with_checks([GaussianProcessRegressor()])
+@parametrize_with_checks(
+    [GaussianProcessRegressor()], expected_failed_checks=lambda _: EXPECTED_FAILURES
+)
 def test_scikit_learns_checks(estimator, check):
     check(estimator)

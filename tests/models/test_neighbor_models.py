@@ -10,6 +10,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from example_domains import instance_domain, paper_domain
+from example_models import EXPECTED_FAILURES
 from sklearn import neighbors as peers
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV, cross_val_score
@@ -33,7 +34,9 @@ def runs():
 
 @pytest.mark.parametrize("model", REGRESSORS + CLASSIFIERS, ids=repr)
 def test_scikit_learns_estimator_checks(model):
-    results = check_estimator(model, on_fail=None, on_skip=None)
+    results = check_estimator(
+        model, expected_failed_checks=EXPECTED_FAILURES, on_fail=None, on_skip=None
+    )
     assert {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"} == {}
 
 

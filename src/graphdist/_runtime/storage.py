@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -13,6 +14,8 @@ VERSION = 2
 MAX_FILE_BYTES = 64 * 2**20
 MAX_JSON_DEPTH = 32
 MAX_JSON_BRACKETS = 2_000_000  # An empty list takes 25 times more memory than text.
+#: The first bytes of a zip archive, which a model file is.
+ARCHIVE_START = b"PK\x03\x04"
 
 FilePath = str | os.PathLike[str]
 
@@ -63,6 +66,11 @@ def load_json(path: FilePath, kind: str) -> dict[str, Any]:
     """Return the body of a file that `save_json`, or a person, wrote."""
     with open(path, "rb") as file:
         content = file.read(MAX_FILE_BYTES + 1)
+    if content.startswith(ARCHIVE_START) and stated_kind(content) == "model":
+        raise ValueError(
+            f"{path}: this is the file of a model, not of a {kind}. "
+            "Read it with graphdist.models.load."
+        )
     _check_size(path, content)
     try:
         body = json.loads(content, object_pairs_hook=_without_duplicate_keys)
@@ -90,6 +98,12 @@ def load_json(path: FilePath, kind: str) -> dict[str, Any]:
             "that this graphdist reads. Upgrade graphdist."
         )
     return dict(body)
+
+
+def stated_kind(content: bytes) -> str | None:
+    """Return the kind, such as "domain", that the start of one of graphdist's files states."""
+    found = re.search(rb'"format":\s*"graphdist\.(\w+)"', content[:256])
+    return found[1].decode() if found else None
 
 
 def _check_size(path: FilePath, content: bytes) -> None:

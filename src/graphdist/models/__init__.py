@@ -6,8 +6,10 @@ with needs_extra("models"):
     from graphdist.models._base import Tuner
     from graphdist.models.covariance import Covariance
     from graphdist.models.gaussian_process import GaussianProcessRegressor
+    from graphdist.models.loading import load
     from graphdist.models.neighbors import IDWRegressor, KNeighborsClassifier, KNeighborsRegressor
     from graphdist.models.subproblems import PerSubproblem
+    from graphdist.models.transformer import KNeighborsTransformer
     from graphdist.models.tuning import MADS
 
 __all__ = [
@@ -17,6 +19,8 @@ __all__ = [
     "IDWRegressor",
     "KNeighborsClassifier",
     "KNeighborsRegressor",
+    "KNeighborsTransformer",
     "PerSubproblem",
     "Tuner",
+    "load",
 ]

@@ -1,33 +1,28 @@
-"""The scikit-learn plumbing that all estimators share: metrics, tables and tuners."""
+"""What every model with targets shares: weights, several targets, leave-one-out and tuners."""
 
-from collections.abc import Mapping
-from types import MappingProxyType
-from typing import Any, Protocol, Self, runtime_checkable
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, Protocol, Self, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import issparse
-from sklearn.base import BaseEstimator, is_classifier
-from sklearn.utils.validation import check_array, check_is_fitted
+from sklearn.base import clone, is_classifier
+from sklearn.utils import get_tags
+from sklearn.utils.validation import check_is_fitted
 
-from graphdist._runtime.arrays import Floats
+from graphdist._runtime.arrays import Floats, Indices
 from graphdist._runtime.errors import InvalidPointError
-from graphdist._runtime.wording import brief, suggestion
-from graphdist._tables.cells import Empty
-from graphdist._tables.selection import Selection, entries
-from graphdist._tables.table import Table
+from graphdist._runtime.wording import brief
+from graphdist._tables.selection import entries
 from graphdist.distance import Distance
-from graphdist.domain import Domain, Points
-from graphdist.domain.core import open_for
-from graphdist.inference import infer_domain
+from graphdist.domain import Points
+from graphdist.models._files.values import State, Storable
 from graphdist.models._leaks import refuse_target_among
+from graphdist.models._reading import Metric as Metric
+from graphdist.models._reading import MetricReader, TableReader
 from graphdist.models._reliance import Reliance
-from graphdist.models._targets import Targets, positions_among, read_targets
+from graphdist.models._targets import Targets, name_of, positions_among, read_several, read_targets
 from graphdist.models._threads import delaying_forks
-
-Metric = Distance | Domain | None
-
-_METRIC_DEFAULTS = {"p": 2.0, "weights": None, "theta": 1.0, "normalize": True}
+from graphdist.models._weights import read_weights
 
 
 @runtime_checkable
@@ -41,164 +36,243 @@ class Tuner(Protocol):
 
         The distance's domain is the given one, or differs only in its categories' `distances`.
         `estimator` is not fitted yet, and `y` holds the targets as given: labels, not codes.
+        A fit with weights also passes the keyword ``sample_weight``.
         """
 
 
-class TableEstimator(BaseEstimator):  # type: ignore[misc]
-    """An estimator that reads tables through a distance. Its `_fit` sets ``metric_``."""
+class Training(NamedTuple):
+    """All that a model was fitted to, in the user's order, and with the rows of weight 0."""
 
-    columns: Selection | None
-    ignore: Selection
-    empty: Empty
-    metric_: Distance
+    #: The distance that the fit started from.
+    distance: Distance
+    points: Points
+    #: With several targets, the values have a column for each.
+    targets: Targets
+
+    @property
+    def rows(self) -> Indices:
+        """The user's position of each row that counts, which are those that `_fit` gets."""
+        weights = self.targets.weights
+        return np.arange(len(self.points)) if weights is None else np.flatnonzero(weights)
+
+    def counted(self) -> tuple[Points, Targets]:
+        """Return the points and the targets without the rows of weight 0."""
+        rows = self.rows
+        if len(rows) == len(self.points):
+            return self.points, self.targets
+        return self.points[rows], self.targets.take(rows)
+
+
+class TableEstimator(TableReader):
+    """A model of one target, or of several if it has scikit-learn's `MultiOutputMixin`.
+
+    A subclass implements `_fit`, `_respond`, `_leave_one_out`, `_stored` and `_restore`, all for
+    one target and for the rows whose weight is positive. With several targets those methods run
+    in the copies, ``estimators_``, and the model has no ``metric_`` of its own. Each public method
+    then starts by handing over::
+
+        if self._has_several_targets:
+            return self._for_each_target(X, lambda model, rows: model.predict(rows, return_std))
+
+    That stacks means, deviations and covariances on a last axis, as scikit-learn does. Its
+    `sample_y` has the targets on ``axis=1``; make one generator first and pass it to every copy,
+    or a seed would give all targets the same draws.
+    """
+
+    #: For plots and the command line too. A method that adds rows must replace it.
+    _training: Training
     _reliance: Reliance | None = None
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Fit to a table in any form, and a target for each of its rows."""
-        self._fit_read(*self._read_training(X, y))
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit to a table in any form, and a target for each of its rows.
+
+        Parameters
+        ----------
+        X : table
+        y : column or table
+            A regressor also takes several targets, as the columns of a table.
+        sample_weight : column, optional
+            How much each row counts. A row of weight 0 is left out.
+        """
+        self._fit_read(*self._read_training(X, y, sample_weight))
         return self
 
-    def _fit_read(self, distance: Distance, points: Points, targets: Targets) -> None:
-        """Fit to what `_read_training` returned."""
-        self._fit(distance, points, targets)
-        if not distance.domain.strict:  # A strict one refuses the gaps that it does not foresee.
-            self._reliance = Reliance(points, targets)
+    def leave_one_out(self) -> Any:
+        """Return the prediction of each training row from all the others, in the rows' order.
+
+        A classifier gives probabilities, as rows by ``classes_``, and a model with error bars gives
+        ``(mean, std)``. The metric and the other parameters stay as they were tuned, on all rows,
+        so the errors are somewhat smaller than those on new rows.
+
+        Examples
+        --------
+        >>> from graphdist.models import KNeighborsRegressor
+        >>> KNeighborsRegressor(n_neighbors=1).fit({"x": [0, 1, 5]}, [10, 20, 40]).leave_one_out()
+        array([20., 10., 20.])
+        """
+        check_is_fitted(self)
+        if self._has_several_targets:
+            return _stacked([model.leave_one_out() for model in self.estimators_], axis=-1)
+        points, rows = self._training.points, self._training.rows
+        if len(rows) < 2:
+            raise InvalidPointError("The model has 1 row, so no other row can predict it.")
+        answers = self._leave_one_out()
+        if len(rows) == len(points):
+            return answers
+        unused = np.delete(np.arange(len(points)), rows)
+        return in_row_order([answers, self._held_out(points[unused])], [rows, unused])
 
     def _fit(self, distance: Distance, points: Points, targets: Targets) -> None:
+        """Fit to one target. Its weights are None, or positive and as the user gave them."""
         raise NotImplementedError
 
     def _respond(self, queries: Points) -> Floats:
         """Return each query's prediction or, for a classifier, its probabilities."""
         raise NotImplementedError
 
-    def _reader(self) -> "MetricEstimator":
-        """Return the estimator whose metric, columns, ignore and empty say how to read X."""
+    def _leave_one_out(self) -> Any:
+        """Return an array, or a tuple of arrays, over the rows that `_fit` got: two or more."""
         raise NotImplementedError
 
+    def _held_out(self, queries: Points) -> Any:
+        """Return predictions for rows that the fit did not see, in the form of `_leave_one_out`."""
+        return self._respond(queries)
+
     @delaying_forks()
-    def _read_training(self, X: Any, y: Any) -> tuple[Distance, Points, Targets]:
+    def _read_training(
+        self, X: Any, y: Any, sample_weight: Any = None
+    ) -> tuple[Distance, Points, Targets]:
         """Return the distance to start from, X's points and y, and record the features seen."""
-        # A fit that fails leaves no mix of two.
-        for name in ("metric_", "feature_names_in_", "_reliance"):
+        for name in ("metric_", "_training", "_reliance"):
             self.__dict__.pop(name, None)
-        reader = self._reader()
-        inferred = reader.metric is None
-        _check_array(X, self, two_dimensional=inferred)
-        distance = reader._starting_metric(X)
-        domain = distance.domain
-        table = None if isinstance(X, Points) else open_for(domain, X, domain.columns)
-        points = distance.encode(X if table is None else table)
-        if not len(points):
-            raise InvalidPointError("X has 0 rows, and a model needs at least 1.")
-        targets = read_targets(y, len(points), labels=is_classifier(self))
-        if table is not None and not domain.strict:
+        weights = read_weights(sample_weight)
+        distance, points, table = self._read_table(X, weights)
+        targets = None
+        if get_tags(self).target_tags.multi_output:
+            targets = read_several(y, len(points), weights)
+        if targets is None:
+            targets = read_targets(y, len(points), labels=is_classifier(self), weights=weights)
+        if table is not None and not distance.domain.strict:
+            reader = self._reader()
             meant = entries(reader.columns)
-            suspects = [name for name in domain.columns if name not in meant]
-            refuse_target_among(table, suspects, y, targets, inferred=inferred)
-        self._record_features(domain, table)
+            suspects = [name for name in distance.domain.columns if name not in meant]
+            own_names = targets.names or [name_of(y)]
+            for own_name, one in zip(own_names, targets.each(), strict=True):
+                refuse_target_among(table, suspects, own_name, one, inferred=reader.metric is None)
+        self._record_features(distance.domain, table)
         return distance, points, targets
 
-    def _record_features(self, domain: Domain, table: Table | None = None) -> None:
-        #: The columns of a query that has no names, whose order may not be the domain's.
-        self._features = list(domain.columns)
-        if table is not None and not table.sparse and set(table.names).issuperset(domain.columns):
-            self._features = list(table.names)
-        self.n_features_in_ = len(self._features)
-        if table is None or table.named:
-            self.feature_names_in_ = np.array(self._features, dtype=object)
+    def _fit_read(self, distance: Distance, points: Points, targets: Targets) -> None:
+        """Fit to what `_read_training` returned."""
+        training = Training(distance, points, targets)
+        if targets.names:
+            self._fit_each_target(training)
+        else:
+            for name in ("estimators_", "target_names_"):
+                self.__dict__.pop(name, None)
+            points, targets = training.counted()
+            self._fit(distance, points, targets)
+            # A strict domain refuses the gaps that it does not foresee.
+            self._reliance = None if distance.domain.strict else Reliance(points, targets)
+        self._training = training
+
+    def _fit_each_target(self, training: Training) -> None:
+        models = self._copies_for(training.targets.names)
+        features = {"n_features_in_", "feature_names_in_", "_features"} & vars(self).keys()
+        for model, targets in zip(models, training.targets.each(), strict=True):
+            for name in features:
+                setattr(model, name, getattr(self, name))
+            model._fit_read(training.distance, training.points, targets)
+        # What an earlier fit to one target learned would pass for this one's.
+        for name in [name for name in vars(self) if name.endswith("_") and name not in features]:
+            delattr(self, name)
+        self.estimators_: list[Any] = models
+        self.target_names_ = list(training.targets.names)
+
+    def _copies_for(self, names: Sequence[str]) -> list[Self]:
+        """Return a model to fit to each target. The last fit's ``estimators_`` are still there."""
+        return [clone(self) for _ in names]
+
+    @property
+    def _has_several_targets(self) -> bool:
+        return hasattr(self, "_training") and bool(self._training.targets.names)
+
+    def _for_each_target(self, X: Any, ask: Callable[[Any, Points], Any], axis: int = -1) -> Any:
+        """Read X once, and stack what ``ask(copy, points)`` gives: arrays, or tuples of them."""
+        queries = self._read_queries(X)
+        return _stacked([ask(model, queries) for model in self.estimators_], axis)
+
+    def _query_metric(self) -> Distance:
+        return self._training.distance if self._has_several_targets else self.metric_
 
     def _read_queries(self, X: Any) -> Points:
-        """Return a table as points of the fitted domain, if the model can predict them."""
-        check_is_fitted(self, "metric_")
-        with delaying_forks():
-            width = _check_array(X, self, two_dimensional=True)
-            if width not in (None, len(self._features)):
-                raise InvalidPointError(
-                    f"X has {width} features, but {type(self).__name__} is expecting "
-                    f"{self.n_features_in_} features as input, "
-                    f"in the order {brief(self._features)}."
-                )
-            if not isinstance(X, Points):
-                X = open_for(self.metric_.domain, X, self._features)
-            queries = self.metric_.encode(X)
-            if self._reliance is not None:
+        queries = super()._read_queries(X)
+        if self._reliance is not None:
+            with delaying_forks():
                 self._reliance.check(queries, self._respond)
         return queries
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "metric_")
+    def _to_file(self) -> State:
+        state = super()._to_file()
+        tune = state["parameters"].get("tune")
+        if isinstance(tune, Tuner) and not type(tune).__module__.startswith("graphdist."):
+            state["parameters"]["tune"] = AbsentTuner(type(tune).__name__)
+        return state
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True  # An empty cell is excluded or unknown.
-        tags.input_tags.string = True
-        return tags
+    def _stored_fit(self) -> State:
+        distance, points, targets = self._training
+        training = {"start": distance, "points": points, "targets": targets._asdict()}
+        if self._has_several_targets:
+            return {**training, "estimators": self.estimators_}
+        return {**training, "reliance": self._reliance, **super()._stored_fit()}
 
-
-class MetricEstimator(TableEstimator):
-    """An estimator with a `metric`, whose options are its parameters ``metric__p`` and so on."""
-
-    metric: Metric
-    #: Options for a distance that does not exist yet, since its domain is still to be inferred.
-    _metric_options: Mapping[str, Any] = MappingProxyType({})
-
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """Return the parameters; with `deep`, also the metric's p, weights, theta and normalize."""
-        parameters: dict[str, Any] = super().get_params(deep)
-        if deep:
-            options = {**_METRIC_DEFAULTS, **self._metric_options}
-            if isinstance(self.metric, Distance):
-                options = self.metric.__getstate__()
-            parameters.update({f"metric__{name}": options[name] for name in _METRIC_DEFAULTS})
-        return parameters
-
-    def set_params(self, **parameters: Any) -> Self:
-        """Set parameters. ``metric__p=1`` and the like replace the metric by a changed copy."""
-        options = {}
-        for key in [key for key in parameters if key.startswith("metric__")]:
-            name = key.removeprefix("metric__")
-            if name not in _METRIC_DEFAULTS:
-                raise ValueError(
-                    f"Invalid parameter {brief(key)}: a metric has {', '.join(_METRIC_DEFAULTS)}."
-                    + suggestion(name, _METRIC_DEFAULTS)
-                )
-            options[name] = parameters.pop(key)
-        super().set_params(**parameters)
-        if "metric" in parameters:
-            self.__dict__.pop("_metric_options", None)
-        if not options:
-            return self
-        if isinstance(self.metric, Distance):
-            self.metric = self.metric.replace(**options)
-        elif isinstance(self.metric, Domain):
-            self.metric = Distance(self.metric, **options)
+    def _restore_fit(self, fit: State) -> None:
+        targets = Targets(**fit["targets"])
+        if len(targets.values) != len(fit["points"]):
+            raise ValueError("its targets do not fit its points")
+        self._training = Training(fit["start"], fit["points"], targets)
+        if self._has_several_targets:
+            self.estimators_ = fit["estimators"]
+            self.target_names_ = list(targets.names)
         else:
-            self._metric_options = {**self._metric_options, **options}
-        return self
+            self._reliance = fit["reliance"]
+            super()._restore_fit(fit)
 
-    def __sklearn_clone__(self) -> Self:
-        copy: Self = super().__sklearn_clone__()
-        if self._metric_options:
-            copy._metric_options = dict(self._metric_options)
-        return copy
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._has_several_targets or super().__sklearn_is_fitted__()
 
-    def _reader(self) -> "MetricEstimator":
-        return self
 
-    def _starting_metric(self, X: Any) -> Distance:
-        """Return the distance that a fit to this table starts from."""
-        if self.metric is None:
-            domain = infer_domain(X, columns=self.columns, ignore=self.ignore, empty=self.empty)
-            return Distance(domain, **self._metric_options)
-        if not isinstance(self.metric, Distance | Domain):
-            raise TypeError(
-                f"metric must be a Distance, a Domain or None, not {brief(self.metric)}."
-            )
-        if self.columns is not None or entries(self.ignore) or self.empty != "unknown":
-            raise TypeError(
-                "columns, ignore and empty guide inference, so they cannot go with a metric."
-            )
-        return Distance(self.metric) if isinstance(self.metric, Domain) else self.metric
+class MetricEstimator(MetricReader, TableEstimator):
+    """A model with a `metric`."""
+
+
+class AbsentTuner(Storable):
+    """Stands, in a loaded model, for a tuner of the user's own: a file holds no code."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def tune(self, *_: Any, **__: Any) -> tuple[Distance, Mapping[str, Any]]:
+        raise ValueError(
+            f"This model was tuned by a {self.name}, which its file could not hold. "
+            "To fit it again, call set_params(tune=...) first."
+        )
+
+    def __repr__(self) -> str:
+        return f"<{self.name}, not saved>"
+
+
+def in_row_order(parts: Sequence[Any], rows: Sequence[Indices]) -> Any:
+    """Join the answers for some sets of rows. Each is an array, or a tuple of arrays."""
+    if isinstance(parts[0], tuple):
+        return tuple(in_row_order(arrays, rows) for arrays in zip(*parts, strict=True))
+    return np.concatenate(parts)[np.argsort(np.concatenate(rows))]
+
+
+def _stacked(answers: Sequence[Any], axis: int) -> Any:
+    if isinstance(answers[0], tuple):
+        return tuple(np.stack(arrays, axis) for arrays in zip(*answers, strict=True))
+    return np.stack(answers, axis)
 
 
 def accuracy(classifier: Any, X: Any, y: Any, sample_weight: Any) -> float:
@@ -218,14 +292,3 @@ def check_tune(tune: object) -> bool | Tuner:
     if isinstance(tune, Tuner) and not isinstance(tune, type):
         return tune
     raise TypeError(f"tune must be True, False or a tuner such as MADS(), not {brief(tune)}.")
-
-
-def _check_array(X: Any, estimator: Any, *, two_dimensional: bool) -> int | None:
-    """Refuse the arrays that scikit-learn does, in its words. Return the width of a plain one."""
-    if issparse(X):
-        raise TypeError("Sparse input is not supported: a zero is a value. Use X.toarray().")
-    if not isinstance(X, np.ndarray) or X.dtype.names or (X.ndim == 1 and X.dtype == object):
-        return None
-    options = {"dtype": None, "ensure_all_finite": False, "ensure_2d": two_dimensional}
-    check_array(np.asarray(X), estimator=estimator, **options)
-    return int(X.shape[-1])

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Collection
-from typing import Any
 
 import numpy as np
 
@@ -23,12 +22,11 @@ _CALLER_OF_FIT = 5
 
 
 def refuse_target_among(
-    table: Table, names: Collection[str], y: Any, targets: Targets, *, inferred: bool
+    table: Table, names: Collection[str], own_name: str | None, targets: Targets, *, inferred: bool
 ) -> None:
     """Refuse one of these columns if it equals y, or has y's name and y is made from it alone."""
     if len(table.names) == 1 or targets.values.min() == targets.values.max():
         return
-    own_name = _name_of(y)
     if not inferred:  # Whoever wrote the domain may mean a variable to equal y, but not to be it.
         names = [name for name in names if name == own_name]
     is_telling = len(table) >= _TELLING_ROWS or (targets.values % 1).any()
@@ -47,12 +45,6 @@ def refuse_target_among(
         # scikit-learn's checks of an estimator take a column of an array as y, on purpose.
         fix = "If it is no variable, remove it from the array."
         warnings.warn(InferenceWarning(cause, column=name, fix=fix), stacklevel=_CALLER_OF_FIT)
-
-
-def _name_of(y: Any) -> str | None:
-    """Return the name of a Series, or of a frame's only column."""
-    names = list(getattr(y, "columns", [getattr(y, "name", None)]))
-    return None if names[0] is None else str(names[0])
 
 
 def _equals(column: Column, targets: Targets) -> bool:

@@ -9,6 +9,7 @@ from graphdist._runtime.arrays import Floats, Indices, Mask
 from graphdist._runtime.errors import InvalidPointError
 from graphdist._runtime.wording import Message, Option, Row, brief
 from graphdist.domain import Points
+from graphdist.models._files.values import Storable
 from graphdist.models._learning.sampling import sample_rows, standardized
 from graphdist.models._targets import Targets
 
@@ -32,8 +33,11 @@ _MORE_GAPS = 0.3
 _UNLIKELY = 1e-5
 
 
-class Reliance:
-    """How often the training rows left each variable empty, and some of those rows."""
+class Reliance(Storable):
+    """How often the training rows left each variable empty, and some of those rows.
+
+    Model files hold its attributes by name.
+    """
 
     def __init__(self, points: Points, targets: Targets) -> None:
         self.rows = len(points)

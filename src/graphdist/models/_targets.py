@@ -1,6 +1,6 @@
 """Read y: a regressor's numbers, or a classifier's labels."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -12,10 +12,14 @@ from graphdist._runtime.arrays import Floats, Indices, Mask
 from graphdist._runtime.errors import Problem
 from graphdist._runtime.wording import Row, brief
 from graphdist._tables.columns import Column, LabelColumn
+from graphdist._tables.frames import open_table
 from graphdist._tables.levels import as_level, level_key
 from graphdist._tables.rows import is_sequence
 from graphdist._tables.sources import read_column
 from graphdist.models._penalties import penalty_rows
+
+# A lighter row counts as this much of the heaviest, so that products of weights stay in range.
+_LIGHTEST = 1e-60
 
 
 class TargetError(Problem, ValueError):
@@ -27,6 +31,10 @@ class Targets(NamedTuple):
 
     values: Floats
     classes: NDArray[Any] | None = None
+    #: The user's `sample_weight`.
+    weights: Floats | None = None
+    #: Only for several targets, whose `values` have a column for each name.
+    names: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, given: NDArray[Any], *, labels: bool) -> "Targets":
@@ -38,19 +46,33 @@ class Targets(NamedTuple):
         """The position of each row's class."""
         return self.values.astype(np.intp)
 
+    @property
+    def masses(self) -> Floats | None:
+        """The weights over the largest, or None if all rows count alike."""
+        if self.weights is None or self.weights.min() == self.weights.max():
+            return None
+        return np.asarray(np.maximum(self.weights / self.weights.max(), _LIGHTEST))
+
+    def each(self) -> list["Targets"]:
+        """Return each of several targets on its own, or the only one."""
+        if not self.names:
+            return [self]
+        return [Targets(column.copy(), weights=self.weights) for column in self.values.T]
+
     def as_given(self) -> NDArray[Any]:
         """Return the numbers, or the labels."""
         return self.values if self.classes is None else self.classes[self.codes]
 
     def take(self, rows: NDArray[Any]) -> "Targets":
         """Return the targets of some rows, with only the classes that those have."""
+        weights = None if self.weights is None else self.weights[rows]
         if self.classes is None:
-            return Targets(self.values[rows])
+            return Targets(self.values[rows], None, weights, self.names)
         kept, codes = np.unique(self.codes[rows], return_inverse=True)
-        return Targets(codes.astype(np.float64), self.classes[kept])
+        return Targets(codes.astype(np.float64), self.classes[kept], weights)
 
 
-def read_targets(y: Any, rows: int, *, labels: bool) -> Targets:
+def read_targets(y: Any, rows: int, *, labels: bool, weights: Floats | None = None) -> Targets:
     """Return a copy of y, which must have one finite number, or one label, for each row."""
     if y is None:
         raise TargetError("This estimator requires y to be passed, but the target y is None.")
@@ -62,9 +84,50 @@ def read_targets(y: Any, rows: int, *, labels: bool) -> Targets:
         _refuse_rows(column.mask, column, "masked or excluded")
     _refuse_rows(column.empty(), column, "NaN or missing")
     if not labels:
-        return Targets(_read_numbers(column))
+        return Targets(_read_numbers(column, weights), weights=weights)
     _refuse_continuous(column)
-    return _as_labels(y, column)
+    return _as_labels(y, column)._replace(weights=weights)
+
+
+def read_several(y: Any, rows: int, weights: Floats | None) -> Targets | None:
+    """Return the numbers in a table of targets, or None if y is a column or a column vector."""
+    if not _is_table(y):
+        return None
+    table = open_table(y)
+    columns = table.read()
+    if not table.named:  # Or they would be called x0, x1 and so on, as those of X may be.
+        columns = {f"y{position}": column for position, column in enumerate(columns.values())}
+    if not columns:
+        raise TargetError("y has no columns.")
+    each = []
+    for name, column in columns.items():
+        try:
+            each.append(read_targets(column, rows, labels=False, weights=weights))
+        except TargetError as error:
+            cause = f"In the target {brief(name)}: ", error.cause
+            raise TargetError(*cause, column=name, value=error.value, fix=error.fix) from None
+    if len(each) == 1:
+        return each[0]
+    values = np.column_stack([targets.values for targets in each])
+    return Targets(values, weights=weights, names=tuple(columns))
+
+
+def name_of(y: Any) -> str | None:
+    """Return the name of a Series, or of a table's only column."""
+    names = list(y if isinstance(y, Mapping) else getattr(y, "columns", [getattr(y, "name", None)]))
+    return None if names[0] is None else str(names[0])
+
+
+def _is_table(y: Any) -> bool:
+    if isinstance(y, Mapping):
+        return all(map(is_sequence, y.values()))
+    if isinstance(y, list | tuple):
+        first = y[0] if y else None
+        return isinstance(first, Mapping) or (is_sequence(first) and len(y[0]) > 1)
+    if not hasattr(y, "__array__"):
+        return False
+    array = np.asanyarray(y)
+    return bool(array.dtype.names) or (array.ndim == 2 and array.shape[1] > 1)
 
 
 def positions_among(classes: NDArray[Any], labels: Any) -> Indices:
@@ -82,6 +145,8 @@ def _identity(label: Any) -> Hashable:
 
 def _one_dimensional(y: Any) -> Any:
     """Unwrap a column vector, with scikit-learn's warning, and leave the cells as they are."""
+    if isinstance(y, Column):
+        return y
     if isinstance(y, list | tuple):
         is_nested = bool(y) and isinstance(y[0], list | np.ndarray)
         # As objects, or NumPy would make text of every number that stands beside a word.
@@ -97,7 +162,7 @@ def _one_dimensional(y: Any) -> Any:
     return array.ravel()
 
 
-def _read_numbers(column: Column) -> Floats:
+def _read_numbers(column: Column, weights: Floats | None) -> Floats:
     units: set[str | None] = {column.unit}
     if isinstance(column, LabelColumn):
         units.update(column.quantities().units.values())
@@ -118,16 +183,17 @@ def _read_numbers(column: Column) -> Floats:
             fix="Labels need a classifier." if mostly else "Drop such rows, or give them a value.",
         )
     _refuse_rows(faulty, column, "NaN or infinite")
-    _refuse_penalties(numbers)
+    _refuse_penalties(numbers, np.ones(len(numbers), bool) if weights is None else weights > 0)
     return numbers
 
 
-def _refuse_penalties(numbers: Floats) -> None:
-    penalised = penalty_rows(numbers)
+def _refuse_penalties(numbers: Floats, counted: Mask) -> None:
+    penalised = counted.copy()
+    penalised[counted] = penalty_rows(numbers[counted])
     if not penalised.any():
         return
     first = int(penalised.argmax())
-    others = numbers[~penalised]
+    others = numbers[counted & ~penalised]
     raise TargetError(
         f"y looks like the penalty of a failed run in {penalised.sum():,} of {len(numbers):,} "
         "rows; the first is ",

@@ -1,5 +1,6 @@
 """Nearest-neighbour and inverse-distance models."""
 
+import inspect
 import math
 from collections.abc import Iterator
 from dataclasses import replace
@@ -7,17 +8,23 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.base import ClassifierMixin, MultiOutputMixin, RegressorMixin
 
 from graphdist._runtime.arguments import as_count, as_number
-from graphdist._runtime.arrays import Floats, Indices, Mask
+from graphdist._runtime.arrays import Floats, Indices
 from graphdist._tables.cells import Empty
 from graphdist._tables.selection import Selection
 from graphdist.distance import Distance, engine_of
 from graphdist.domain import Points
 from graphdist.models._base import Metric, MetricEstimator, Tuner, accuracy, check_tune
-from graphdist.models._learning.choices import choose_neighbors, choose_power, voters
-from graphdist.models._learning.means import inverse_distance_means
+from graphdist.models._files.values import State
+from graphdist.models._learning.choices import (
+    choose_neighbors,
+    choose_power,
+    nearest_others,
+    says_of,
+)
+from graphdist.models._learning.means import inverse_distance_means, means_of_others
 from graphdist.models._learning.metric import Recipe, learn_metric
 from graphdist.models._learning.sampling import tie_order
 from graphdist.models._targets import Targets
@@ -71,11 +78,26 @@ class _NeighborModel(MetricEstimator):
             coordinates = points.coordinates
             distance = learn_metric(distance, coordinates, targets.values, recipe, labels=labels)
         elif tune is not False:
-            distance, found = tune.tune(self, distance, points, targets.as_given())
+            distance, found = tune.tune(
+                self, distance, points, targets.as_given(), **_weights_for(tune, targets)
+            )
             distance.encode(points)  # Refuses a distance that would misread the points.
             if value is None and found.get(self._parameter) is not None:
                 value = self._check_parameter(found[self._parameter])
         return distance, value
+
+
+def _weights_for(tuner: Tuner, targets: Targets) -> dict[str, Any]:
+    """Return the keywords that give a tuner the weights, if there are any."""
+    if targets.masses is None:
+        return {}
+    parameters = inspect.signature(tuner.tune).parameters.values()
+    if not any(p.name == "sample_weight" or p.kind == p.VAR_KEYWORD for p in parameters):
+        raise TypeError(
+            f"{type(tuner).__name__}.tune has no parameter sample_weight, so it would ignore the "
+            "weights. Give it one."
+        )
+    return {"sample_weight": targets.weights}
 
 
 class _KNeighbors(_NeighborModel):
@@ -103,32 +125,68 @@ class _KNeighbors(_NeighborModel):
 
     def _fit(self, distance: Distance, points: Points, targets: Targets) -> None:
         distance, count = self._tuned(distance, points, targets)
-        self._rows = tie_order(len(points)) if self.tune is True else np.arange(len(points))
-        with delaying_forks():
-            self._index = NeighborIndex(distance, points[self._rows])
-            if count is None:
-                labels = targets.classes is not None
-                count = choose_neighbors(self._index, targets.values[self._rows], labels=labels)
+        rows = tie_order(len(points)) if self.tune is True else np.arange(len(points))
+        self._arrange(distance, points, targets, rows)
+        if count is None:
+            labels = targets.classes is not None
+            with delaying_forks():
+                count = choose_neighbors(self._index, targets.values[rows], labels=labels)
         self.n_neighbors_: int = min(count, len(points))
         self.metric_ = distance
 
+    @delaying_forks()
+    def _arrange(self, distance: Distance, points: Points, targets: Targets, rows: Indices) -> None:
+        """Index the points in the order of `rows`, which decides ties, and keep their targets."""
+        self._rows = rows
+        self._index = NeighborIndex(distance, points[rows])
+        self._masses = targets.masses
+
+    def _stored(self) -> State:
+        return {"rows": self._rows, "n_neighbors": self.n_neighbors_}
+
+    def _restore(self, state: State) -> None:
+        self._arrange(self.metric_, *self._training.counted(), state["rows"])
+        self.n_neighbors_ = state["n_neighbors"]
+
     def kneighbors(self, X: Any, n_neighbors: int | None = None) -> tuple[Floats, Indices]:
         """Return the distances and positions of the nearest training rows, by default K of them."""
+        if self._has_several_targets:
+            raise ValueError(
+                "Each target has its own neighbours. Call kneighbors on one of estimators_."
+            )
         queries = self._read_queries(X)
         count = self.n_neighbors_ if n_neighbors is None else self._check_parameter(n_neighbors)
         distances, found = self._index.query(queries, min(count, len(self._index)))
-        return distances, self._rows[found]
+        return distances, self._training.rows[self._rows[found]]
 
-    def _neighbors(self, queries: Points, width: int = 1) -> Iterator[tuple[slice, Indices, Mask]]:
-        """Yield some rows, their neighbours and which count; a row may need `width` numbers."""
-        rows = max(1, _NEIGHBORS_AT_ONCE // max(self.n_neighbors_, width))
-        for start in range(0, len(queries), rows):
-            span = slice(start, start + rows)
-            distances, found = self._index.query(queries[span], self.n_neighbors_)
-            yield span, self._rows[found], voters(distances)
+    def _leave_one_out(self) -> Floats:
+        return self._respond(None)
+
+    def _respond(self, queries: Points | None) -> Floats:
+        raise NotImplementedError
+
+    def _neighbors(
+        self, queries: Points | None, width: int = 1
+    ) -> Iterator[tuple[slice | Indices, Indices, Floats]]:
+        """Yield some rows, their neighbours and the say of each; a row may need `width` numbers.
+
+        Without queries, the rows are the training rows, and none is its own neighbour.
+        """
+        count = self.n_neighbors_
+        total = len(self._index if queries is None else queries)
+        step = max(1, _NEIGHBORS_AT_ONCE // max(count, width))
+        for start in range(0, total, step):
+            span = np.arange(start, min(start + step, total))
+            if queries is None:
+                distances, found = nearest_others(self._index, span, min(count, total - 1))
+                span = self._rows[span]
+            else:
+                distances, found = self._index.query(queries[start : start + step], count)
+            neighbors = self._rows[found]
+            yield span, neighbors, says_of(distances, neighbors, self._masses)
 
 
-class KNeighborsRegressor(RegressorMixin, _KNeighbors):  # type: ignore[misc]
+class KNeighborsRegressor(MultiOutputMixin, RegressorMixin, _KNeighbors):  # type: ignore[misc]
     """Predict the mean target of the nearest training rows.
 
     Parameters
@@ -158,18 +216,20 @@ class KNeighborsRegressor(RegressorMixin, _KNeighbors):  # type: ignore[misc]
     array([0.55, 0.85])
     """
 
-    def _fit(self, distance: Distance, points: Points, targets: Targets) -> None:
-        super()._fit(distance, points, targets)
+    def _arrange(self, distance: Distance, points: Points, targets: Targets, rows: Indices) -> None:
+        super()._arrange(distance, points, targets, rows)
         self._targets = _Summands.of(targets.values)
 
     def predict(self, X: Any) -> Floats:
-        """Return a prediction for each row of a table."""
+        """Return a prediction for each row of a table, and for each target if there are several."""
+        if self._has_several_targets:
+            return np.asarray(self._for_each_target(X, KNeighborsRegressor.predict))
         return self._respond(self._read_queries(X))
 
-    def _respond(self, queries: Points) -> Floats:
-        means = np.empty(len(queries))
-        for span, neighbors, counted in self._neighbors(queries):
-            means[span] = self._targets.scaled[neighbors].mean(axis=1, where=counted)
+    def _respond(self, queries: Points | None) -> Floats:
+        means = np.empty(len(self._index if queries is None else queries))
+        for span, neighbors, says in self._neighbors(queries):
+            means[span] = np.average(self._targets.scaled[neighbors], axis=1, weights=says)
         return self._targets.restored(means)
 
 
@@ -189,8 +249,8 @@ class KNeighborsClassifier(ClassifierMixin, _KNeighbors):  # type: ignore[misc]
 
     _recipe = Recipe(knee=math.inf, weight_prior=10.0)
 
-    def _fit(self, distance: Distance, points: Points, targets: Targets) -> None:
-        super()._fit(distance, points, targets)
+    def _arrange(self, distance: Distance, points: Points, targets: Targets, rows: Indices) -> None:
+        super()._arrange(distance, points, targets, rows)
         self.classes_ = np.asarray(targets.classes)
         self._codes = targets.codes
 
@@ -210,22 +270,22 @@ class KNeighborsClassifier(ClassifierMixin, _KNeighbors):  # type: ignore[misc]
         """Return the share of the rows whose label is predicted right."""
         return accuracy(self, X, y, sample_weight)
 
-    def _respond(self, queries: Points) -> Floats:
-        shares = np.empty((len(queries), len(self.classes_)))
+    def _respond(self, queries: Points | None) -> Floats:
+        shares = np.empty((len(self._index if queries is None else queries), len(self.classes_)))
         for span, votes in self._votes(queries):
             shares[span] = votes / votes.sum(axis=1, keepdims=True)
         return shares
 
-    def _votes(self, queries: Points) -> Iterator[tuple[slice, Indices]]:
+    def _votes(self, queries: Points | None) -> Iterator[tuple[slice | Indices, Any]]:
         width = len(self.classes_)
-        for span, neighbors, counted in self._neighbors(queries, width):
+        for span, neighbors, says in self._neighbors(queries, width):
             # One count for all rows: each has a stretch of its own, with a cell per class.
             cells = self._codes[neighbors] + width * np.arange(len(neighbors))[:, None]
-            votes = np.bincount(cells[counted], minlength=width * len(cells))
+            votes = np.bincount(cells.ravel(), says.ravel(), minlength=width * len(cells))
             yield span, votes.reshape(-1, width)
 
 
-class IDWRegressor(RegressorMixin, _NeighborModel):  # type: ignore[misc]
+class IDWRegressor(MultiOutputMixin, RegressorMixin, _NeighborModel):  # type: ignore[misc]
     """Predict the mean of all training targets, each weighted by ``distance ** -power``.
 
     A query that coincides with training rows gets their mean, and one that is infinitely far from
@@ -290,12 +350,25 @@ class IDWRegressor(RegressorMixin, _NeighborModel):  # type: ignore[misc]
         distance, power = self._tuned(distance, points, targets)
         with delaying_forks():
             self.power_: float = power or choose_power(distance, points.coordinates, targets.values)
-        self._points = points
-        self._targets = _Summands.of(targets.values)
+        self._keep(points, targets)
         self.metric_ = distance
 
+    def _keep(self, points: Points, targets: Targets) -> None:
+        self._points = points
+        self._targets = _Summands.of(targets.values)
+        self._masses = targets.masses
+
+    def _stored(self) -> State:
+        return {"power": self.power_}
+
+    def _restore(self, state: State) -> None:
+        self.power_ = state["power"]
+        self._keep(*self._training.counted())
+
     def predict(self, X: Any) -> Floats:
-        """Return a prediction for each row of a table."""
+        """Return a prediction for each row of a table, and for each target if there are several."""
+        if self._has_several_targets:
+            return np.asarray(self._for_each_target(X, IDWRegressor.predict))
         return self._respond(self._read_queries(X))
 
     def _respond(self, queries: Points) -> Floats:
@@ -310,3 +383,10 @@ class IDWRegressor(RegressorMixin, _NeighborModel):  # type: ignore[misc]
             leave_out=False,
         )
         return self._targets.restored(means[:, 0])
+
+    def _leave_one_out(self) -> Floats:
+        with delaying_forks():
+            engine = engine_of(self.metric_)
+        coordinates, targets = self._points.coordinates, self._targets.scaled
+        means = means_of_others(engine, coordinates, targets, self._masses, self.power_)
+        return self._targets.restored(means)

@@ -16,7 +16,8 @@ from graphdist._tables.selection import Selection, entries
 from graphdist._tables.sources import read_column
 from graphdist.distance import Distance
 from graphdist.domain import Domain, Points
-from graphdist.models._base import MetricEstimator, TableEstimator, accuracy
+from graphdist.models._base import MetricEstimator, TableEstimator, Training, accuracy, in_row_order
+from graphdist.models._files.values import State
 from graphdist.models._targets import Targets, positions_among
 from graphdist.models._threads import delaying_forks
 from graphdist.neighbors import NeighborIndex
@@ -87,20 +88,29 @@ class PerSubproblem(MetaEstimatorMixin, TableEstimator):  # type: ignore[misc]
 
     def _fit(self, distance: Distance, points: Points, targets: Targets) -> None:
         self._check_overrides(distance.domain)
-        labels = distance.domain.subproblems(points)
-        self.estimators_ = []
-        firsts = []
-        for _, rows in _groups(labels):
-            self.estimators_.append(self._fitted(distance, points[rows], targets.take(rows)))
-            firsts.append(rows[0])
-        self._examples = points[firsts]
-        names = np.array(distance.domain.names, dtype=object)
-        self.subproblems_ = [tuple(names[~excluded]) for excluded in self._examples.excluded]
+        self.estimators_ = [
+            self._fitted(distance, points[rows], targets.take(rows))
+            for _, rows in _groups(distance.domain.subproblems(points))
+        ]
+        self._divide(points, targets)
+        self.metric_ = distance
+
+    def _divide(self, points: Points, targets: Targets) -> None:
+        """Record the subproblems, and which one each training row is in."""
         self._points = points
-        self._labels = labels
+        self._labels = points.domain.subproblems(points)
+        self._examples = points[np.unique(self._labels, return_index=True)[1]]
+        names = np.array(points.domain.names, dtype=object)
+        self.subproblems_ = [tuple(names[~excluded]) for excluded in self._examples.excluded]
         if targets.classes is not None:
             self.classes_ = targets.classes
-        self.metric_ = distance
+
+    def _stored(self) -> State:
+        return {"estimators": self.estimators_}
+
+    def _restore(self, state: State) -> None:
+        self.estimators_ = state["estimators"]
+        self._divide(*self._training.counted())
 
     def _fitted(self, distance: Distance, part: Points, targets: Targets) -> MetricEstimator:
         """Return a subproblem's model. The whole table was checked, so its parts are not."""
@@ -112,11 +122,15 @@ class PerSubproblem(MetaEstimatorMixin, TableEstimator):  # type: ignore[misc]
             model.set_params(metric=metric, columns=None, ignore=(), empty="unknown")
         own = model._starting_metric(part)
         model._record_features(own.domain)
-        model._fit(own, own.encode(part), targets)
+        part = own.encode(part)
+        model._fit(own, part, targets)
+        model._training = Training(own, part, targets)
         return model
 
     def predict(self, X: Any, **options: Any) -> Any:
         """Return each row's prediction by its own model, which also takes the options."""
+        if self._has_several_targets:
+            return self._for_each_target(X, lambda model, rows: model.predict(rows, **options))
         return self._predict(self._read_queries(X), **options)
 
     def _predict(self, queries: Points, **options: Any) -> Any:
@@ -126,12 +140,9 @@ class PerSubproblem(MetaEstimatorMixin, TableEstimator):  # type: ignore[misc]
             parts.append(model.predict(queries[rows], **options))
         if not parts:
             return self.estimators_[0].predict(queries, **options)
-        back = np.argsort(np.concatenate(order))
-        if not isinstance(parts[0], tuple):
-            return np.concatenate(parts)[back]
-        if any(array.ndim != 1 for array in parts[0]):
+        if isinstance(parts[0], tuple) and any(array.ndim != 1 for array in parts[0]):
             raise ValueError("PerSubproblem returns one value per row, so no covariance matrix.")
-        return tuple(np.concatenate(arrays)[back] for arrays in zip(*parts, strict=True))
+        return in_row_order(parts, order)
 
     @available_if(lambda self: hasattr(self.estimator, "predict_proba"))  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Floats:
@@ -141,11 +152,43 @@ class PerSubproblem(MetaEstimatorMixin, TableEstimator):  # type: ignore[misc]
     def _respond(self, queries: Points) -> Floats:
         if not is_classifier(self):
             return np.asarray(self._predict(queries))
-        shares = np.zeros((len(queries), len(self.classes_)))
-        for model, rows in self._route(queries):
-            columns = positions_among(self.classes_, model.classes_)
-            shares[np.ix_(rows, columns)] = model.predict_proba(queries[rows])
-        return shares
+        if not len(queries):
+            return np.zeros((0, len(self.classes_)))
+        return self._held_out(queries)  # type: ignore[no-any-return]
+
+    def _held_out(self, queries: Points) -> Any:
+        routes = list(self._route(queries))
+        parts = [
+            self._alike(model, model._held_out(model._read_queries(queries[rows])))
+            for model, rows in routes
+        ]
+        return in_row_order(parts, [rows for _, rows in routes])
+
+    def _leave_one_out(self) -> Any:
+        parts, order = [], []
+        for label, rows in _groups(self._labels):
+            model = self.estimators_[label]
+            if len(rows) > 1:
+                answers = model._leave_one_out()
+            else:  # Without its only row, the subproblem is one that has never been seen.
+                gaps = self.metric_.cdist(self._points[rows], self._points)[0]
+                others = np.delete(self._labels, rows)
+                model = self.estimators_[others[np.delete(gaps, rows).argmin()]]
+                answers = model._held_out(model._read_queries(self._points[rows]))
+            parts.append(self._alike(model, answers))
+            order.append(rows)
+        return in_row_order(parts, order)
+
+    def _alike(self, model: Any, answers: Any) -> Any:
+        """Return one model's answers in the form that all share."""
+        if is_classifier(self):
+            shares = np.zeros((len(answers), len(self.classes_)))
+            shares[:, positions_among(self.classes_, model.classes_)] = answers
+            return shares
+        # Error bars are of use only if every row has one.
+        if isinstance(answers, tuple) and len(set(map(type, self.estimators_))) > 1:
+            return answers[0]
+        return answers
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy of a classifier, or the R squared of a regressor."""

@@ -11,10 +11,14 @@ from numpy.typing import NDArray
 from sklearn.base import clone, is_classifier
 
 from graphdist._runtime.arguments import as_count, as_flag
+from graphdist._runtime.arrays import Floats
 from graphdist._runtime.errors import InvalidPointError
 from graphdist._runtime.wording import brief
+from graphdist._tables.frames import read_columns
 from graphdist.distance import Distance
 from graphdist.domain import Points
+from graphdist.models._base import Training
+from graphdist.models._files.values import State, Storable
 from graphdist.models._mads.nomad import minimize
 from graphdist.models._mads.problem import Problem, Rows
 from graphdist.models._targets import TargetError, Targets, positions_among, read_targets
@@ -36,7 +40,7 @@ class Search(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class MADS:
+class MADS(Storable):
     """Tune a neighbour model as the paper does, with NOMAD. It needs the ``nomad`` extra.
 
     Pass it as an estimator's `tune`. It searches for the weights, the thetas, the distances between
@@ -89,15 +93,27 @@ class MADS:
     def __sklearn_clone__(self) -> Self:
         return self  # It is immutable, and a copy would copy the validation rows.
 
+    def _to_file(self) -> State:
+        state = super()._to_file()
+        if isinstance(self.validation, tuple):
+            X, y = self.validation
+            state["validation"] = _as_cells(X), y if isinstance(y, list | tuple) else np.asarray(y)
+        return state
+
     def tune(
-        self, estimator: Any, distance: Distance, points: Points, y: NDArray[Any]
+        self,
+        estimator: Any,
+        distance: Distance,
+        points: Points,
+        y: NDArray[Any],
+        sample_weight: Floats | None = None,
     ) -> tuple[Distance, Mapping[str, Any]]:
         """Return the best distance, and the estimator's own parameter."""
-        targets = Targets.of(y, labels=is_classifier(estimator))
+        targets = Targets.of(y, labels=is_classifier(estimator))._replace(weights=sample_weight)
         problem = self._solve(estimator, distance, points, targets)
         return (distance, {}) if problem is None else problem.result()
 
-    def search(self, estimator: Any, X: Any, y: Any) -> Search:
+    def search(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> Search:
         """Return a tuned and fitted copy of the estimator, with its error and what that cost.
 
         Examples
@@ -114,8 +130,13 @@ class MADS:
                 "For a model per subproblem, use PerSubproblem(estimator(tune=MADS()))."
             )
         model = clone(estimator)
-        distance, points, targets = model._read_training(X, y)
-        problem = self._solve(model, distance, points, targets)
+        distance, points, targets = model._read_training(X, y, sample_weight)
+        if targets.names:
+            raise TargetError(
+                f"A search has one error, so it takes one target, but y has {len(targets.names)}.",
+                fix="Search for each, or fit an estimator that has tune=MADS().",
+            )
+        problem = self._solve(model, distance, *Training(distance, points, targets).counted())
         tuned, own = (distance, {}) if problem is None else problem.result()
         # The tuned metric has its domain, so nothing is left to infer.
         model.set_params(metric=tuned, tune=False, columns=None, ignore=(), empty="unknown", **own)
@@ -131,11 +152,11 @@ class MADS:
         """Return the problem after the search, or None if there are too few rows to split."""
         rng = np.random.default_rng(self.seed)
         training, held = self._split(distance, points, targets, rng)
-        if not len(held[0]):
+        if not len(held.points):
             return None
         problem = Problem(estimator, distance, training, held)
         bounds = problem.space.bounds
-        if not bounds or len(training[0]) == 1:
+        if not bounds or len(training.points) == 1:
             problem(np.zeros(len(bounds)))
             return problem
         # KNN's error is a step function, on whose flats the mesh collapses early. What is left
@@ -153,21 +174,32 @@ class MADS:
         self, distance: Distance, points: Points, targets: Targets, rng: np.random.Generator
     ) -> tuple[Rows, Rows]:
         """Return the rows to predict from, and those to predict."""
-        y = targets.values
+        y, masses = targets.values, targets.masses
         share = self.validation
         if isinstance(share, tuple):
-            held, answers = _read_validation(share, distance, targets)
+            held, answers, _ = _read_validation(share, distance, targets)
             subproblems = points.domain.subproblems(Points.concatenate([points, held]))
             of_training, of_held = np.split(subproblems, [len(points)])
             kept = np.ones(len(held), dtype=bool)
             if (of_training == of_training[0]).all():
                 kept = of_held == of_training[0]
             if kept.any():
-                return (points, y), (held[kept], answers[kept])
+                return Rows(points, y, masses), Rows(held[kept], answers[kept])
             share = 1 / 3
         count = min(max(round(share * len(points)), 1), len(points) - 1)
         out = rng.permutation(len(points)) < count
-        return (points[~out], y[~out]), (points[out], y[out])
+        rows = Rows(points, y, masses)
+        return rows.take(~out), rows.take(out)
+
+
+def _as_cells(table: Any) -> Any:
+    """Return a table in a form that a model file can hold."""
+    if isinstance(table, Points | list | tuple) or (
+        type(table) is np.ndarray and not table.dtype.names
+    ):
+        return table
+    columns = read_columns(table).items()
+    return {name: [column.cell(row) for row in range(len(column))] for name, column in columns}
 
 
 def _read_validation(validation: tuple[Any, Any], distance: Distance, training: Targets) -> Rows:
@@ -181,5 +213,5 @@ def _read_validation(validation: tuple[Any, Any], distance: Distance, training: 
         cause = "In the validation set: ", error.cause
         raise type(error)(*cause, column=error.column, value=error.value, fix=error.fix) from None
     if training.classes is None:
-        return held, answers.values
-    return held, positions_among(training.classes, answers.as_given())
+        return Rows(held, answers.values)
+    return Rows(held, positions_among(training.classes, answers.as_given()))

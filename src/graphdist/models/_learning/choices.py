@@ -27,6 +27,11 @@ def voters(distances: Floats) -> Mask:
     return np.asarray((distances < math.inf) | (distances[:, :1] == math.inf))
 
 
+def says_of(distances: Floats, neighbors: Indices, masses: Floats | None) -> Floats:
+    """Return how much each of a row's sorted neighbours counts in a plain mean."""
+    return np.asarray(voters(distances) * (1.0 if masses is None else masses[neighbors]))
+
+
 def choose_power(distance: Distance, coordinates: Floats, targets: Floats) -> float:
     """Return a power that predicts each row well from those that differ from it."""
     rows = sample_rows(len(targets), _QUERY_ROWS)
@@ -43,7 +48,8 @@ def choose_neighbors(index: NeighborIndex, targets: Floats, *, labels: bool) -> 
     most = min(len(index) - 1, most_neighbors(len(index)))
     if most <= 1:
         return 1
-    rows, distances, neighbors = _nearest_others(index, most)
+    rows = np.sort(sample_rows(len(index), _QUERY_ROWS))
+    distances, neighbors = nearest_others(index, rows, most)
     counted = voters(distances)
     if labels:
         errors = _brier_scores(targets[neighbors], targets[rows], counted)
@@ -79,12 +85,14 @@ def _choose(candidates: Indices, errors: Floats, usual: int) -> int:
     return int(good[nearest])
 
 
-def _nearest_others(index: NeighborIndex, k: int) -> tuple[Indices, Floats, Indices]:
-    """Return some rows, and the distances and positions of the k nearest other rows of each."""
-    if len(index) <= _QUERY_ROWS:
-        return np.arange(len(index)), *index.query(None, k)
-    rows = sample_rows(len(index), _QUERY_ROWS)
+def nearest_others(index: NeighborIndex, rows: Indices, k: int) -> tuple[Floats, Indices]:
+    """Return the distances and positions of the k nearest other rows of some indexed rows.
+
+    The rows are distinct and ascending.
+    """
+    if len(rows) == len(index):
+        return index.query(None, k)
     distances, found = index.query(index.points[rows], k + 1)
     own = found == rows[:, None]
     own[~own.any(axis=1), -1] = True  # A row with many copies may not be among its own nearest.
-    return rows, distances[~own].reshape(-1, k), found[~own].reshape(-1, k)
+    return distances[~own].reshape(-1, k), found[~own].reshape(-1, k)

@@ -44,3 +44,19 @@ def inverse_distance_means(
     for span, block in distance_blocks(engine, x, y, block_buffer(x, y)):
         means[span] = loops().weighted_means(block, targets, exponents, leave_out)
     return means
+
+
+def means_of_others(
+    engine: Engine, x: Floats, targets: Floats, masses: Floats | None, power: float
+) -> Floats:
+    """Return the mean that each row would get if it were missing. Its copies do count."""
+    means = np.empty(len(x))
+    exponents = np.array([power], dtype=np.float64)
+    for span, block in distance_blocks(engine, x, x, block_buffer(x, x)):
+        # Rows that are all infinitely far count alike, as they do at any one distance.
+        own = np.arange(len(block)), np.arange(len(x))[span]
+        block[own] = np.inf
+        block[block.min(axis=1) == np.inf] = 1.0
+        block[own] = np.inf
+        means[span] = loops().weighted_means(block, targets, exponents, False)[:, 0]
+    return means

@@ -1,33 +1,43 @@
 """A neighbour model's validation error, as a function that is cheap to call many times."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import is_classifier
 
 from graphdist._kernels import Engine
-from graphdist._runtime.arrays import Floats, Indices
+from graphdist._runtime.arrays import Floats, Indices, Mask
 from graphdist.distance import Distance
 from graphdist.domain import Points
-from graphdist.models._learning.choices import most_neighbors, voters
+from graphdist.models._learning.choices import most_neighbors, says_of
 from graphdist.models._learning.means import block_buffer, distance_blocks, inverse_distance_means
 from graphdist.models._mads.space import Space
 
-#: Points, and their targets or the codes of their classes.
-Rows = tuple[Points, NDArray[Any]]
-
 _FIRST_POWER = 4.0
 _POWER_REACH = 0.7  # In powers of ten.
+
+
+class Rows(NamedTuple):
+    """Points, their targets or the codes of their classes, and how much each counts."""
+
+    points: Points
+    targets: NDArray[Any]
+    masses: Floats | None = None
+
+    def take(self, rows: Mask) -> "Rows":
+        """Return some of the rows."""
+        masses = None if self.masses is None else self.masses[rows]
+        return Rows(self.points[rows], self.targets[rows], masses)
 
 
 class Problem:
     """The validation error as a function of the offsets. It remembers its best argument."""
 
     def __init__(self, estimator: Any, distance: Distance, training: Rows, held: Rows) -> None:
-        known, known_targets = training
-        queries, query_targets = held
+        known, known_targets, self.masses = training
+        queries, query_targets, self.query_masses = held
         self.known = known.coordinates
         self.queries = queries.coordinates
         self.space = Space(distance, np.concatenate([self.known, self.queries]))
@@ -75,21 +85,23 @@ class Problem:
         means = inverse_distance_means(
             engine, self.queries, self.known, self.targets, [power], leave_out=False
         )
-        return math.sqrt(np.square(means[:, 0] - self.answers).mean()), power
+        squares = np.square(means[:, 0] - self.answers)
+        return math.sqrt(np.average(squares, weights=self.query_masses)), power
 
     def _knn(self, engine: Engine) -> tuple[float, float]:
         # One search gives the error of every K, so K needs no dimension in the mesh.
-        squares = np.zeros(self.most)
+        squares = np.empty((len(self.queries), self.most))
         for span, block in distance_blocks(engine, self.queries, self.known, self.buffer):
             neighbors = _least_columns(block, self.most)
-            counted = voters(np.take_along_axis(block, neighbors, axis=1))
+            says = says_of(np.take_along_axis(block, neighbors, axis=1), neighbors, self.masses)
             misses = self.targets[neighbors] - self.answers[span, None]
             if self.labels:
                 misses = misses != 0
-            sums = np.cumsum(misses * counted, axis=1)
-            squares += np.square(sums / counted.cumsum(axis=1)).sum(axis=0)
-        count = int(squares.argmin()) + 1 if self.chooses_neighbors else self.most
-        return math.sqrt(squares[count - 1] / len(self.queries)), count
+            sums = np.cumsum(misses * says, axis=1)
+            squares[span] = np.square(sums / says.cumsum(axis=1))
+        errors = np.average(squares, axis=0, weights=self.query_masses)
+        count = int(errors.argmin()) + 1 if self.chooses_neighbors else self.most
+        return math.sqrt(errors[count - 1]), count
 
 
 def _least_columns(block: Floats, k: int) -> Indices:
