@@ -40,6 +40,7 @@ def main():
     save(plots.map2d(distance, runs.table, runs.accuracy, label="accuracy"), "map")
     save(plots.explain(distance, runs.points[0], runs.points[1]), "explain")
     save(plots.weights(model), "weights")
+    save(plots.importances(model, runs.points), "importances")
 
     figure, (left, right) = plt.subplots(
         1, 2, figsize=(11, 4), width_ratios=(6, 5), layout="constrained"

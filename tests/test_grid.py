@@ -252,6 +252,22 @@ def test_each_model(table, source, model):
     assert_array_equal(MODELS[model]().fit(table(source), targets).predict(POINTS), expected)
 
 
+def judged(given):
+    model = MODELS["idw"]().fit(POINTS, TARGETS)
+    ax = plots.parity(model, given, TARGETS[::-1], ax=Figure().subplots())
+    return models.importances(model, given, n_trials=1), ax.get_title()
+
+
+@pytest.fixture(scope="module")
+def judged_points():
+    return judged(POINTS)
+
+
+@pytest.mark.parametrize("source", SOURCES)
+def test_importances_and_parity(table, source, judged_points):
+    assert judged(table(source)) == judged_points
+
+
 @pytest.mark.parametrize("source", SOURCES)
 def test_the_plots(table, source):
     def drawn(given):

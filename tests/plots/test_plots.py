@@ -20,7 +20,7 @@ from scipy.spatial.distance import pdist
 
 import graphdist as gd
 from graphdist import plots
-from graphdist.models import IDWRegressor
+from graphdist.models import IDWRegressor, KNeighborsClassifier
 
 DOMAIN = paper_domain()
 DISTANCE = gd.Distance(DOMAIN)
@@ -44,6 +44,10 @@ def _no_windows():
     plt.close("all")  # The manual's code leaves figures open.
     yield
     plt.close("all")
+
+
+def odd_model(kind, y):
+    return kind(ODD, tune=False).fit(ODD_ROWS, y)
 
 
 def drawn(ax):
@@ -99,8 +103,19 @@ def test_nothing_is_cut_off_in_a_new_figure(picture):
         (lambda: plots.heatmap(ODD, ODD_ROWS), ["$k^$=_a", "$k^$=$b^$", "grey: infinite"]),
         (lambda: plots.map2d(ODD, ODD_ROWS, "$k^$"), ["$k^$", "_a", "$b^$", "infinite distances"]),
         (lambda: plots.map2d(ODD, ODD_ROWS, pd.Series([1, 2, 3], name="$y^$")), ["$y^$"]),
-        (lambda: plots.explain(ODD, *ODD_ROWS[:2]), ["$k^$", "_a → $b^$", "infinite: EXC → 1"]),
+        (
+            lambda: plots.explain(ODD, *ODD_ROWS[:2]),
+            ["$k^$: 100%", "infinite: _a → $b^$", "decides _x"],
+        ),
         (lambda: plots.weights(ODD), ["$k^$", "_x"]),
+        (lambda: plots.importances({"$k^$": 0.5, "_x": 0.5}), ["$k^$: 50%", "_x: 50%"]),
+        (lambda: plots.parity(odd_model(KNeighborsClassifier, [*"$$", "$b^$"])), ["of $b^$"]),
+        (
+            lambda: plots.parity(
+                odd_model(IDWRegressor, {"$y^$": [1, 2, 4], "z": [3, 1, 2]}), target="$y^$"
+            ),
+            ["actual $y^$"],
+        ),
     ],
 )
 def test_odd_names_and_infinite_distances_appear_as_they_are(draw, expected):
@@ -220,14 +235,6 @@ def test_map_classes_match_their_legend():
     assert words(flags.get_texts()) == ["False", "True"]
 
 
-def test_explain_draws_the_terms_largest_first():
-    ax = plots.explain(PLANE, {"a": 0, "b": 1}, {"a": 0.375, "b": 0.5})
-    assert [bar.get_width() for bar in ax.patches] == [0.5, 0.375]
-    assert words(ax.get_yticklabels()) == ["b", "a"]
-    assert words(ax.texts) == ["1 → 0.5", "0 → 0.375"]
-    assert ax.get_title() == "Distance 0.625 (p = 2)"
-
-
 def test_weights_of_a_fitted_model():
     metric = DISTANCE.replace(weights={"r": 4, "u2": 2}, theta={"u2": 0.75})
     model = IDWRegressor(metric, power=1, tune=False).fit(POINTS, np.arange(60.0))
@@ -327,7 +334,7 @@ def test_folded_columns():
     assert labels == ["A: sizes.length=1", "B: sizes.length=2"]
     points = distance.domain.encode(table)
     ax = plots.explain(distance, points[0], points[1])
-    assert words(ax.get_yticklabels()) == ["sizes", "net"]
+    assert words(ax.get_yticklabels()) == ["sizes: 100%", "net: 0%"]
     assert words(ax.texts)[0] == "(64, 32) → (16,)"
     assert "(16,)" in words(plots.map2d(distance, points, "sizes").get_legend().get_texts())
     for picture in PICTURES.values():

@@ -6,7 +6,7 @@ A message keeps a row or an argument as data, so that each interface can put it 
 
 import enum
 import reprlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import Self
@@ -125,6 +125,16 @@ def brief(value: object) -> str:
 def counted(count: int, noun: str) -> str:
     """Return "1 row" or "1,200 rows"."""
     return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def percentages(shares: Sequence[float]) -> list[int]:
+    """Return shares as whole percentages, rounded so that they keep their sum."""
+    exact = [100 * share for share in shares]
+    whole = [int(percent) for percent in exact]
+    most_cut = sorted(range(len(exact)), key=lambda at: whole[at] - exact[at])
+    for at in most_cut[: round(sum(exact)) - sum(whole)]:
+        whole[at] += 1
+    return whole
 
 
 def suggestion(wrong: object, choices: Iterable[object]) -> str:

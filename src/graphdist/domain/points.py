@@ -141,6 +141,11 @@ class Points(Encoded):
             {code: label for part in parts for code, label in part._unseen.items()},
         )
 
+    def _values(self) -> Floats:
+        """Return what the coordinates stand for, as a new array with a row per variable."""
+        exact = self._domain._coordinates.exact_values(self._coordinates.T, self._raw_logs.T)
+        return np.array(exact)
+
     def _decoded(self) -> Mapping[str, Any]:
         columns: Mapping[str, Any] = self._domain.decode(self)
         return columns

@@ -6,6 +6,7 @@ with needs_extra("models"):
     from graphdist.models._base import Tuner
     from graphdist.models.covariance import Covariance
     from graphdist.models.gaussian_process import GaussianProcessRegressor
+    from graphdist.models.importance import importances
     from graphdist.models.loading import load
     from graphdist.models.neighbors import IDWRegressor, KNeighborsClassifier, KNeighborsRegressor
     from graphdist.models.subproblems import PerSubproblem
@@ -22,5 +23,6 @@ __all__ = [
     "KNeighborsTransformer",
     "PerSubproblem",
     "Tuner",
+    "importances",
     "load",
 ]

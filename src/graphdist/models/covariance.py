@@ -90,6 +90,21 @@ class Covariance:
         x = self._place(X)
         return self._between(x, x if Y is None else self._place(Y))
 
+    def terms(self, x: Any, y: Any) -> dict[str, float]:
+        """Return each variable's term between two points, with its bend and its arc.
+
+        The covariance is the kernel's function of their p-norm.
+        """
+        placed = [self._place(point) for point in (x, y)]
+        if counts := [len(rows) for rows in placed if len(rows) != 1]:
+            raise ValueError(f"Expected one point, but got {counts[0]}.")
+        by_column = self._engine.terms(*placed)
+        terms = dict.fromkeys(self.metric.domain.names, 0.0)
+        for part, at in zip(self._layout.parts, self._layout.first_columns(), strict=True):
+            own = by_column[at : at + len(part.axes)]
+            terms[part.source.name] = float(np.linalg.norm(own, self.metric.p))
+        return terms
+
     def _place(self, table: Any) -> Floats:
         return self._place_coordinates(self.metric.encode(table).coordinates)
 

@@ -17,6 +17,10 @@ def distance_of(source: Any) -> Distance:
     distance = getattr(source, "metric_", source)
     if isinstance(distance, Distance):
         return distance
+    if hasattr(source, "target_names_"):
+        raise TypeError(
+            "Each of the model's targets has its own distance. Pass one of estimators_."
+        )
     hint = " Is it fitted?" if hasattr(source, "fit") else ""
     raise TypeError(
         "Expected a Distance, or a fitted model with one as its metric_, but got "

@@ -1,0 +1,1 @@
+"""How `importances` shares out the variance of the predictions."""
