@@ -4,8 +4,8 @@ Run: PYTHONPATH=tests python bench/gaussian_process_defaults.py [VARIANT ...]
 A variant is "default", or settings such as "kernel=matern52,radius=0.5". No test row is read.
 """
 
-import dataclasses
 import sys
+from functools import partial
 from unittest.mock import patch
 
 import numpy as np
@@ -15,6 +15,7 @@ from public_data import data_folder
 from public_domains import turbofan_domain
 from sklearn.model_selection import KFold
 
+from graphdist.models import gaussian_process
 from graphdist.models._gaussian import layout, tuning, warping
 from graphdist.models.gaussian_process import GaussianProcessRegressor
 
@@ -59,10 +60,10 @@ def main(variants):
         options["warp"] = settings.pop("warps", "on") == "on"
         margin = float(settings.pop("margin", warping.MARGIN))
         radius = float(settings.pop("radius", layout.ARC_RADIUS))
-        prior = dataclasses.replace(tuning.PRIOR, **{k: float(v) for k, v in settings.items()})
+        prior = tuning.Prior(**{k: float(v) for k, v in settings.items()})
         with (
             patch.object(layout, "ARC_RADIUS", radius),
-            patch.object(tuning, "PRIOR", prior),
+            patch.object(gaussian_process, "Settings", partial(tuning.Settings, prior=prior)),
             patch.object(warping, "MARGIN", margin),
         ):
             scores = np.array([cross_validate(points, y, options) for _, points, y in sets])

@@ -16,8 +16,9 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import graphdist as gd
 from graphdist.models import Covariance, GaussianProcessRegressor, gaussian_process
+from graphdist.models._gaussian import conditioning
 from graphdist.models._gaussian.layout import lay_out
-from graphdist.models._gaussian.tuning import Posterior, Scales
+from graphdist.models._gaussian.tuning import Observed, Posterior, Scales, Settings
 from graphdist.models._gaussian.whitening import whiten
 
 PEERS = {
@@ -103,16 +104,13 @@ def test_gradients_match_finite_differences(p, kernel, seed):
     if not domain.strict:
         coordinates[rng.random(coordinates.shape) < 0.1] = np.nan
     y = rng.normal(size=70)
-    posterior = Posterior(
-        layout,
-        coordinates,
-        y,
-        kernel=kernel,
-        scales=[Scales(None, None), Scales(None, None), Scales(2, None), Scales(None, 0.3)][seed],
-        tune=True,
-        bent=p == 2,
-        span=(y.min(), y.max()) if seed < 2 else None,
-    )
+    scales = [Scales(None, None), Scales(None, None), Scales(2, None), Scales(None, 0.3)][seed]
+    observed = [Observed(y, rng.uniform(0.5, 2, 70))]
+    if seed == 3:  # As a classifier has them.
+        observed.append(Observed(y[::-1], np.ones(70)))
+    settings = Settings(kernel, scales, offset=0.3 * (seed % 2))
+    span = (y.min(), y.max()) if seed < 2 else None
+    posterior = Posterior(layout, coordinates, observed, settings, span)
     logs = posterior.centre + rng.normal(0.5, 0.5, len(posterior.centre))
     steps = 1e-5 * np.eye(len(logs))
     expected = [(posterior(logs + step)[0] - posterior(logs - step)[0]) / 2e-5 for step in steps]
@@ -302,7 +300,7 @@ def test_large_tables_are_tuned_on_a_sample_and_predicted_in_pieces(monkeypatch)
     model = GaussianProcessRegressor(WING).fit(points, y)
     assert model.score(points, y) > 0.95
     whole = model.predict(queries, return_std=True)
-    monkeypatch.setattr(gaussian_process, "_PREDICTION_PAIRS", 2000)
+    monkeypatch.setattr(conditioning, "_PAIRS_AT_ONCE", 2000)
     np.testing.assert_allclose(model.predict(queries, return_std=True), whole)
     assert model.predict(queries[:0], return_cov=True)[1].shape == (0, 0)
 

@@ -8,10 +8,11 @@ import pandas as pd
 import pytest
 from example_domains import instance_domain
 from public_domains import turbofan_domain
-from sklearn.ensemble import ExtraTreesRegressor
+from sklearn.ensemble import ExtraTreesRegressor, RandomForestClassifier
 from sklearn.metrics import root_mean_squared_error
+from sklearn.model_selection import ShuffleSplit, cross_val_score
 
-from graphdist.models import GaussianProcessRegressor
+from graphdist.models import GaussianProcessClassifier, GaussianProcessRegressor, load
 
 
 @pytest.mark.parametrize("inferred", [False, True])
@@ -27,8 +28,8 @@ def test_the_papers_instances(data, inferred):
         covered.extend(np.abs(test["accuracy"] - mean) < 1.96 * std)
     overall = np.exp(np.mean(np.log(errors)))
     print(f"RMSE {np.round(errors, 2)}, overall {overall:.2f}, coverage {np.mean(covered):.3f}")
-    assert overall <= 10.9
-    assert 0.90 <= np.mean(covered) <= 0.98
+    assert overall <= 10.5
+    assert 0.92 <= np.mean(covered) <= 0.98
 
 
 def test_turbofan_errors_are_at_most_half_those_of_extra_trees(data):
@@ -44,6 +45,51 @@ def test_turbofan_errors_are_at_most_half_those_of_extra_trees(data):
     )
     print(f"RMSE {ours:.3f}, extra trees {trees:.3f}")
     assert ours <= trees / 2
+
+
+def digits_runs(data, sampler):
+    runs = pd.read_csv(data / "runs" / f"digits_optuna_{sampler}.csv").query("state == 'COMPLETE'")
+    return runs.filter(like="params_"), runs["value"].to_numpy()
+
+
+def covered(model, X, y):
+    mean, std = model.predict(X, return_std=True)
+    return np.abs(y - mean) < 1.96 * std
+
+
+def test_error_bars_hold_on_the_runs_of_a_random_search(data):
+    X, y = digits_runs(data, "random")
+    shares = [
+        covered(GaussianProcessRegressor().fit(X.iloc[fit], y[fit]), X.iloc[held], y[held]).mean()
+        for fit, held in ShuffleSplit(10, train_size=70, test_size=50, random_state=0).split(y)
+    ]
+    assert 0.9 <= np.mean(shares) <= 0.99
+
+
+def test_error_bars_hold_where_a_greedy_search_never_went(data):
+    model = GaussianProcessRegressor().fit(*digits_runs(data, "tpe"))
+    assert covered(model, *digits_runs(data, "random")).mean() >= 0.85
+
+
+def test_a_saved_turbofan_model_has_the_same_errors(data, tmp_path):
+    table = pd.read_csv(data / "runs" / "turbofan.csv").query("objective < inf")
+    X, y = table.drop(columns="objective"), table["objective"]
+    model = GaussianProcessRegressor().fit(X[::8], y[::8])
+    model.save(tmp_path / "turbofan.model")
+    loaded = load(tmp_path / "turbofan.model")
+    np.testing.assert_allclose(loaded.predict(X, True), model.predict(X, True), rtol=1e-9)
+
+
+@pytest.mark.parametrize(("rows", "splits"), [(80, 3), (400, 1)])
+def test_turbofan_failures_are_foreseen_better_than_by_a_forest(data, rows, splits):
+    table = pd.read_csv(data / "runs" / "turbofan.csv")
+    X, failed = table.drop(columns="objective"), np.isinf(table["objective"])
+    folds = ShuffleSplit(splits, train_size=rows, test_size=1500, random_state=0)
+    ours, forests = (
+        cross_val_score(model, X, failed, cv=folds, scoring="neg_log_loss").mean()
+        for model in (GaussianProcessClassifier(), RandomForestClassifier(300, random_state=0))
+    )
+    assert ours > forests
 
 
 @pytest.mark.filterwarnings("ignore::optuna.exceptions.ExperimentalWarning")

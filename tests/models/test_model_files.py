@@ -21,6 +21,8 @@ from graphdist import models
 from graphdist.datasets import load_mlp_runs
 from graphdist.models import (
     MADS,
+    GaussianProcessClassifier,
+    GaussianProcessRegressor,
     IDWRegressor,
     KNeighborsClassifier,
     KNeighborsRegressor,
@@ -64,6 +66,9 @@ def rewritten(path, change):
     ("model", "y"),
     [
         (IDWRegressor(), Y),
+        (GaussianProcessRegressor(), Y),
+        (GaussianProcessRegressor(noise=0.01), np.column_stack([Y, -Y])),
+        (GaussianProcessClassifier(), np.digitize(Y, [0.5, 0.9])),
         (KNeighborsRegressor(), Y),
         (KNeighborsRegressor(gd.Distance(RUNS.domain, p=math.inf), tune=False), Y),
         (KNeighborsClassifier(), Y > 0.8),

@@ -9,13 +9,14 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from example_models import REGRESSORS
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 from sklearn.model_selection import cross_val_score
 
 import graphdist as gd
 from graphdist.models import (
     MADS,
     Covariance,
+    GaussianProcessClassifier,
     GaussianProcessRegressor,
     IDWRegressor,
     KNeighborsClassifier,
@@ -25,7 +26,9 @@ from graphdist.models import (
 
 every_regressor = pytest.mark.parametrize("model", REGRESSORS, ids=repr)
 every_model = pytest.mark.parametrize(
-    "model", [*REGRESSORS, KNeighborsClassifier(), IDWRegressor(tune=MADS(30))], ids=repr
+    "model",
+    [*REGRESSORS, KNeighborsClassifier(), GaussianProcessClassifier(), IDWRegressor(tune=MADS(30))],
+    ids=repr,
 )
 
 
@@ -159,7 +162,7 @@ def finished_runs():
 @pytest.mark.parametrize("count", [1, 2, 30])
 def test_planned_runs_that_lack_their_results_are_refused(model, count):
     log, score = finished_runs()
-    y = score > 0.5 if isinstance(model, KNeighborsClassifier) else score
+    y = score > 0.5 if is_classifier(model) else score
     planned = bakes(count, seed=2)[0].assign(taste_1=np.nan, taste_2=np.nan)
     with pytest.raises(gd.InvalidPointError, match=r"ignore=\['taste_1', 'taste_2'\]"):
         clone(model).fit(log, y).predict(planned)

@@ -13,7 +13,7 @@ from graphdist.models import (
     PerSubproblem,
 )
 from graphdist.models._gaussian.layout import lay_out
-from graphdist.models._gaussian.tuning import Posterior, Scales
+from graphdist.models._gaussian.tuning import Observed, Posterior, Settings
 from graphdist.models._learning.metric import Objective, Recipe
 
 GAPS = {"optional": True}
@@ -83,9 +83,8 @@ def test_the_gradient_of_metric_learning_is_right(p):
 @pytest.mark.parametrize(("p", "kernel"), [(1, "exponential"), (2, "matern32")])
 def test_the_gradient_of_the_gaussian_process_is_right(p, kernel):
     points, y = houses(70)
-    options = {"scales": Scales(None, None), "tune": True, "bent": p == 2, "span": None}
     layout = lay_out(gd.Distance(HOUSES, p=p))
-    posterior = Posterior(layout, points.coordinates, y, kernel=kernel, **options)
+    posterior = Posterior(layout, points.coordinates, [Observed(y, np.ones(70))], Settings(kernel))
     at = posterior.centre + np.random.default_rng(0).normal(0.5, 0.5, len(posterior.centre))
     assert posterior(at)[1] == pytest.approx(slopes(posterior, at, 1e-5), rel=1e-5, abs=1e-5)
 

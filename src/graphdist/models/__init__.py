@@ -5,6 +5,7 @@ from graphdist._runtime.extras import needs_extra
 with needs_extra("models"):
     from graphdist.models._base import Tuner
     from graphdist.models.covariance import Covariance
+    from graphdist.models.gaussian_classifier import GaussianProcessClassifier
     from graphdist.models.gaussian_process import GaussianProcessRegressor
     from graphdist.models.importance import importances
     from graphdist.models.loading import load
@@ -16,6 +17,7 @@ with needs_extra("models"):
 __all__ = [
     "MADS",
     "Covariance",
+    "GaussianProcessClassifier",
     "GaussianProcessRegressor",
     "IDWRegressor",
     "KNeighborsClassifier",

@@ -27,6 +27,8 @@ class Pace(NamedTuple):
     least_gain: float
     patience: int
     most_steps: int
+    #: The search goes on from an earlier one, which has left the plateau behind.
+    resumed: bool = False
 
 
 class Visit(NamedTuple):
@@ -63,7 +65,8 @@ def descend(loss: Loss, start: Floats, bounds: Bounds, pace: Pace) -> Visit:
             return
         recent_gain = values[-1 - pace.patience] - values[-1]
         whole_gain = start_value - values[-1]
-        if recent_gain < min(pace.least_gain, _SMALL_SHARE * whole_gain):
+        has_left_plateau = pace.resumed or recent_gain < _SMALL_SHARE * whole_gain
+        if has_left_plateau and recent_gain < pace.least_gain:
             raise StopIteration
 
     # SciPy's own tests of the value and of the gradient depend on their scale.

@@ -63,6 +63,21 @@ class Targets(NamedTuple):
         """Return the numbers, or the labels."""
         return self.values if self.classes is None else self.classes[self.codes]
 
+    def joined(self, later: "Targets") -> "Targets":
+        """Return these targets and then the later ones. Rows without weights have the weight 1."""
+        both = self, later
+        weights = None
+        if self.weights is not None or later.weights is not None:
+            each = [np.ones(len(t.values)) if t.weights is None else t.weights for t in both]
+            weights = np.concatenate(each)
+        if self.classes is None or later.classes is None:
+            return Targets(np.concatenate([self.values, later.values]), None, weights, self.names)
+        # As objects, or NumPy would make text of every number that stands beside a word.
+        dtype = None if self.classes.dtype.kind == later.classes.dtype.kind else object
+        merged = Targets.of(np.concatenate([self.classes, later.classes], dtype=dtype), labels=True)
+        codes = np.concatenate([self.codes, len(self.classes) + later.codes])
+        return Targets(merged.values[codes], merged.classes, weights)
+
     def take(self, rows: NDArray[Any]) -> "Targets":
         """Return the targets of some rows, with only the classes that those have."""
         weights = None if self.weights is None else self.weights[rows]
@@ -183,11 +198,13 @@ def _read_numbers(column: Column, weights: Floats | None) -> Floats:
             fix="Labels need a classifier." if mostly else "Drop such rows, or give them a value.",
         )
     _refuse_rows(faulty, column, "NaN or infinite")
-    _refuse_penalties(numbers, np.ones(len(numbers), bool) if weights is None else weights > 0)
+    refuse_penalties(numbers, weights)
     return numbers
 
 
-def _refuse_penalties(numbers: Floats, counted: Mask) -> None:
+def refuse_penalties(numbers: Floats, weights: Floats | None) -> None:
+    """Refuse targets among which, in the rows that count, are the penalties of failed runs."""
+    counted = np.ones(len(numbers), bool) if weights is None else weights > 0
     penalised = counted.copy()
     penalised[counted] = penalty_rows(numbers[counted])
     if not penalised.any():

@@ -4,11 +4,14 @@ import os
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import cache
 from typing import Any
 
 from threadpoolctl import ThreadpoolController
+
+# Below this, LAPACK's threads gain little on an idle machine and lose much on a busy one.
+_THREADED_ROWS = 1_000
 
 # A thread passes the door on its way into a block that delays forks, and a fork keeps it shut.
 _door = threading.RLock()
@@ -48,6 +51,11 @@ def serial_blas() -> Iterator[None]:
             stack.callback(_limit_lock.release)
             stack.enter_context(_blas_libraries().limit(limits=1))
         yield
+
+
+def lapack_threads(rows: int) -> AbstractContextManager[None]:
+    """Return the limit on BLAS under which to factor a matrix of this size."""
+    return serial_blas() if rows < _THREADED_ROWS else nullcontext()
 
 
 @cache

@@ -1,49 +1,51 @@
 """Gaussian process regression on a graph-structured domain."""
 
 import math
-from contextlib import AbstractContextManager, nullcontext
-from typing import Any
+from dataclasses import replace
+from typing import Any, Self
 
 import numpy as np
-from sklearn.base import RegressorMixin
+from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_random_state
 
 from graphdist._engine.parameters import check_weight
-from graphdist._runtime.arguments import as_count, as_flag
+from graphdist._runtime.arguments import as_count
 from graphdist._runtime.arrays import Floats
 from graphdist._runtime.machine import require_memory
 from graphdist._tables.cells import Empty
 from graphdist._tables.selection import Selection
 from graphdist.distance import Distance
 from graphdist.domain import Points
-from graphdist.models._base import Metric, MetricEstimator
-from graphdist.models._gaussian.algebra import correlate_in_place, subtract_gram
-from graphdist.models._gaussian.kernels import check_kernel
-from graphdist.models._gaussian.layout import lay_out
-from graphdist.models._gaussian.likelihood import Likelihood
-from graphdist.models._gaussian.tuning import Parameters, Posterior, Scales
-from graphdist.models._gaussian.warping import Warp, covariance_of
-from graphdist.models._gaussian.whitening import whiten
+from graphdist.models._base import Metric, Training
+from graphdist.models._files.values import State
+from graphdist.models._gaussian.conditioning import Conditioned
+from graphdist.models._gaussian.error_bars import ErrorBars, calibrate
+from graphdist.models._gaussian.estimator import GaussianEstimator, mean_weight, relative_weights
+from graphdist.models._gaussian.forecast import Forecast, variance_per_gap
+from graphdist.models._gaussian.learning import Family, require_room
+from graphdist.models._gaussian.tuning import (
+    Mode,
+    Observed,
+    Posterior,
+    Scales,
+    Settings,
+    nuggets_of,
+)
+from graphdist.models._gaussian.warping import Warp
 from graphdist.models._learning.sampling import sample_rows
-from graphdist.models._targets import Targets
-from graphdist.models._threads import delaying_forks, serial_blas
-from graphdist.models.covariance import Covariance
+from graphdist.models._targets import Targets, refuse_penalties
+from graphdist.models._threads import delaying_forks, lapack_threads
 
-#: The most rows that may be fitted, or given one joint covariance: time grows as their cube.
-MAX_ROWS = 10_000
 _TUNING_ROWS = 2_000
-_PROBED_ROWS = 100
-# Below this, LAPACK's threads gain little on an idle machine and lose much on a busy one.
-_THREADED_ROWS = 1_000
-# Few, large blocks: on a busy machine, each start of the threads can cost milliseconds.
-_PREDICTION_PAIRS = 2**21
+_FITTED_NUMBERS = ("amplitude_", "noise_", "log_marginal_likelihood_")
 
 
-class GaussianProcessRegressor(RegressorMixin, MetricEstimator):  # type: ignore[misc]
+class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianEstimator):  # type: ignore[misc]
     """Predictions with error bars, from up to 10,000 rows.
 
     The targets are modelled as their mean, plus a signal whose covariance is
-    ``amplitude**2`` times a `Covariance`, plus independent noise.
+    ``amplitude**2`` times a `Covariance`, plus independent noise. Error bars also allow for what
+    tuning cannot know, so that mean ± 1.96 std holds about 95% of new measurements.
 
     Parameters
     ----------
@@ -52,7 +54,8 @@ class GaussianProcessRegressor(RegressorMixin, MetricEstimator):  # type: ignore
     kernel : {"matern32", "matern52", "gaussian", "exponential"}
     amplitude, noise : float, optional
         The standard deviations of signal and noise, in the units of y. Each is learned if None,
-        whatever `tune` is. ``noise=0`` interpolates.
+        whatever `tune` is. ``noise=0`` interpolates. With `sample_weight`, a row's noise variance
+        is inversely proportional to its weight; a given `noise` is that of the weight 1.
     tune : bool
         Learn the weights and thetas too, by marginal likelihood with mild priors. A weight of 0
         and an infinite theta are kept. Parameters are learned from at most 2,000 of the rows.
@@ -60,6 +63,8 @@ class GaussianProcessRegressor(RegressorMixin, MetricEstimator):  # type: ignore
         While tuning, also learn to bend each number's scale (with p=2), and to stretch targets
         that crowd against a floor or a ceiling (unless `amplitude` or `noise` is given).
         Predictions are always in the units of y.
+    warm_start : bool
+        Start the next `fit` from the parameters of the last.
     columns, ignore, empty
         Passed to `infer_domain` if `metric` is omitted: the columns to use and to leave out, by
         name or by pattern, and what an empty cell means.
@@ -67,7 +72,7 @@ class GaussianProcessRegressor(RegressorMixin, MetricEstimator):  # type: ignore
     Attributes
     ----------
     metric_ : Distance
-        Its weights are inverse length scales: a small one marks a variable that matters little.
+        Its weights are inverse length scales. For what each variable matters, see `importances`.
     covariance_ : Covariance
         Made of `metric_`, the kernel and the learned bends.
     warped_ : bool
@@ -88,7 +93,7 @@ class GaussianProcessRegressor(RegressorMixin, MetricEstimator):  # type: ignore
     >>> model = GaussianProcessRegressor(domain).fit(X, [1.2, 1.3, 1.7, 2.0, 2.2, 2.1])
     >>> mean, std = model.predict([{"flap": "slotted", "angle": 25}], return_std=True)
     >>> print(f"{mean[0]:.1f} +- {std[0]:.1f}")
-    2.1 +- 0.1
+    2.1 +- 0.2
     """
 
     def __init__(
@@ -100,6 +105,7 @@ class GaussianProcessRegressor(RegressorMixin, MetricEstimator):  # type: ignore
         noise: float | None = None,
         tune: bool = True,
         warp: bool = True,
+        warm_start: bool = False,
         columns: Selection | None = None,
         ignore: Selection = (),
         empty: Empty = "unknown",
@@ -110,50 +116,79 @@ class GaussianProcessRegressor(RegressorMixin, MetricEstimator):  # type: ignore
         self.noise = noise
         self.tune = tune
         self.warp = warp
+        self.warm_start = warm_start
         self.columns = columns
         self.ignore = ignore
         self.empty = empty
 
     @delaying_forks()
-    def _fit(self, distance: Distance, points: Points, y: Targets) -> None:
+    def _fit(self, distance: Distance, points: Points, targets: Targets) -> None:
         """Learn the parameters, and condition on the points and their targets."""
-        as_flag(self.tune, "tune")
-        as_flag(self.warp, "warp")
-        check_kernel(self.kernel, distance.p)
+        self._check_settings(distance)
         rows = len(points)
-        _require_room(
-            rows, "A Gaussian process", "Use KNeighborsRegressor or IDWRegressor, or fewer rows."
-        )
-        targets, self._mean, self._unit = _standardised(y.values)
+        _require_room(rows)
+        self._weight_unit = mean_weight(targets) if self.noise is None else 1.0
+        weights = relative_weights(targets, self._weight_unit)
+        self._mean, self._unit = _centre_and_unit(targets.values, weights)
+        observed = Observed(self._standardised(targets.values), 1 / weights)
         scales = Scales(self._in_units("amplitude"), self._in_units("noise"))
 
-        covariance, mode = self._learn(distance, points, targets, scales)
-        nugget = mode.nugget
-        self._warp = None
-        log_jacobian = 0.0
-        if mode.strengths is not None:
-            self._warp = Warp(targets, (targets.min(), targets.max()), mode.strengths)
-            targets = self._warp.targets
-            log_jacobian = self._warp.log_jacobian
-        self.warped_ = self._warp is not None
-        self.covariance_ = covariance
-        self._placed = covariance._place(points)
-        with _lapack_threads(rows):
-            solution = Likelihood(rows, self.kernel, distance.p).solve(
-                covariance._engine, self._placed, nugget, targets
-            )
-        self._factor = np.asfortranarray(solution.factor)
-        self._coefficients = solution.coefficients
-        variance = scales.variance(solution.misfit, rows, mode.ratio)
-        self._nugget = nugget
-        self._variance = variance
-        self.amplitude_ = self._unit * math.sqrt(variance)
-        self.noise_ = self.amplitude_ * math.sqrt(nugget)
-        deviance = solution.misfit / variance + solution.log_determinant
-        deviance += rows * (math.log(2 * math.pi) + 2 * math.log(self.amplitude_))
-        self.log_marginal_likelihood_ = log_jacobian - deviance / 2
-        self._gap_variances = self._variance_per_gap(len(distance.domain))
-        self.metric_ = covariance.metric
+        family = Family(distance, Settings(self.kernel, scales, self.tune, self.warp))
+        mode = self._search(family, points, observed)
+        self._adopt(family.covariance(mode.parameters), mode)
+        warp = self._warp_of(targets, mode.parameters.strengths)
+        process = self._conditioned(points, targets, warp)
+
+        variance = scales.variance(process.misfit, rows, self._ratio)
+        fitted = ErrorBars(variance, variance * float(nuggets_of(self._ratio, np.ones(1))[0]))
+        bars = calibrate(process, fitted, warp, observed.targets, mode.optimism, scales)
+        self._forecast = Forecast(process, warp, fitted, bars, variance_per_gap(process))
+        self.warped_ = warp is not None
+        self.amplitude_ = self._unit * math.sqrt(fitted.signal)
+        self.noise_ = self._unit * math.sqrt(fitted.noise)
+        self.log_marginal_likelihood_ = self._log_density(process)
+        if warp:
+            self.log_marginal_likelihood_ += warp.log_jacobian
+        self.metric_ = self.covariance_.metric
+
+    def _search(self, family: Family, points: Points, observed: Observed) -> Mode:
+        span = (observed.targets.min(), observed.targets.max())
+        if len(points) > _TUNING_ROWS:
+            chosen = sample_rows(len(points), _TUNING_ROWS)
+            points = points[chosen]
+            observed = Observed(observed.targets[chosen], observed.noise_factors[chosen])
+        settings = family.settings
+        warps = self.warp and self.tune and family.layout.parts and settings.scales == (None, None)
+        # Two values would only be moved apart, which scaling undoes.
+        warps = warps and len(np.unique(observed.targets)) > 2
+        posterior = Posterior(
+            family.layout, points.coordinates, [observed], settings, span if warps else None
+        )
+        with lapack_threads(len(points)):
+            return posterior.maximise(self._earlier_logs())
+
+    def _standardised(self, y: Floats) -> Floats:
+        # Halved, as the difference of two huge numbers could overflow.
+        return (y / 2 - self._mean / 2) / self._unit * 2
+
+    def _warp_of(self, targets: Targets, strengths: Floats | None) -> Warp | None:
+        if strengths is None:
+            return None
+        y = self._standardised(targets.values)
+        return Warp(y, (y.min(), y.max()), strengths)
+
+    def _as_seen(self, targets: Targets, warp: Warp | None) -> Floats:
+        return warp.targets if warp else self._standardised(targets.values)
+
+    def _conditioned(self, points: Points, targets: Targets, warp: Warp | None) -> Conditioned:
+        placed = self.covariance_._place(points)
+        nuggets = nuggets_of(self._ratio, 1 / relative_weights(targets, self._weight_unit))
+        return Conditioned.on(self.covariance_, placed, self._as_seen(targets, warp), nuggets)
+
+    def _log_density(self, process: Conditioned) -> float:
+        deviance = process.misfit * (self._unit / self.amplitude_) ** 2 + process.log_determinant
+        deviance += len(process) * (math.log(2 * math.pi) + 2 * math.log(self.amplitude_))
+        return -deviance / 2
 
     def _in_units(self, name: str) -> float | None:
         given = getattr(self, name)
@@ -168,46 +203,36 @@ class GaussianProcessRegressor(RegressorMixin, MetricEstimator):  # type: ignore
             )
         return 0.0 if vanishes else value
 
-    def _learn(
-        self, distance: Distance, points: Points, targets: Floats, scales: Scales
-    ) -> tuple[Covariance, Parameters]:
-        """Return the covariance, and the parameters that it was made from."""
-        if self.tune:
-            distance = distance.replace(
-                weights={name: float(w > 0) for name, w in distance.weights.items()},
-                theta={name: t if t == math.inf else 1.0 for name, t in distance.theta.items()},
-                normalize=True,
-            )
-        span = (targets.min(), targets.max())
-        if len(points) > _TUNING_ROWS:
-            chosen = sample_rows(len(points), _TUNING_ROWS)
-            points, targets = points[chosen], targets[chosen]
-        layout = lay_out(distance)
-        tune = bool(self.tune and layout.parts)
-        # Two values would only be moved apart, which scaling undoes.
-        warp = self.warp and tune and scales == (None, None) and len(np.unique(targets)) > 2
-        with _lapack_threads(len(points)):
-            mode = Posterior(
-                layout,
-                points.coordinates,
-                targets,
-                kernel=self.kernel,
-                scales=scales,
-                tune=tune,
-                bent=bool(self.warp) and tune and distance.p == 2,
-                span=span if warp else None,
-            ).maximise()
-        names = [part.source.name for part in layout.parts]
-        if tune:
-            weights = dict(distance.weights)
-            weights.update(zip(names, mode.weights.tolist(), strict=True))
-            thetas = dict(distance.theta)
-            for part, theta in zip(layout.parts, mode.thetas.tolist(), strict=True):
-                if not part.source.unknown:
-                    thetas[part.source.name] = theta
-            distance = distance.replace(weights=weights, theta=thetas)
-        bends = {name: b for name, b in zip(names, mode.bends.tolist(), strict=True) if b}
-        return Covariance(distance, kernel=self.kernel, bends=bends), mode
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Add a few rows, with no new factorisation. The first call is a `fit`.
+
+        All that was tuned stays as it is. To learn from the new rows too,
+        `fit` all rows with ``warm_start=True``.
+
+        Examples
+        --------
+        >>> model = GaussianProcessRegressor(noise=0).fit({"x": [0, 1, 3, 4]}, [0, 1, 9, 16])
+        >>> model.partial_fit({"x": [2]}, [4]).predict({"x": [2]}).round(2)
+        array([4.])
+        """
+        if not self.__sklearn_is_fitted__():
+            return self.fit(X, y, sample_weight)
+        self._add(*self._read_more(X, y, sample_weight))
+        return self
+
+    def _extend(self, training: Training, known: int) -> None:
+        points, targets = training.counted()
+        _require_room(len(points))
+        refuse_penalties(training.targets.values, training.targets.weights)
+        added = self.covariance_._place(points[known:])
+        weights = relative_weights(targets, self._weight_unit)
+        nuggets = nuggets_of(self._ratio, 1 / weights[known:])
+        process = self._forecast.process.extended(added, np.zeros(len(added)), nuggets)
+        # The prior mean and the warp's range follow all rows, which the factor does not depend on.
+        self._mean, _ = _centre_and_unit(targets.values, weights)
+        warp = self._warp_of(targets, self._forecast.strengths)
+        process = process.with_targets(self._as_seen(targets, warp))
+        self._forecast = replace(self._forecast, process=process, warp=warp)
 
     @delaying_forks()
     def predict(
@@ -230,30 +255,24 @@ class GaussianProcessRegressor(RegressorMixin, MetricEstimator):  # type: ignore
         """
         if return_std and return_cov:
             raise ValueError("Ask for return_std or return_cov, not both.")
+        if self._has_several_targets:
+            return self._for_each_target(  # type: ignore[no-any-return]
+                X,
+                lambda model, rows: model.predict(
+                    rows, return_std, return_cov, include_noise=include_noise
+                ),
+            )
         x = self._place_queries(X)
         if return_cov:
-            mean, joint = self._joint(x, include_noise)
-            if self._warp:
-                expansions = self._warp.expand(mean, np.sqrt(joint.diagonal()))
-                mean, joint = expansions[:, 0], covariance_of(expansions, joint)
+            mean, joint = self._forecast.joint(x, include_noise)
             joint *= self._unit * self._unit
             return self._mean + self._unit * mean, joint
-        mean, std = self._marginals(x, return_std, include_noise)
-        return (mean, std) if return_std else mean
+        if return_std:
+            return self._in_target_units(*self._forecast.marginals(x, include_noise))
+        return self._mean + self._unit * self._forecast.means(x, include_noise)
 
-    def _marginals(self, x: Floats, return_std: bool, include_noise: bool) -> tuple[Floats, Floats]:
-        """Return the mean at placed points and, if asked, the standard deviation."""
-        mean, std = np.zeros((2, len(x)))
-        step = _PREDICTION_PAIRS // max(len(self._placed), 256)
-        buffer = np.empty((min(step, len(x)), len(self._placed)))
-        for start in range(0, len(x), step):
-            rows = slice(start, start + step)
-            mean[rows], cross = self._project(x[rows], buffer[: len(x) - start])
-            if return_std or self._warp:
-                std[rows] = np.sqrt(self._variances(x[rows], cross, include_noise))
-            if self._warp:
-                mean[rows], std[rows] = self._warp.moments(mean[rows], std[rows])
-        return self._mean + self._unit * mean, self._unit * std
+    def _in_target_units(self, means: Floats, variances: Floats) -> tuple[Floats, Floats]:
+        return self._mean + self._unit * means, self._unit * np.sqrt(variances)
 
     @delaying_forks()
     def sample_y(
@@ -267,97 +286,81 @@ class GaussianProcessRegressor(RegressorMixin, MetricEstimator):  # type: ignore
         n_samples = as_count(n_samples, "n_samples")
         if not isinstance(random_state, np.random.Generator):
             random_state = check_random_state(random_state)
-        mean, joint = self._joint(self._place_queries(X), include_noise)
-        require_memory(16 * len(mean) * n_samples, f"{n_samples:,} draws", "Ask for fewer.")
-        draws: Floats = random_state.standard_normal((len(mean), n_samples))
-        correlate_in_place(draws, joint, self._variance)
-        draws += mean[:, None]
-        return self._mean + self._unit * (self._warp.invert(draws) if self._warp else draws)
+        if self._has_several_targets:
+            draws: Floats = self._for_each_target(
+                X,
+                lambda model, rows: model.sample_y(
+                    rows, n_samples, random_state, include_noise=include_noise
+                ),
+                axis=1,
+            )
+            return draws
+        x = self._place_queries(X)
+        require_memory(32 * len(x) * n_samples, f"{n_samples:,} draws", "Ask for fewer.")
+        draws = self._forecast.draws(x, n_samples, random_state, include_noise)
+        return self._mean + self._unit * draws
 
     def _respond(self, queries: Points) -> Floats:
-        mean, _ = self._marginals(self.covariance_._place(queries), False, False)
-        return mean
+        x = self.covariance_._place(queries)
+        return self._mean + self._unit * self._forecast.means(x, include_noise=True)
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        # Arrays from another process may be views into a message, at offsets the kernel refuses.
-        for name in state.keys() & {"_placed", "_factor"}:
-            state[name] = np.require(state[name], requirements="A")
-        super().__setstate__(state)
+    def _held_out(self, queries: Points) -> tuple[Floats, Floats]:
+        x = self.covariance_._place(queries)
+        return self._in_target_units(*self._forecast.marginals(x, include_noise=True))
 
-    def _place_queries(self, X: Any) -> Floats:
-        points = self._read_queries(X)
-        return self.covariance_._place(points)
+    @delaying_forks()
+    def _leave_one_out(self) -> tuple[Floats, Floats]:
+        _, targets = self._training.counted()
+        weights = relative_weights(targets, self._weight_unit)
+        # The prior mean must do without the row too.
+        pulls = weights / np.maximum(weights.sum() - weights, 1e-9 * weights)
+        return self._in_target_units(*self._forecast.leave_one_out(pulls))
 
-    # The methods below work in standardised, warped targets, where everything is Gaussian.
+    def _stored(self) -> State:
+        forecast = self._forecast
+        return super()._stored() | {
+            "mean": self._mean,
+            "unit": self._unit,
+            "weight": self._weight_unit,
+            "strengths": forecast.strengths,
+            "coefficients": forecast.process.coefficients,
+            "fitted": forecast.fitted._asdict(),
+            "bars": forecast.bars._asdict(),
+            "gaps": forecast.gap_variances,
+            **{name: getattr(self, name) for name in _FITTED_NUMBERS},
+        }
 
-    def _project(self, x: Floats, out: Floats | None = None) -> tuple[Floats, Floats]:
-        """Return the mean at placed points, and their correlations with the training rows."""
-        cross = self.covariance_._between(x, self._placed, out)
-        return np.einsum("ij,j->i", cross, self._coefficients), cross
-
-    def _variances(self, x: Floats, cross: Floats, include_noise: bool) -> Floats:
-        """Also overwrite each row of cross with the factor's inverse times it."""
-        with serial_blas():
-            whiten(self._factor, cross)
-        unexplained: Floats = np.maximum(1 - np.einsum("ij,ij->i", cross, cross), 0)
-        if include_noise:
-            unexplained += self._nugget
-        variances = self._variance * unexplained
-        if self._gap_variances.any():
-            variances += np.einsum("ij,j->i", np.isnan(x), self._gap_variances)
-        return variances
-
-    def _variance_per_gap(self, variables: int) -> Floats:
-        """Return, by placed column, what an unknown number adds to a prediction's variance.
-
-        It need not be the typical one, so this is how much the mean changes at the training rows
-        when their own number is replaced by that.
-        """
-        variances = np.zeros(self._placed.shape[1])
-        columns = self.covariance_._layout.unknown_numbers()
-        if not columns:
-            return variances
-        [typical] = self.covariance_._place_coordinates(np.full((1, variables), np.nan))
-        probes = self._placed[sample_rows(len(self._placed), _PROBED_ROWS)]
-        means, _ = self._project(probes)
-        for column in columns:
-            moved = probes.copy()
-            moved[:, column] = typical[column]
-            moved_means, _ = self._project(moved)
-            variances[column + 1] = np.square(moved_means - means).mean()
-        return variances
-
-    def _joint(self, x: Floats, include_noise: bool) -> tuple[Floats, Floats]:
-        _require_room(len(x), "A joint covariance", "return_std has no limit.")
-        mean, cross = self._project(x)
-        variances = self._variances(x, cross, include_noise)
-        joint = self.covariance_._between(x, x)
-        subtract_gram(joint, cross)
-        joint *= self._variance
-        np.fill_diagonal(joint, variances)
-        return mean, joint
+    def _restore(self, state: State) -> None:
+        super()._restore(state)
+        self._mean, self._unit = state["mean"], state["unit"]
+        self._weight_unit = state["weight"]
+        for name in _FITTED_NUMBERS:
+            setattr(self, name, state[name])
+        points, targets = self._training.counted()
+        _require_room(len(points))
+        warp = self._warp_of(targets, state["strengths"])
+        self.warped_ = warp is not None
+        # The factor would be most of the file, so it is made again. Another machine rounds it
+        # otherwise, which the coefficients would magnify.
+        process = self._conditioned(points, targets, warp)
+        process = replace(process, coefficients=state["coefficients"].reshape(len(points)))
+        fitted, bars = ErrorBars(**state["fitted"]), ErrorBars(**state["bars"])
+        self._forecast = Forecast(process, warp, fitted, bars, state["gaps"])
 
 
-def _standardised(y: Floats) -> tuple[Floats, float, float]:
-    """Return y with mean 0 and variance 1, and the mean and unit that it had."""
+def _centre_and_unit(y: Floats, weights: Floats) -> tuple[float, float]:
+    """Return y's mean and its standard deviation or, if it is constant, its size."""
     size = float(np.abs(y).max()) or 1.0
     if y.min() == y.max():
-        return np.zeros_like(y), float(y[0]), size
+        return float(y[0]), size
     # Scaled first, and exactly, as the squares of a solver's 1e300 for failure would overflow.
     size = math.ldexp(0.5, math.frexp(size)[1])
     y = y / size
-    mean, unit = float(y.mean()), float(y.std())
-    return (y - mean) / unit, mean * size, unit * size
+    mean = float(np.average(y, weights=weights))
+    unit = math.sqrt(np.average(np.square(y - mean), weights=weights))
+    return mean * size, unit * size
 
 
-def _require_room(rows: int, what: str, advice: str) -> None:
-    if rows > MAX_ROWS:
-        raise ValueError(
-            f"{what} takes at most {MAX_ROWS:,} rows, and X has {rows:,}: its memory grows as "
-            f"their square, and its time as their cube. {advice}"
-        )
-    require_memory(32 * rows**2, f"{what} of {rows:,} rows", advice)
-
-
-def _lapack_threads(rows: int) -> AbstractContextManager[Any]:
-    return serial_blas() if rows < _THREADED_ROWS else nullcontext()
+def _require_room(rows: int) -> None:
+    advice = "Use KNeighborsRegressor or IDWRegressor, or fewer rows."
+    require_room(rows, "A Gaussian process", advice)

@@ -3,13 +3,14 @@
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
 
-from graphdist._runtime.arrays import Floats
+from graphdist._runtime.arrays import Floats, Indices
 
 _BLOCK = 512
 # Up to this size, a whole factorisation is one short step.
 _ROWS_AT_ONCE = 3000
 # As shares of the prior variance, which is the scale of a posterior covariance's rounding errors.
 _JITTERS = (1e-12, 1e-10, 1e-8, 1e-6, 1e-4)
+_SINGULAR = "The covariance is singular to rounding; raise the noise."
 
 
 def factor_in_place(matrix: Floats) -> bool:
@@ -34,6 +35,29 @@ def factor_in_place(matrix: Floats) -> bool:
             below = matrix[stop:, start:stop]
             below[:] = solve_triangular(corner, below.T, lower=True, check_finite=False).T
     return True
+
+
+def factored(covariance: Floats) -> Floats:
+    """Return a column-major covariance, overwritten as `factor_in_place` does."""
+    if not factor_in_place(covariance):
+        raise np.linalg.LinAlgError(_SINGULAR)
+    return covariance
+
+
+def inverse_diagonal(factor: Floats, rows: Indices | None = None) -> Floats:
+    """Return the diagonal of a matrix's inverse, or some of it, from its Cholesky factor."""
+    size = len(factor)
+    if rows is None and size <= _ROWS_AT_ONCE:
+        inverse, _ = lapack.dtrtri(np.triu(factor.T).T, lower=True, overwrite_c=True)
+        return np.asarray(np.einsum("ij,ij->j", inverse, inverse))
+    rows = np.arange(size) if rows is None else rows
+    diagonal = np.empty(len(rows))
+    for start in range(0, len(rows), _BLOCK):
+        block = slice(start, start + _BLOCK)
+        units = (rows[block, None] == np.arange(size)).astype(np.float64)
+        columns = solve_triangular(factor, units.T, lower=True, check_finite=False)
+        diagonal[block] = np.einsum("ij,ij->j", columns, columns)
+    return diagonal
 
 
 def subtract_gram(matrix: Floats, rows: Floats) -> None:
@@ -63,4 +87,4 @@ def _jittered_factor(covariance: Floats, prior_variance: float) -> Floats:
         np.fill_diagonal(factor, covariance.diagonal() + jitter * prior_variance)
         if factor_in_place(factor):
             return factor
-    raise np.linalg.LinAlgError("The covariance is singular to rounding; raise the noise.")
+    raise np.linalg.LinAlgError(_SINGULAR)

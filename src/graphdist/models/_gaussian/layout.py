@@ -9,18 +9,16 @@ distance that the engine gives it, whatever theta is. Lengths here are in diamet
 import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from enum import Enum, auto
-from itertools import accumulate
 
 import numpy as np
 
 from graphdist._engine.axes import Axis, Kind, axes_of
 from graphdist._engine.terms import Term, unknown_lift
 from graphdist._kernels import Engine
-from graphdist._runtime.arrays import Floats, Mask
-from graphdist._tables.levels import FIRST_UNSEEN_CODE
+from graphdist._runtime.arrays import Floats
 from graphdist.distance import Distance
 from graphdist.domain import Variable
+from graphdist.models._gaussian.arrangement import Arrangement, Part, Shape
 from graphdist.models._gaussian.bending import bend
 
 #: The radius of an arc where theta allows it. A larger theta does not flatten the arc further, so
@@ -31,41 +29,6 @@ _MATRIX_RADIUS = 1.0
 _FAR = 1e3
 
 
-class Shape(Enum):
-    """Where a variable's values go."""
-
-    #: One column, as the distance has it.
-    PLAIN = auto()
-    #: Two columns, on a circle.
-    ARC = auto()
-    #: With p=1, one column whose differences stop at a diameter.
-    CAPPED_LINE = auto()
-    #: A straight line, and a column that marks the cells that are unknown, or empty unforeseen.
-    LIFTED_LINE = auto()
-
-
-@dataclass(frozen=True)
-class Part:
-    """One variable of the layout."""
-
-    column: int
-    source: Axis
-    shape: Shape
-    #: The columns that the engine sees. The last is NaN where the cell is empty.
-    axes: tuple[Axis, ...]
-    #: The layout holds for any theta from this one up.
-    least_theta: float
-
-    @property
-    def bendable(self) -> bool:
-        return self.source.kind == Kind.NUMBER and self.source.diameter < math.inf
-
-    @property
-    def half_angle(self) -> float:
-        """Half the angle between the ends of an arc, whose radius is `least_theta`."""
-        return math.asin(0.5 / self.least_theta)
-
-
 @dataclass(frozen=True)
 class Layout:
     """The variables that have a positive weight, with their weights per diameter and thetas."""
@@ -74,45 +37,29 @@ class Layout:
     parts: tuple[Part, ...]
     weights: Floats
     thetas: Floats
-    #: The scaled value at which each part's unknown number stands, or NaN.
-    typicals: Floats
+    _arrangement: Arrangement
 
     def scale(self, coordinates: Floats) -> Floats:
         """Return a row per part for the coordinates of some `Points`, with numbers in diameters."""
-        rows = [_scale(part, coordinates[:, part.column]) for part in self.parts]
-        return np.reshape(rows, (len(rows), len(coordinates)))
+        return self._arrangement.scale(coordinates)
 
     def place(self, scaled: Floats, bends: Floats | None = None) -> tuple[Floats, Floats | None]:
         """Return the engine's coordinates for scaled values, and each value's speed in its bend."""
         empty = np.isnan(scaled)
         # Before the bend, so that an unknown number stays beside the typical one.
-        values = np.where(empty, self.typicals[:, None], scaled)
+        values = np.where(empty, self._arrangement.typicals, scaled)
         speeds = None
         if bends is not None:
             values, speeds = bend(values, bends)
-        columns: list[Floats] = []
-        for part, own_values, own_empty in zip(self.parts, values, empty, strict=True):
-            columns += _place(part, own_values, own_empty)
-        if not columns:  # The engine needs a column, even if no term reads it.
-            columns.append(np.zeros(scaled.shape[1]))
-        return np.array(columns).T, speeds
+        return self._arrangement.place(values, empty), speeds
 
     def velocities(self, placed: Floats, speeds: Floats) -> Floats:
         """Return how placed points move as their values, within the bounds, move at some speeds."""
-        moves = np.zeros_like(placed)
-        for part, at, speed in zip(self.parts, self.first_columns(), speeds, strict=True):
-            if part.shape is Shape.ARC:
-                turn = 2 * part.half_angle * speed
-                moves[:, at] = -turn * placed[:, at + 1]
-                moves[:, at + 1] = turn * placed[:, at]
-            else:
-                moves[:, at] = speed
-        return moves
+        return self._arrangement.velocities(placed, speeds)
 
     def first_columns(self) -> list[int]:
         """Return where each part's columns start among the placed ones."""
-        widths = [len(part.axes) for part in self.parts]
-        return list(accumulate(widths, initial=0))[:-1]
+        return list(self._arrangement.first_columns.tolist())
 
     def unknown_numbers(self) -> list[int]:
         """Return the column of each number that may be unknown. The next one marks where it is."""
@@ -148,7 +95,7 @@ class Layout:
 def lay_out(distance: Distance) -> Layout:
     """Return the layout of a distance whose p is 1 or 2."""
     domain = distance.domain
-    parts, weights, thetas, typicals = [], [], [], []
+    parts, weights, thetas = [], [], []
     for column, (variable, axis) in enumerate(zip(domain.variables, axes_of(domain), strict=True)):
         weight, theta = distance.weights[axis.name], distance.theta[axis.name]
         if weight == 0:
@@ -164,8 +111,7 @@ def lay_out(distance: Distance) -> Layout:
         parts.append(part)
         weights.append(weight)
         thetas.append(theta)
-        typicals.append(_scale(part, np.array([axis.typical]))[0])
-    return Layout(distance.p, tuple(parts), np.array(weights), np.array(thetas), np.array(typicals))
+    return Layout(distance.p, tuple(parts), np.array(weights), np.array(thetas), Arrangement(parts))
 
 
 def _group(axis: Axis) -> Hashable:
@@ -231,41 +177,3 @@ def _embeddable(squares: Floats, squared_radius: float) -> Floats:
     least = np.linalg.eigvalsh(whiten.T @ gram(squares) @ whiten).min(initial=0.0)
     blend: Floats = squares + least / (least - 1) * (simplex - squares)
     return blend
-
-
-def _scale(part: Part, values: Floats) -> Floats:
-    axis = part.source
-    if axis.kind == Kind.LABEL:
-        return values
-    if axis.has_levels:
-        # There may be no spot a diameter from every level, but there is one for an empty cell.
-        values = np.where(values >= FIRST_UNSEEN_CODE, np.nan, values)
-    if axis.kind == Kind.MATRIX:
-        return values
-    with np.errstate(over="ignore"):
-        if axis.diameter < math.inf:
-            values = (values - axis.low) / axis.diameter
-    return np.clip(values, -1e100, 1e100)
-
-
-def _place(part: Part, values: Floats, empty: Mask) -> tuple[Floats, ...]:
-    if part.shape is Shape.PLAIN:
-        return (values,)
-    if part.shape is Shape.LIFTED_LINE:
-        # An empty cell that has no typical value stands beside the middle.
-        return np.where(np.isnan(values), 0.5, values), np.where(empty, np.nan, 0.0)
-    inside = values.clip(0, 1)
-    if part.shape is Shape.CAPPED_LINE:
-        return (inside + _squeezed(values - inside, room=0.5),)
-    half = part.half_angle
-    angle = half * (2 * inside - 1)
-    # Values past the bounds share the rest of a half circle, so that none comes round again.
-    room = math.pi / 2 - half
-    if room > 0 and (np.abs(values - 0.5) > 0.5).any():
-        angle += _squeezed(2 * half * (values - inside), room)
-    return part.least_theta * np.cos(angle), part.least_theta * np.sin(angle)
-
-
-def _squeezed(beyond: Floats, room: float) -> Floats:
-    """Return numbers in the same order, within `room` of 0, and all but unchanged near it."""
-    return room * beyond / (room + np.abs(beyond))

@@ -7,7 +7,7 @@ from scipy.linalg import blas, lapack
 
 from graphdist._kernels import Engine
 from graphdist._runtime.arrays import Floats
-from graphdist.models._gaussian.algebra import factor_in_place
+from graphdist.models._gaussian.algebra import factored
 from graphdist.models._gaussian.kernels import correlate_with_slope
 
 # Only one triangle is needed. It is made in strips, which stay in cache from pass to pass.
@@ -16,7 +16,7 @@ _ABOVE_DIAGONAL = np.triu(np.ones((_STRIP, _STRIP)), 1)
 
 
 class Solution(NamedTuple):
-    """What one factorisation of C = correlations + nugget * I gives."""
+    """What one factorisation of C = correlations + offset + diag(nuggets) gives."""
 
     #: The lower Cholesky factor, column-major. The other triangle holds nothing of use.
     factor: Floats
@@ -28,25 +28,28 @@ class Solution(NamedTuple):
 
 
 class Likelihood:
-    """The working memory for a number of training rows."""
+    """The working memory for a number of training rows.
 
-    def __init__(self, n: int, kernel: str, p: float) -> None:
-        self.kernel, self.p = kernel, p
+    `offset` is the prior variance of a constant that all rows share, over that of the signal.
+    """
+
+    def __init__(self, n: int, kernel: str, p: float, offset: float = 0.0) -> None:
+        self.kernel, self.p, self.offset = kernel, p, offset
         self._upper = np.zeros((n, n))
         self._slopes = {at: np.empty((min(_STRIP, n - at), n - at)) for at in range(0, n, _STRIP)}
         self._slope_factor = 0.0
 
-    def solve(self, engine: Engine, x: Floats, nugget: float, y: Floats) -> Solution:
+    def solve(self, engine: Engine, x: Floats, nuggets: Floats, y: Floats) -> Solution:
         """Return the solution for centred y. Its factor lasts until either method's next call."""
         upper = self._upper
         for at, strip in self._slopes.items():
             # One thread: OpenMP's would spin while LAPACK's do the real work.
             engine.fill(x[at : at + _STRIP], x[at:], strip, 1)
             self._slope_factor = correlate_with_slope(self.kernel, self.p, strip, upper, at)
-        np.fill_diagonal(upper, 1 + nugget)
-        factor = upper.T
-        if not factor_in_place(factor):
-            raise np.linalg.LinAlgError("The covariance is singular to rounding; raise the noise.")
+            if self.offset:
+                upper[at : at + _STRIP, at:] += self.offset
+        np.fill_diagonal(upper, 1 + self.offset + nuggets)
+        factor = factored(upper.T)
         whitened = blas.dtrsv(factor, y, lower=True)
         coefficients = blas.dtrsv(factor, whitened, lower=True, trans=1)
         log_determinant = 2 * float(np.log(factor.diagonal()).sum())
@@ -55,11 +58,11 @@ class Likelihood:
 
     def gradient(
         self, engine: Engine, x: Floats, solution: Solution, variance: float
-    ) -> tuple[Floats, float]:
+    ) -> tuple[Floats, Floats]:
         """Differentiate (misfit / variance + log_determinant) / 2, using up the last solution.
 
         Return the engine's term sums, weighted by the derivative in each pair's distance**p, and
-        the derivative in the nugget.
+        the derivative in each row's nugget.
         """
         inverse, _ = lapack.dpotri(solution.factor, lower=True, overwrite_c=True)
         residual = blas.dsyr(
@@ -71,7 +74,7 @@ class Likelihood:
             strip *= residual[at : at + rows, at:]
             strip[:, :rows] *= _ABOVE_DIAGONAL[:rows, :rows]
             sums += engine.term_sums(x[at : at + rows], x[at:], strip, 1)
-        return sums * self._slope_factor, float(residual.trace()) / 2
+        return sums * self._slope_factor, residual.diagonal() / 2
 
     def along(self, x: Floats, velocities: Floats) -> Floats:
         """After `gradient`, with p = 2: the derivative as each unit-weight column moves."""

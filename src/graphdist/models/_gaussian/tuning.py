@@ -1,6 +1,7 @@
 """Find the weights, thetas, amplitude, noise and warp of highest posterior density."""
 
 import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,8 +12,9 @@ from graphdist._engine.axes import Kind
 from graphdist._kernels import Engine
 from graphdist._runtime.arrays import Floats
 from graphdist.models._descent import Pace, descend
+from graphdist.models._gaussian.arrangement import Shape
 from graphdist.models._gaussian.bending import LARGEST_BEND
-from graphdist.models._gaussian.layout import Layout, Shape
+from graphdist.models._gaussian.layout import Layout
 from graphdist.models._gaussian.likelihood import Likelihood, Solution
 from graphdist.models._gaussian.warping import Warp
 
@@ -21,7 +23,10 @@ LEAST_NUGGET = 1e-10
 # A search stops once _PATIENCE steps have gained less than this much log density per row.
 _GAIN = 0.005
 _PATIENCE = 2
-_MOST_STEPS = 150
+# New errors are larger than the training rows' by these shares over the number of rows: for the
+# root of the number of parameters, and for each squared deviation of one from its prior.
+_OPTIMISM_PER_ROOT = 3.0
+_OPTIMISM_PER_DEVIATION = 0.6
 # No parameter's logarithm rises further above that of its prior's median.
 _LOG_HEADROOM = 9.0
 # A warp that gains less log density than this is dropped, and predictions stay Gaussian.
@@ -48,9 +53,6 @@ class Prior:
     bend_spread: float = 3.0
 
 
-PRIOR = Prior()
-
-
 class Scales(NamedTuple):
     """The standard deviations of signal and noise that the user fixed, for standardised targets."""
 
@@ -75,6 +77,27 @@ class Scales(NamedTuple):
         return (misfit + 1) / (rows + 1)
 
 
+class Settings(NamedTuple):
+    """What is learned, and under which assumptions."""
+
+    kernel: str
+    scales: Scales = Scales(None, None)
+    #: Learn the weights and thetas.
+    tune: bool = True
+    bent: bool = True
+    prior: Prior = Prior()
+    #: See `Likelihood`.
+    offset: float = 0.0
+    most_steps: int = 150
+
+
+class Observed(NamedTuple):
+    """One function's values at the training rows, and each one's multiple of the noise variance."""
+
+    targets: Floats
+    noise_factors: Floats
+
+
 class Parameters(NamedTuple):
     """One point of the search."""
 
@@ -86,10 +109,20 @@ class Parameters(NamedTuple):
     #: The warp's, if there is one.
     strengths: Floats | None
 
-    @property
-    def nugget(self) -> float:
-        """The ratio, raised to what a factorisation needs."""
-        return max(self.ratio, LEAST_NUGGET)
+
+class Mode(NamedTuple):
+    """Where a search ended."""
+
+    parameters: Parameters
+    #: The logarithms by name, from which a later search can start, even in another domain.
+    logs: dict[str, float]
+    #: How many times the variance of errors at new rows exceeds what the fit suggests.
+    optimism: float
+
+
+def nuggets_of(ratio: float, noise_factors: Floats) -> Floats:
+    """Return each row's noise variance over the signal's, raised to what a factorisation needs."""
+    return np.maximum(ratio * noise_factors, LEAST_NUGGET)
 
 
 class Posterior:
@@ -97,26 +130,25 @@ class Posterior:
 
     Variables that the training rows exclude together share one lift, as the data can tell no more:
     (weight * theta)**p = (weight * least_theta)**p + lift**p / (the size of the group).
-    With a `span` of targets, these are warped.
+    The `observed` functions are independent, and share all parameters. With a `span` of targets,
+    these are warped.
     """
 
     def __init__(
         self,
         layout: Layout,
         coordinates: Floats,
-        y: Floats,
-        *,
-        kernel: str,
-        scales: Scales,
-        tune: bool,
-        bent: bool,
-        span: tuple[float, float] | None,
+        observed: Sequence[Observed],
+        settings: Settings,
+        span: tuple[float, float] | None = None,
     ) -> None:
-        self.y = y
-        self.scales = scales
-        self.tune = tune
+        self.observed = observed
+        self.settings = settings
+        self.scales = settings.scales
+        self.tune = settings.tune and bool(layout.parts)
         self.span = span
-        self.likelihood = Likelihood(len(y), kernel, layout.p)
+        self.rows = len(coordinates)
+        self.likelihood = Likelihood(self.rows, settings.kernel, layout.p, settings.offset)
         self.scaled = layout.scale(coordinates)
         self.straight, _ = layout.place(self.scaled)
 
@@ -140,29 +172,36 @@ class Posterior:
         self.groups = np.array(groups, dtype=np.intp)
         self.sizes = np.bincount(self.groups)[self.groups]
 
+        bent = settings.bent and self.tune and layout.p == 2
         self.bent = np.flatnonzero([bent and part.bendable for part in layout.parts])
-        included_per_row = np.count_nonzero(~excluded | unknown[:, None]) / len(y)
-        self._set_priors(max(included_per_row, 1.0), len(numbers))
+        included_per_row = np.count_nonzero(~excluded | unknown[:, None]) / self.rows
+        self._set_priors(max(included_per_row, 1.0))
 
-    def _set_priors(self, included_per_row: float, lifts: int) -> None:
+    def _set_priors(self, included_per_row: float) -> None:
         """Line the parameters up: weights, lifts, bends, the warp's two strengths, the noise."""
-        priors: list[tuple[float, float]] = []
+        prior = self.settings.prior
+        names = [part.source.name for part in self.layout.parts]
+        priors: dict[str, tuple[float, float]] = {}
         if self.tune:
-            reach = PRIOR.reach / included_per_row ** (1 / self.layout.p)
-            extents = _extents(self.layout, self.straight)
-            priors += [(reach / extent, PRIOR.weight_spread) for extent in extents]
-            priors += [(PRIOR.lift, PRIOR.lift_spread)] * lifts
+            reach = prior.reach / included_per_row ** (1 / self.layout.p)
+            for name, extent in zip(names, _extents(self.layout, self.straight), strict=True):
+                priors[f"weight {name}"] = reach / extent, prior.weight_spread
+            _, first_members = np.unique(self.groups, return_index=True)
+            for part in self.lifted[first_members]:
+                priors[f"lift {names[part]}"] = prior.lift, prior.lift_spread
         self.bends_at = slice(len(priors), len(priors) + len(self.bent))
-        priors += [(1.0, PRIOR.bend_spread)] * len(self.bent)
+        for part in self.bent:
+            priors[f"bend {names[part]}"] = 1.0, prior.bend_spread
         self.warp_at = slice(len(priors), len(priors) + 2)
         if self.span:
-            priors += [(PRIOR.warp, PRIOR.warp_spread)] * 2
+            priors["floor"] = priors["ceiling"] = prior.warp, prior.warp_spread
         if self.scales.fixed_ratio() is None:
             # With one scale given, the prior is on the other, in the targets' standard deviations.
-            ratio = self.scales.noise or PRIOR.noise / (self.scales.amplitude or 1)
-            priors.append((ratio, PRIOR.noise_spread))
-        self.centre = np.log([median for median, _ in priors])
-        self.spreads = np.array([spread for _, spread in priors])
+            ratio = self.scales.noise or prior.noise / (self.scales.amplitude or 1)
+            priors["noise"] = ratio, prior.noise_spread
+        self.names = list(priors)
+        self.centre = np.log([median for median, _ in priors.values()])
+        self.spreads = np.array([spread for _, spread in priors.values()])
 
     def unpack(self, logs: Floats) -> Parameters:
         """Return the parameters that some logarithms stand for."""
@@ -188,94 +227,127 @@ class Posterior:
         return self.layout.place(self.scaled, at.bends)
 
     def _evaluate(
-        self, at: Parameters, x: Floats
-    ) -> tuple[float, Engine, Solution, float, Warp | None]:
-        """Return the likelihood's share of the value, and what its gradient needs."""
-        engine = self.layout.engine(at.weights, at.thetas)
-        warp = None
+        self, at: Parameters, x: Floats, engine: Engine, observed: Observed
+    ) -> tuple[float, Solution, float, Warp | None]:
+        """Return one function's share of the value, and what its gradient needs."""
+        targets, warp = observed.targets, None
         if self.span and at.strengths is not None:
-            warp = Warp(self.y, self.span, at.strengths)
-        solution = self.likelihood.solve(engine, x, at.nugget, warp.targets if warp else self.y)
-        rows = len(self.y)
-        variance = self.scales.variance(solution.misfit, rows, at.ratio)
+            warp = Warp(targets, self.span, at.strengths)
+            targets = warp.targets
+        nuggets = nuggets_of(at.ratio, observed.noise_factors)
+        solution = self.likelihood.solve(engine, x, nuggets, targets)
+        variance = self.scales.variance(solution.misfit, self.rows, at.ratio)
         value = solution.misfit / variance
         if self.scales.amplitude is None:  # Else a constant, which could swamp the rest.
-            value += 1 / variance + (rows + 1) * math.log(variance)
+            value += 1 / variance + (self.rows + 1) * math.log(variance)
         value = (value + solution.log_determinant) / 2
         if warp:
             value -= warp.log_jacobian
-        return value, engine, solution, variance, warp
+        return value, solution, variance, warp
 
     def __call__(self, logs: Floats) -> tuple[float, Floats]:
         """Return the value, up to a constant, and its gradient."""
         at = self.unpack(logs)
         x, speeds = self._place(at)
-        value, engine, solution, variance, warp = self._evaluate(at, x)
-        (both, one), by_nugget = self.likelihood.gradient(engine, x, solution, variance)
-
+        engine = self.layout.engine(at.weights, at.thetas)
         scores = (logs - self.centre) / self.spreads
+        total = float(np.square(scores).sum()) / 2
         gradient = scores / self.spreads
-        if self.tune:
-            p, lifted, unknown = self.layout.p, self.lifted, self.unknown
-            count = len(at.weights)
-            one = p * one[self.last_columns]
-            gradient[:count] += p * np.bincount(self.owners, both[: len(self.owners)])
-            gradient[unknown] += one[unknown] * (at.weights * at.thetas)[unknown] ** p
-            gradient[lifted] += one[lifted] * (at.weights * self.least)[lifted] ** p
-            lifts = count + self.groups
-            np.add.at(gradient, lifts, one[lifted] * np.exp(p * logs[lifts]) / self.sizes)
-        if speeds is not None:
-            by_column = self.likelihood.along(x, self.layout.velocities(x, speeds))
-            by_bend = at.weights**2 * np.bincount(self.owners, by_column)
-            gradient[self.bends_at] += by_bend[self.bent]
-        if warp:
-            gradient[self.warp_at] += warp.gradient(solution.coefficients / variance)
-        if self.scales.fixed_ratio() is None:
-            if at.ratio >= LEAST_NUGGET:
-                gradient[-1] += 2 * at.ratio * by_nugget
-            if self.scales.noise:
-                gradient[-1] += (solution.misfit + 1) / variance - (len(self.y) + 1)
-        return value + float(np.square(scores).sum()) / 2, gradient
+        for observed in self.observed:
+            value, solution, variance, warp = self._evaluate(at, x, engine, observed)
+            total += value
+            sums, by_nugget = self.likelihood.gradient(engine, x, solution, variance)
+            if self.tune:
+                self._add_metric_gradient(gradient, logs, at, sums)
+            if speeds is not None:
+                by_column = self.likelihood.along(x, self.layout.velocities(x, speeds))
+                by_bend = at.weights**2 * np.bincount(self.owners, by_column)
+                gradient[self.bends_at] += by_bend[self.bent]
+            if warp:
+                gradient[self.warp_at] += warp.gradient(solution.coefficients / variance)
+            if self.scales.fixed_ratio() is None:
+                nuggets = at.ratio * observed.noise_factors
+                gradient[-1] += 2 * np.sum(nuggets * by_nugget, where=nuggets >= LEAST_NUGGET)
+                if self.scales.noise:
+                    gradient[-1] += (solution.misfit + 1) / variance - (self.rows + 1)
+        return total, gradient
 
-    def maximise(self) -> Parameters:
-        """Return the mode, without its warp unless the data call for one."""
-        if not len(self.centre):
-            return self.unpack(self.centre)
-        logs, value = self._descend()
-        mode = self.unpack(logs)
+    def _add_metric_gradient(
+        self, gradient: Floats, logs: Floats, at: Parameters, term_sums: Floats
+    ) -> None:
+        p, lifted, unknown = self.layout.p, self.lifted, self.unknown
+        count = len(at.weights)
+        both, one = term_sums
+        one = p * one[self.last_columns]
+        gradient[:count] += p * np.bincount(self.owners, both[: len(self.owners)])
+        gradient[unknown] += one[unknown] * (at.weights * at.thetas)[unknown] ** p
+        gradient[lifted] += one[lifted] * (at.weights * self.least)[lifted] ** p
+        lifts = count + self.groups
+        np.add.at(gradient, lifts, one[lifted] * np.exp(p * logs[lifts]) / self.sizes)
+
+    def maximise(self, start: Mapping[str, float] | None = None) -> Mode:
+        """Return the mode, without its warp unless the data call for one.
+
+        `start` is the `logs` of an earlier mode.
+        """
+        logs, value = self._descend(start) if self.names else (self.centre, 0.0)
+        deviations = float(np.square((logs - self.centre) / self.spreads).sum())
+        best = self.unpack(logs)
         if self.span:
-            plain = mode._replace(strengths=None)
-            prior = float(np.square((logs - self.centre) / self.spreads).sum()) / 2
-            placed, _ = self._place(plain)
-            plain_value, *_ = self._evaluate(plain, placed)
-            if plain_value < value - prior + _WARP_EVIDENCE:
-                return plain
-        return mode
+            plain = best._replace(strengths=None)
+            if self._misfit(plain) < value - deviations / 2 + _WARP_EVIDENCE:
+                best = plain
+        return self._as_mode(best, logs, deviations)
 
-    def _descend(self) -> tuple[Floats, float]:
-        rows = len(self.y)
-        count = len(self.least) if self.tune else 0
+    def guess(self, start: Mapping[str, float] | None = None) -> Mode:
+        """Return the point from which `maximise` would set out."""
+        logs = self._start(start)
+        return self._as_mode(self.unpack(logs), logs, 0.0)
+
+    def _as_mode(self, at: Parameters, logs: Floats, deviations: float) -> Mode:
+        learned = len(logs) + (self.scales == (None, None))
+        excess = _OPTIMISM_PER_ROOT * math.sqrt(learned) + _OPTIMISM_PER_DEVIATION * deviations
+        named = dict(zip(self.names, logs.tolist(), strict=True))
+        return Mode(at, named, (1 + excess / self.rows) ** 2)
+
+    def _misfit(self, at: Parameters) -> float:
+        x, _ = self._place(at)
+        engine = self.layout.engine(at.weights, at.thetas)
+        return sum(self._evaluate(at, x, engine, observed)[0] for observed in self.observed)
+
+    def _bounds(self) -> tuple[Floats, Floats]:
         low = self.centre - LARGEST_BEND
-        high = self.centre + _LOG_HEADROOM
         if self.scales == (None, None):
             low[-1] = math.log(LEAST_NUGGET) / 2
-        # These only save steps. The way down is quicker from weights and warps above their
-        # medians, with longer strides in lifts and bends, and with a first step, which is the
-        # gradient, that does not grow with the rows.
+        return low, self.centre + _LOG_HEADROOM
+
+    def _start(self, earlier: Mapping[str, float] | None) -> Floats:
+        # The way down is quicker from weights and warps above their medians.
         start = self.centre.copy()
-        strides = np.ones(len(self.centre))
-        size = rows / 4
-        start[:count] += math.log(2)
+        if self.tune:
+            start[: len(self.least)] += math.log(2)
         if self.span:
             start[self.warp_at] += math.log(3)
-        strides[count : self.bends_at.stop] = 2
+        if earlier:
+            start[:] = [earlier.get(*pair) for pair in zip(self.names, start, strict=True)]
+        return np.clip(start, *self._bounds())
+
+    def _descend(self, earlier: Mapping[str, float] | None) -> tuple[Floats, float]:
+        # These only save steps: longer strides in lifts and bends, and a first step, which is the
+        # gradient, that does not grow with the rows.
+        strides = np.ones(len(self.centre))
+        strides[len(self.least) if self.tune else 0 : self.bends_at.stop] = 2
+        size = self.rows / 4
 
         def rescaled(steps: Floats) -> tuple[float, Floats]:
             value, gradient = self(steps * strides)
             return value / size, gradient * strides / size
 
-        pace = Pace(None, _GAIN * rows / size, _PATIENCE, _MOST_STEPS)
-        best = descend(rescaled, start / strides, Bounds(low / strides, high / strides), pace)
+        least_gain = _GAIN * self.rows / size
+        pace = Pace(None, least_gain, _PATIENCE, self.settings.most_steps, resumed=bool(earlier))
+        low, high = self._bounds()
+        start = self._start(earlier) / strides
+        best = descend(rescaled, start, Bounds(low / strides, high / strides), pace)
         return best.point * strides, best.value * size
 
 

@@ -80,6 +80,10 @@ class Warp:
         heights = np.r_[heights[0] - _FAR, heights, heights[-1] + _FAR]
         return heights, self.low + self.width * knots
 
+    def mean(self, mean: Floats, std: Floats) -> Floats:
+        """Return the mean of the inverse of each normal variable."""
+        return np.asarray(np.einsum("j,ij->i", _WEIGHTS, self._at_nodes(mean, std)))
+
     def moments(self, mean: Floats, std: Floats) -> tuple[Floats, Floats]:
         """Return the mean and standard deviation of the inverse of each normal variable."""
         values = self._at_nodes(mean, std)
