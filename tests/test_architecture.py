@@ -22,7 +22,7 @@ ROWS = [
     "_engine",
     "reference distance neighbors pairwise gower_distance",
     "__init__",
-    "models interactions plots dask",
+    "models optimize interactions plots dask",
     "cli experiments __main__",
 ]
 ORDER = " ".join(ROWS).split()
