@@ -17,13 +17,20 @@ class Loops(Protocol):
     """The functions of means.pxi, correlations.pxi and sharing.pxi, which every build has."""
 
     def weighted_means(
-        self, distances: Floats, targets: Floats, powers: Floats, leave_out: bool
+        self,
+        distances: Floats,
+        targets: Floats,
+        masses: Floats | None,
+        powers: Floats,
+        leave_out: bool,
     ) -> Floats: ...
     def losses_and_slopes(
         self,
         distances: Floats,
         own_targets: Floats,
+        own_masses: Floats,
         targets: Floats,
+        masses: Floats | None,
         labels: bool,
         power: float,
         softness: float,

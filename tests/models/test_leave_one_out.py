@@ -43,7 +43,7 @@ def test_it_agrees_with_a_fit_without_each_row(model, weights):
 
 
 def test_a_tuned_model_keeps_its_metric_and_the_order_of_the_rows(monkeypatch):
-    monkeypatch.setattr("graphdist.models.neighbors._NEIGHBORS_AT_ONCE", 20)
+    monkeypatch.setattr("graphdist.models._neighbor_base._NEIGHBORS_AT_ONCE", 20)
     points, y = POINTS[2:], NUMBERS[2:]
     model = KNeighborsRegressor(n_neighbors=3).fit(points, y)
     nearest = model.metric_.cdist(points).argsort(axis=1)[:, 1:4]

@@ -15,6 +15,7 @@ from graphdist.datasets import load_mlp_runs
 from graphdist.models import IDWRegressor, KNeighborsClassifier, KNeighborsRegressor
 from graphdist.models._learning.choices import POWERS
 from graphdist.models._learning.metric import Objective, Recipe
+from graphdist.models._targets import Targets
 
 REGRESSORS = [IDWRegressor, KNeighborsRegressor]
 DOMAIN = gd.Domain(
@@ -38,19 +39,21 @@ def held_out(model):
     return model.score(*problem(300, seed=1))
 
 
-def objective_on_the_papers_domain(p, labels, softness):
+def objective_on_the_papers_domain(p, labels, softness, weights=None):
     domain = paper_domain([[0, 1, 2], [1, 0, 2], [2, 2, 0]])
     points = domain.sample(70, seed=0)[np.arange(75) % 70]
-    targets = np.random.default_rng(0).integers(3, size=75).astype(float)
+    values = np.random.default_rng(0).integers(3, size=75).astype(float)
+    targets = Targets(values, np.arange(3) if labels else None, weights)
     distance = gd.Distance(domain, p=p, weights={"r": 0, "l": 2}, theta={"u3": 3})
     recipe = replace(Recipe(), power=5, softness=softness)
-    return distance, points, Objective(distance, points.coordinates, targets, recipe, labels)
+    return distance, points, Objective(distance, points.coordinates, targets, recipe)
 
 
+@pytest.mark.parametrize("weights", [None, np.arange(75) % 4 + 0.5], ids=["plain", "weighted"])
 @pytest.mark.parametrize("labels", [False, True])
 @pytest.mark.parametrize("p", [1, 1.5, 2, 3.3])
-def test_the_gradient_matches_finite_differences(p, labels):
-    *_, objective = objective_on_the_papers_domain(p, labels, softness=0.3)
+def test_the_gradient_matches_finite_differences(p, labels, weights):
+    *_, objective = objective_on_the_papers_domain(p, labels, 0.3, weights)
     at = np.random.default_rng(1).uniform(-0.5, 0.5, len(objective.lowest))
     steps = 1e-6 * np.eye(len(at))
     slopes = [(objective(at + step)[0] - objective(at - step)[0]) / 2e-6 for step in steps]
@@ -63,6 +66,17 @@ def test_the_loss_leaves_out_a_row_and_its_copies():
     weights = np.where(gaps > 0, (gaps**2 + 0.3) ** -2.5, 0)
     errors, knee = weights @ y / weights.sum(axis=1) - y, objective.recipe.knee
     expected = np.mean(2 * knee**2 * (np.sqrt(1 + (errors / knee) ** 2) - 1))
+    assert objective.loss(objective.weights, objective.thetas)[0] == pytest.approx(expected)
+
+
+@pytest.mark.usefixtures("each_build")
+def test_the_loss_of_labels_is_their_weighted_log_loss():
+    masses = np.arange(75) % 4 + 0.5
+    distance, points, objective = objective_on_the_papers_domain(1, True, 0.3, masses)
+    gaps, y = gd.reference.cdist(distance, points, points), objective.targets
+    says = np.where(gaps > 0, masses * (gaps**2 + 0.3) ** -2.5, 0)
+    chances, knee = (says * (y == y[:, None])).sum(axis=1) / says.sum(axis=1), objective.recipe.knee
+    expected = -np.average(np.log((chances + knee) / (1 + knee)), weights=masses)
     assert objective.loss(objective.weights, objective.thetas)[0] == pytest.approx(expected)
 
 
@@ -148,16 +162,11 @@ def test_k_follows_the_leave_one_out_errors(noise):
     rng = np.random.default_rng(0)
     X = rng.random((400, 1))
     y = np.sin((6 if noise else 90) * X[:, 0]) + rng.normal(0, noise, 400)
-    labels = np.digitize(y, [-0.5, 0.5])
     others = peers.NearestNeighbors().fit(X).kneighbors(n_neighbors=24)[1]
-    for model, target, columns in (
-        (KNeighborsRegressor(), y, y[:, None]),
-        (KNeighborsClassifier(), labels, np.eye(3)[labels]),
-    ):
-        misses = {k: columns[others[:, :k]].mean(axis=1) - columns for k in range(1, 25)}
-        errors = {k: np.square(miss).sum(axis=1) for k, miss in misses.items()}
-        assert model.fit(X, target).n_neighbors_ == nearest_good(errors, 5)
-        assert model.n_neighbors_ > 5 if noise else model.n_neighbors_ < 5
+    errors = {k: (y[others[:, :k]].mean(axis=1) - y) ** 2 for k in range(1, 25)}
+    model = KNeighborsRegressor().fit(X, y)
+    assert model.n_neighbors_ == nearest_good(errors, 5)
+    assert model.n_neighbors_ > 5 if noise else model.n_neighbors_ < 5
 
 
 def test_the_power_follows_the_leave_one_out_errors():

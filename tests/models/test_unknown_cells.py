@@ -15,6 +15,7 @@ from graphdist.models import (
 from graphdist.models._gaussian.layout import lay_out
 from graphdist.models._gaussian.tuning import Observed, Posterior, Settings
 from graphdist.models._learning.metric import Objective, Recipe
+from graphdist.models._targets import Targets
 
 GAPS = {"optional": True}
 HOUSES = gd.Domain(
@@ -74,7 +75,7 @@ def test_an_unknown_number_follows_the_typical_one_through_a_bend():
 @pytest.mark.parametrize("p", [1, 2, 3])
 def test_the_gradient_of_metric_learning_is_right(p):
     points, y = houses(70)
-    objective = Objective(gd.Distance(HOUSES, p=p), points.coordinates, y, Recipe(), False)
+    objective = Objective(gd.Distance(HOUSES, p=p), points.coordinates, Targets(y), Recipe())
     assert len(objective.lowest) == len(HOUSES) + 1  # Only `bays` has a theta.
     at = np.random.default_rng(0).uniform(-0.4, 0.4, len(objective.lowest))
     assert objective(at)[1] == pytest.approx(slopes(objective, at, 1e-6), abs=1e-7)

@@ -172,7 +172,7 @@ class MetricReader(TableReader):
         """Return the parameters; with `deep`, also the metric's p, weights, theta and normalize."""
         parameters: dict[str, Any] = super().get_params(deep)
         if deep:
-            options = {**_METRIC_DEFAULTS, **self._metric_options}
+            options = self._options()
             if isinstance(self.metric, Distance):
                 options = self.metric.__getstate__()
             parameters.update({f"metric__{name}": options[name] for name in _METRIC_DEFAULTS})
@@ -197,7 +197,7 @@ class MetricReader(TableReader):
         if isinstance(self.metric, Distance):
             self.metric = self.metric.replace(**options)
         elif isinstance(self.metric, Domain):
-            self.metric = Distance(self.metric, **options)
+            self.metric = Distance(self.metric, **{**self._options(), **options})
         else:
             self._metric_options = {**self._metric_options, **options}
         return self
@@ -215,7 +215,7 @@ class MetricReader(TableReader):
         """Return the distance that a fit to this table starts from."""
         if self.metric is None:
             domain = infer_domain(X, columns=self.columns, ignore=self.ignore, empty=self.empty)
-            return Distance(domain, **self._metric_options)
+            return Distance(domain, **self._options())
         if not isinstance(self.metric, Distance | Domain):
             raise TypeError(
                 f"metric must be a Distance, a Domain or None, not {brief(self.metric)}."
@@ -224,7 +224,18 @@ class MetricReader(TableReader):
             raise TypeError(
                 "columns, ignore and empty guide inference, so they cannot go with a metric."
             )
-        return Distance(self.metric) if isinstance(self.metric, Domain) else self.metric
+        if isinstance(self.metric, Domain):
+            return Distance(self.metric, **self._options())
+        return self.metric
+
+    def _default_options(self) -> Mapping[str, Any]:
+        """Return the options that this estimator prefers, where the user gave no `Distance`."""
+        return _METRIC_DEFAULTS
+
+    def _options(self) -> dict[str, Any]:
+        if self.metric is None:
+            return {**self._default_options(), **self._metric_options}
+        return dict(self._default_options())
 
     def _to_file(self) -> State:
         return {**super()._to_file(), "metric_options": self._metric_options}

@@ -1,37 +1,32 @@
 """Nearest-neighbour and inverse-distance models."""
 
-import inspect
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, MultiOutputMixin, RegressorMixin
 
-from graphdist._runtime.arguments import as_count, as_number
+from graphdist._runtime.arguments import as_number
 from graphdist._runtime.arrays import Floats, Indices
 from graphdist._tables.cells import Empty
 from graphdist._tables.selection import Selection
 from graphdist.distance import Distance, engine_of
 from graphdist.domain import Points
-from graphdist.models._base import Metric, MetricEstimator, Tuner, accuracy, check_tune
+from graphdist.models._base import Metric, Tuner, accuracy
 from graphdist.models._files.values import State
 from graphdist.models._learning.choices import (
     choose_neighbors,
     choose_power,
-    nearest_others,
-    says_of,
 )
 from graphdist.models._learning.means import inverse_distance_means, means_of_others
-from graphdist.models._learning.metric import Recipe, learn_metric
-from graphdist.models._learning.sampling import tie_order
+from graphdist.models._learning.metric import FOR_LABELS, Recipe
+from graphdist.models._learning.votes import Vote, calibrate, class_frequencies
+from graphdist.models._neighbor_base import KNeighborsModel, NeighborModel
 from graphdist.models._targets import Targets
 from graphdist.models._threads import delaying_forks
-from graphdist.neighbors import NeighborIndex
-
-_NEIGHBORS_AT_ONCE = 2**21
 
 
 class _Summands(NamedTuple):
@@ -53,140 +48,7 @@ class _Summands(NamedTuple):
         return np.asarray(np.clip(means, self.low, self.high) * self.unit)
 
 
-class _NeighborModel(MetricEstimator):
-    """A model with a metric and one parameter of its own, which `_parameter` names."""
-
-    tune: bool | Tuner
-    _parameter: ClassVar[str]
-    _recipe = Recipe()
-
-    def _check_parameter(self, value: Any) -> Any:
-        raise NotImplementedError
-
-    def _recipe_for(self, value: Any) -> Recipe:
-        return self._recipe
-
-    def _tuned(self, distance: Distance, points: Points, targets: Targets) -> tuple[Distance, Any]:
-        """Return the metric to use, and the parameter or None if it is still to be chosen."""
-        tune = check_tune(self.tune)
-        value = getattr(self, self._parameter)
-        if value is not None:
-            value = self._check_parameter(value)
-        if tune is True:
-            recipe = self._recipe_for(value)
-            labels = targets.classes is not None
-            coordinates = points.coordinates
-            distance = learn_metric(distance, coordinates, targets.values, recipe, labels=labels)
-        elif tune is not False:
-            distance, found = tune.tune(
-                self, distance, points, targets.as_given(), **_weights_for(tune, targets)
-            )
-            distance.encode(points)  # Refuses a distance that would misread the points.
-            if value is None and found.get(self._parameter) is not None:
-                value = self._check_parameter(found[self._parameter])
-        return distance, value
-
-
-def _weights_for(tuner: Tuner, targets: Targets) -> dict[str, Any]:
-    """Return the keywords that give a tuner the weights, if there are any."""
-    if targets.masses is None:
-        return {}
-    parameters = inspect.signature(tuner.tune).parameters.values()
-    if not any(p.name == "sample_weight" or p.kind == p.VAR_KEYWORD for p in parameters):
-        raise TypeError(
-            f"{type(tuner).__name__}.tune has no parameter sample_weight, so it would ignore the "
-            "weights. Give it one."
-        )
-    return {"sample_weight": targets.weights}
-
-
-class _KNeighbors(_NeighborModel):
-    _parameter = "n_neighbors"
-
-    def __init__(
-        self,
-        metric: Metric = None,
-        *,
-        n_neighbors: int | None = None,
-        tune: bool | Tuner = True,
-        columns: Selection | None = None,
-        ignore: Selection = (),
-        empty: Empty = "unknown",
-    ) -> None:
-        self.metric = metric
-        self.n_neighbors = n_neighbors
-        self.tune = tune
-        self.columns = columns
-        self.ignore = ignore
-        self.empty = empty
-
-    def _check_parameter(self, value: Any) -> int:
-        return as_count(value, "n_neighbors")
-
-    def _fit(self, distance: Distance, points: Points, targets: Targets) -> None:
-        distance, count = self._tuned(distance, points, targets)
-        rows = tie_order(len(points)) if self.tune is True else np.arange(len(points))
-        self._arrange(distance, points, targets, rows)
-        if count is None:
-            labels = targets.classes is not None
-            with delaying_forks():
-                count = choose_neighbors(self._index, targets.values[rows], labels=labels)
-        self.n_neighbors_: int = min(count, len(points))
-        self.metric_ = distance
-
-    @delaying_forks()
-    def _arrange(self, distance: Distance, points: Points, targets: Targets, rows: Indices) -> None:
-        """Index the points in the order of `rows`, which decides ties, and keep their targets."""
-        self._rows = rows
-        self._index = NeighborIndex(distance, points[rows])
-        self._masses = targets.masses
-
-    def _stored(self) -> State:
-        return {"rows": self._rows, "n_neighbors": self.n_neighbors_}
-
-    def _restore(self, state: State) -> None:
-        self._arrange(self.metric_, *self._training.counted(), state["rows"])
-        self.n_neighbors_ = state["n_neighbors"]
-
-    def kneighbors(self, X: Any, n_neighbors: int | None = None) -> tuple[Floats, Indices]:
-        """Return the distances and positions of the nearest training rows, by default K of them."""
-        if self._has_several_targets:
-            raise ValueError(
-                "Each target has its own neighbours. Call kneighbors on one of estimators_."
-            )
-        queries = self._read_queries(X)
-        count = self.n_neighbors_ if n_neighbors is None else self._check_parameter(n_neighbors)
-        distances, found = self._index.query(queries, min(count, len(self._index)))
-        return distances, self._training.rows[self._rows[found]]
-
-    def _leave_one_out(self) -> Floats:
-        return self._respond(None)
-
-    def _respond(self, queries: Points | None) -> Floats:
-        raise NotImplementedError
-
-    def _neighbors(
-        self, queries: Points | None, width: int = 1
-    ) -> Iterator[tuple[slice | Indices, Indices, Floats]]:
-        """Yield some rows, their neighbours and the say of each; a row may need `width` numbers.
-
-        Without queries, the rows are the training rows, and none is its own neighbour.
-        """
-        count = self.n_neighbors_
-        total = len(self._index if queries is None else queries)
-        step = max(1, _NEIGHBORS_AT_ONCE // max(count, width))
-        for start in range(0, total, step):
-            span = np.arange(start, min(start + step, total))
-            if queries is None:
-                distances, found = nearest_others(self._index, span, min(count, total - 1))
-                span = self._rows[span]
-            else:
-                distances, found = self._index.query(queries[start : start + step], count)
-            neighbors = self._rows[found]
-            yield span, neighbors, says_of(distances, neighbors, self._masses)
-
-
-class KNeighborsRegressor(MultiOutputMixin, RegressorMixin, _KNeighbors):  # type: ignore[misc]
+class KNeighborsRegressor(MultiOutputMixin, RegressorMixin, KNeighborsModel):  # type: ignore[misc]
     """Predict the mean target of the nearest training rows.
 
     Parameters
@@ -220,6 +82,9 @@ class KNeighborsRegressor(MultiOutputMixin, RegressorMixin, _KNeighbors):  # typ
         super()._arrange(distance, points, targets, rows)
         self._targets = _Summands.of(targets.values)
 
+    def _choose(self, indexed: Targets, count: int | None) -> int:
+        return count or choose_neighbors(self._index, indexed.values, indexed.masses)
+
     def predict(self, X: Any) -> Floats:
         """Return a prediction for each row of a table, and for each target if there are several."""
         if self._has_several_targets:
@@ -228,16 +93,31 @@ class KNeighborsRegressor(MultiOutputMixin, RegressorMixin, _KNeighbors):  # typ
 
     def _respond(self, queries: Points | None) -> Floats:
         means = np.empty(len(self._index if queries is None else queries))
-        for span, neighbors, says in self._neighbors(queries):
-            means[span] = np.average(self._targets.scaled[neighbors], axis=1, weights=says)
+        for rows, _, neighbors, says in self._neighbors(queries):
+            means[rows] = np.average(self._targets.scaled[neighbors], axis=1, weights=says)
         return self._targets.restored(means)
 
 
-class KNeighborsClassifier(ClassifierMixin, _KNeighbors):  # type: ignore[misc]
-    """Predict the most common label among the nearest training rows.
+class KNeighborsClassifier(ClassifierMixin, KNeighborsModel):  # type: ignore[misc]
+    """Predict a label, and calibrated probabilities, from the votes of the nearest training rows.
 
-    A tie goes to the first of the classes. The parameters and attributes are those of
-    `KNeighborsRegressor`, with ``classes_``, the sorted labels.
+    A vote fades with distance, and a share of the probability goes by the classes' frequencies, so
+    that none is 0. Leave-one-out chooses both. The parameters and attributes are those of
+    `KNeighborsRegressor`, with these differences.
+
+    Parameters
+    ----------
+    metric : Distance or Domain, optional
+        With ``tune=True``, a domain stands for its distance with ``p=1``, which classifies better.
+    n_neighbors : int, optional
+        How many vote. If omitted, as many as have a say worth counting. Given with ``tune=False``,
+        or with or by a tuner, it asks for the paper's and scikit-learn's plain vote: the
+        probabilities are the shares among the K nearest.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The sorted labels. A tie goes to the first.
 
     Examples
     --------
@@ -247,23 +127,41 @@ class KNeighborsClassifier(ClassifierMixin, _KNeighbors):  # type: ignore[misc]
     ['good']
     """
 
-    _recipe = Recipe(knee=math.inf, weight_prior=10.0)
+    _recipe = FOR_LABELS
+
+    def _default_options(self) -> Mapping[str, Any]:
+        options = super()._default_options()
+        return {**options, "p": 1.0} if self.tune is True else options
 
     def _arrange(self, distance: Distance, points: Points, targets: Targets, rows: Indices) -> None:
         super()._arrange(distance, points, targets, rows)
         self.classes_ = np.asarray(targets.classes)
         self._codes = targets.codes
+        self._frequencies = class_frequencies(self._codes, self._masses)
+
+    def _choose(self, indexed: Targets, count: int | None) -> int:
+        self._vote = Vote()
+        if count is None or self.tune is True:
+            self._vote, count = calibrate(self._index, indexed.codes, indexed.masses, count)
+        return count
+
+    def _stored(self) -> State:
+        return {**super()._stored(), "vote": self._vote._asdict()}
+
+    def _restore(self, state: State) -> None:
+        super()._restore(state)
+        self._vote = Vote(**state["vote"])
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """Return a label for each row of a table."""
+        """Return the most probable label for each row of a table."""
         queries = self._read_queries(X)
         winners = np.empty(len(queries), dtype=np.intp)
-        for span, votes in self._votes(queries):
-            winners[span] = votes.argmax(axis=1)
+        for rows, chances in self._chances(queries):
+            winners[rows] = chances.argmax(axis=1)
         return self.classes_[winners]
 
     def predict_proba(self, X: Any) -> Floats:
-        """Return each class's share of the neighbours, as rows by ``classes_``."""
+        """Return each class's probability, as rows by ``classes_``."""
         return self._respond(self._read_queries(X))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
@@ -272,20 +170,17 @@ class KNeighborsClassifier(ClassifierMixin, _KNeighbors):  # type: ignore[misc]
 
     def _respond(self, queries: Points | None) -> Floats:
         shares = np.empty((len(self._index if queries is None else queries), len(self.classes_)))
-        for span, votes in self._votes(queries):
-            shares[span] = votes / votes.sum(axis=1, keepdims=True)
+        for rows, chances in self._chances(queries):
+            shares[rows] = chances
         return shares
 
-    def _votes(self, queries: Points | None) -> Iterator[tuple[slice | Indices, Any]]:
-        width = len(self.classes_)
-        for span, neighbors, says in self._neighbors(queries, width):
-            # One count for all rows: each has a stretch of its own, with a cell per class.
-            cells = self._codes[neighbors] + width * np.arange(len(neighbors))[:, None]
-            votes = np.bincount(cells.ravel(), says.ravel(), minlength=width * len(cells))
-            yield span, votes.reshape(-1, width)
+    def _chances(self, queries: Points | None) -> Iterator[tuple[Indices, Floats]]:
+        for rows, distances, neighbors, says in self._neighbors(queries, len(self.classes_)):
+            codes = self._codes[neighbors]
+            yield rows, self._vote.probabilities(distances, codes, says, self._frequencies)
 
 
-class IDWRegressor(MultiOutputMixin, RegressorMixin, _NeighborModel):  # type: ignore[misc]
+class IDWRegressor(MultiOutputMixin, RegressorMixin, NeighborModel):  # type: ignore[misc]
     """Predict the mean of all training targets, each weighted by ``distance ** -power``.
 
     A query that coincides with training rows gets their mean, and one that is infinitely far from
@@ -349,7 +244,9 @@ class IDWRegressor(MultiOutputMixin, RegressorMixin, _NeighborModel):  # type: i
     def _fit(self, distance: Distance, points: Points, targets: Targets) -> None:
         distance, power = self._tuned(distance, points, targets)
         with delaying_forks():
-            self.power_: float = power or choose_power(distance, points.coordinates, targets.values)
+            self.power_: float = power or choose_power(
+                distance, points.coordinates, targets.values, targets.masses
+            )
         self._keep(points, targets)
         self.metric_ = distance
 
@@ -379,6 +276,7 @@ class IDWRegressor(MultiOutputMixin, RegressorMixin, _NeighborModel):  # type: i
             queries.coordinates,
             self._points.coordinates,
             self._targets.scaled,
+            self._masses,
             [self.power_],
             leave_out=False,
         )

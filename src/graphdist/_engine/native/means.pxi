@@ -4,6 +4,8 @@
 
 import numpy as np
 
+from libc.math cimport log
+
 from graphdist._engine.native.parallel cimport Scratch, run_tasks, threads_for
 
 cdef enum:
@@ -78,10 +80,19 @@ cdef inline double weighted_mean(const double* weights, const double* values, Py
     return numerator / total[0]
 
 
+cdef inline void apply_masses(const double* masses, Py_ssize_t count,
+                              double* weights) noexcept nogil:
+    cdef Py_ssize_t j
+    if masses != NULL:
+        for j in range(count):
+            weights[j] *= masses[j]
+
+
 ctypedef struct MeansJob:
     double* distances
     Py_ssize_t rows, columns
     const double* targets  # of the columns
+    const double* masses  # of the columns; NULL if all count alike
     double* out
     double* scratch  # three rows per thread
     # For the means:
@@ -90,6 +101,7 @@ ctypedef struct MeansJob:
     bint leave_out
     # For the losses:
     const double* own_targets  # of the rows
+    const double* own_masses
     bint labels
     double power, softness, knee, p
 
@@ -111,6 +123,7 @@ cdef int means_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
             row[j] = 1.0 if row[j] == nearest else nearest / row[j]
         for k in range(job.power_count):
             raise_all(row, n, job.powers[k], weights)
+            apply_masses(job.masses, n, weights)
             job.out[i * job.power_count + k] = weighted_mean(weights, job.targets, n, &total)
     return OK
 
@@ -123,14 +136,13 @@ cdef int losses_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
     cdef double* matches = weights + n
     cdef const double* values = <const double*>matches if job.labels else job.targets
     cdef double* row
-    cdef double nearest, total, mean, own, error, damping, factor
+    cdef double nearest, total, mean, own, error, damping, loss, slope, factor
     cdef double softness = job.softness, p = job.p
     for i in range(task * TASK_ROWS, min((task + 1) * TASK_ROWS, job.rows)):
         row, own = job.distances + i * n, job.own_targets[i]
         if job.labels:
             for j in range(n):
                 matches[j] = 1.0 if job.targets[j] == own else 0.0
-            own = 1
         for j in range(n):
             ratios[j] = multiply_add(row[j], row[j], softness) if row[j] > 0 else INFINITY
         nearest = least(ratios, n)
@@ -142,11 +154,18 @@ cdef int losses_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
         for j in range(n):
             ratios[j] = nearest / ratios[j]
         raise_all(ratios, n, job.power / 2, weights)
+        apply_masses(job.masses, n, weights)
         mean = weighted_mean(weights, values, n, &total)
-        error = mean - own
-        damping = sqrt(1 + (error / job.knee) * (error / job.knee))
-        job.out[i] = 2 * error * error / (1 + damping)
-        factor = -2 * error / damping * job.power / (p * total * nearest)
+        if job.labels:
+            loss = log((1 + job.knee) / (mean + job.knee))
+            slope = -1 / (mean + job.knee)
+        else:
+            error = mean - own
+            damping = sqrt(1 + (error / job.knee) * (error / job.knee))
+            loss = 2 * error * error / (1 + damping)
+            slope = 2 * error / damping
+        job.out[i] = job.own_masses[i] * loss
+        factor = -job.own_masses[i] * slope * job.power / (p * total * nearest)
         if p == 1:
             for j in range(n):
                 ratios[j] *= row[j] if ratios[j] > 0 else 0.0
@@ -159,9 +178,15 @@ cdef int losses_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
 
 
 cdef int run_rows(MeansJob* job, int (*task)(void*, Py_ssize_t, int) noexcept nogil,
-                  double[:, ::1] distances, const double[::1] targets, double work) except -1:
+                  double[:, ::1] distances, const double[::1] targets,
+                  const double[::1] masses, double work) except -1:
     if not 0 < distances.shape[1] == targets.shape[0]:
         raise ValueError("There must be one target per column, and at least one.")
+    job.masses = NULL
+    if masses is not None:
+        if masses.shape[0] != targets.shape[0]:
+            raise ValueError("There must be one mass per column.")
+        job.masses = &masses[0]
     job.distances, job.targets = &distances[0, 0], &targets[0]
     job.rows, job.columns = distances.shape[0], distances.shape[1]
     cdef int team = threads_for(None, work * job.rows * job.columns)
@@ -170,37 +195,40 @@ cdef int run_rows(MeansJob* job, int (*task)(void*, Py_ssize_t, int) noexcept no
     return run_tasks(task, job, pieces(job.rows, TASK_ROWS), team)
 
 
-def weighted_means(double[:, ::1] distances, const double[::1] targets, const double[::1] powers,
-                   bint leave_out):
-    """Return, by row and power, the mean of the targets weighted by distance ** -power.
+def weighted_means(double[:, ::1] distances, const double[::1] targets, const double[::1] masses,
+                   const double[::1] powers, bint leave_out):
+    """Return, by row and power, the mean of the targets weighted by mass * distance ** -power.
 
     Columns at distance 0 take all the weight, or none with `leave_out`. Overwrites the distances.
+    Masses of None are all 1.
     """
     cdef MeansJob job
     means = np.empty((distances.shape[0], powers.shape[0]))
     cdef double[:, ::1] out = means
     job.out, job.leave_out = &out[0, 0], leave_out
     job.powers, job.power_count = &powers[0], powers.shape[0]
-    run_rows(&job, means_task, distances, targets, 6 + 4 * job.power_count)
+    run_rows(&job, means_task, distances, targets, masses, 6 + 4 * job.power_count)
     return means
 
 
 def losses_and_slopes(double[:, ::1] distances, const double[::1] own_targets,
-                      const double[::1] targets, bint labels, double power, double softness,
+                      const double[::1] own_masses, const double[::1] targets,
+                      const double[::1] masses, bint labels, double power, double softness,
                       double knee, double p):
-    """Return each row's loss, and turn the distances into d(loss) / d(distance ** p).
+    """Return each row's mass * loss, and turn the distances into its slopes by distance ** p.
 
     A row is predicted from the columns that are not at distance 0, each weighted by
-    (distance ** 2 + softness) ** (-power / 2). With `labels`, what is predicted is the
-    probability of the row's own label. The loss is the pseudo-Huber one: the squared error up to
-    about `knee`, and linear beyond.
+    mass * (distance ** 2 + softness) ** (-power / 2). The loss is the pseudo-Huber one: the
+    squared error up to about `knee`, and linear beyond. With `labels`, it is the log loss of the
+    row's own label down to a probability of about `knee`, and linear below.
     """
-    if own_targets.shape[0] != distances.shape[0]:
-        raise ValueError("There must be one own target per row.")
+    if not own_targets.shape[0] == own_masses.shape[0] == distances.shape[0]:
+        raise ValueError("There must be one own target and one own mass per row.")
     cdef MeansJob job
     losses = np.empty(distances.shape[0])
     cdef double[::1] out = losses
     job.out, job.own_targets, job.labels = &out[0], &own_targets[0], labels
+    job.own_masses = &own_masses[0]
     job.power, job.softness, job.knee, job.p = power, softness, knee, p
-    run_rows(&job, losses_task, distances, targets, 12)
+    run_rows(&job, losses_task, distances, targets, masses, 12)
     return losses

@@ -33,7 +33,13 @@ def distance_blocks(
 
 
 def inverse_distance_means(
-    engine: Engine, x: Floats, y: Floats, targets: Floats, powers: Sequence[float], leave_out: bool
+    engine: Engine,
+    x: Floats,
+    y: Floats,
+    targets: Floats,
+    masses: Floats | None,
+    powers: Sequence[float],
+    leave_out: bool,
 ) -> Floats:
     """Return the mean of y's targets for each row of x and each power.
 
@@ -42,7 +48,7 @@ def inverse_distance_means(
     means = np.empty((len(x), len(powers)))
     exponents = np.array(powers, dtype=np.float64)
     for span, block in distance_blocks(engine, x, y, block_buffer(x, y)):
-        means[span] = loops().weighted_means(block, targets, exponents, leave_out)
+        means[span] = loops().weighted_means(block, targets, masses, exponents, leave_out)
     return means
 
 
@@ -58,5 +64,5 @@ def means_of_others(
         block[own] = np.inf
         block[block.min(axis=1) == np.inf] = 1.0
         block[own] = np.inf
-        means[span] = loops().weighted_means(block, targets, exponents, False)[:, 0]
+        means[span] = loops().weighted_means(block, targets, masses, exponents, False)[:, 0]
     return means

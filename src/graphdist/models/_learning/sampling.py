@@ -18,8 +18,19 @@ def tie_order(count: int) -> Indices:
     return sample_rows(count, count)
 
 
-def standardized(targets: Floats) -> Floats:
+def effective_rows(count: int, masses: Floats | None) -> float:
+    """Return how many rows of equal weight would tell as much as these do: Kish's sample size."""
+    return count if masses is None else float(masses.sum() ** 2 / np.square(masses).sum())
+
+
+def take_masses(masses: Floats | None, rows: Indices) -> Floats | None:
+    """Return the masses of some rows, if rows have masses."""
+    return None if masses is None else masses[rows]
+
+
+def standardized(targets: Floats, masses: Floats | None = None) -> Floats:
     """Return targets with mean 0, and with variance 1 unless they are all equal."""
     scaled = targets / (np.abs(targets).max() or 1.0)  # Or their squares could overflow.
-    scaled -= scaled.mean()
-    return np.asarray(scaled / (scaled.std() or 1.0))
+    scaled -= np.average(scaled, weights=masses)
+    deviation = np.sqrt(np.average(np.square(scaled), weights=masses))
+    return np.asarray(scaled / (deviation or 1.0))

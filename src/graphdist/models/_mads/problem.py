@@ -83,7 +83,7 @@ class Problem:
     def _idw(self, engine: Engine, offsets: Floats) -> tuple[float, float]:
         power = self.given or _FIRST_POWER * 10 ** float(offsets[-1])
         means = inverse_distance_means(
-            engine, self.queries, self.known, self.targets, [power], leave_out=False
+            engine, self.queries, self.known, self.targets, self.masses, [power], leave_out=False
         )
         squares = np.square(means[:, 0] - self.answers)
         return math.sqrt(np.average(squares, weights=self.query_masses)), power
