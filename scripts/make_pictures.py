@@ -9,7 +9,7 @@ from PIL import Image
 import graphdist as gd
 from graphdist import plots
 from graphdist.datasets import load_mlp_runs
-from graphdist.models import IDWRegressor
+from graphdist.models import GaussianProcessRegressor, IDWRegressor
 
 FOLDER = Path(__file__).parents[1] / "docs" / "images"
 LARGEST_BYTES = 80_000
@@ -40,7 +40,9 @@ def main():
     save(plots.map2d(distance, runs.table, runs.accuracy, label="accuracy"), "map")
     save(plots.explain(distance, runs.points[0], runs.points[1]), "explain")
     save(plots.weights(model), "weights")
-    save(plots.importances(model, runs.points), "importances")
+    process = GaussianProcessRegressor().fit(runs.points[:300], runs.accuracy[:300])
+    save(plots.parity(process), "parity")
+    save(plots.importances(process, runs.points[:300]), "importances")
 
     figure, (left, right) = plt.subplots(
         1, 2, figsize=(11, 4), width_ratios=(6, 5), layout="constrained"

@@ -117,7 +117,7 @@ def test_no_queries_give_a_header(run, model):
     [
         ("-t Scor", "Did you mean 'Score'"),
         ("-t depth -d domain.json", "predicted from itself"),
-        ("-t model -m gp", "holds labels"),
+        ("-t model -m idw", "holds labels"),
         ("-t Score -m idw -k 2", "-k is for --model knn"),
         ("-t Score -k 4", "only 3 rows"),
         ("-t Score --power 0", "power must be positive"),

@@ -18,7 +18,13 @@ from sklearn.preprocessing import FunctionTransformer
 
 import graphdist as gd
 from graphdist import Categorical, Domain, Integer, Real
-from graphdist.models import IDWRegressor, KNeighborsClassifier, PerSubproblem, importances
+from graphdist.models import (
+    GaussianProcessClassifier,
+    IDWRegressor,
+    KNeighborsClassifier,
+    PerSubproblem,
+    importances,
+)
 
 
 class Exact(IDWRegressor):
@@ -244,7 +250,9 @@ def test_each_regressor_on_an_inferred_domain(model):
 
 
 @pytest.mark.parametrize(
-    "model", [KNeighborsClassifier(), PerSubproblem(KNeighborsClassifier())], ids=repr
+    "model",
+    [KNeighborsClassifier(), GaussianProcessClassifier(), PerSubproblem(KNeighborsClassifier())],
+    ids=repr,
 )
 def test_a_classifier_is_judged_by_its_probabilities(model):
     table, _ = runs()

@@ -10,7 +10,12 @@ from random_domains import random_domain
 
 import graphdist as gd
 from graphdist import Categorical, Distance, Domain, Integer, Real, plots
-from graphdist.models import Covariance, GaussianProcessRegressor, IDWRegressor
+from graphdist.models import (
+    Covariance,
+    GaussianProcessClassifier,
+    GaussianProcessRegressor,
+    IDWRegressor,
+)
 
 PLANE = Domain([Real("a", 0, 1), Real("b", 0, 1)])
 JET = {"extra_shafts": 0, "overall_pressure_ratio": 1.1, "rpm_1": 1000, "offtake_1": 0}
@@ -113,6 +118,13 @@ def test_the_terms_of_a_covariance_give_its_value(seed):
     x, y = domain.sample(2, seed=seed)
     length = math.hypot(*covariance.terms(x, y).values())
     assert math.exp(-length) == pytest.approx(covariance(x, y).item())
+
+
+def test_a_classifier_is_explained_by_its_covariance():
+    X = np.random.default_rng(0).random((40, 2))
+    model = GaussianProcessClassifier(PLANE).fit(X, X[:, 0] > 0.5)
+    ax = explained(model, X[:1], X[1:2])
+    assert ax.get_title().endswith(f"correlation {model.covariance_(X[:2])[0, 1]:.3g}")
 
 
 def test_a_gaussian_process_tells_a_step_that_matters_from_one_that_does_not():

@@ -74,6 +74,28 @@ def test_one_of_several_targets(y):
     assert dots(parity(model, {"x": [1]}, y, target="mass")) == [[3, 2]]
 
 
+@pytest.mark.parametrize("held_out", [False, True])
+def test_the_coverage_is_the_share_of_rows_inside_their_intervals(held_out):
+    random = np.random.default_rng(0)
+    table = random.random((200, 1))
+    y = np.sin(5 * table[:, 0]) + random.normal(0, 0.1, 200)
+    model = models.GaussianProcessRegressor(noise=0.05).fit(table[:100], y[:100])
+    if held_out:
+        ax, truth = parity(model, table[100:], y[100:]), y[100:]
+        mean, std = model.predict(table[100:], return_std=True)
+    else:
+        ax, truth = parity(model), y[:100]
+        mean, std = model.leave_one_out()
+    inside = abs(truth - mean) < 1.96 * std
+    assert 0.5 < inside.mean() < 0.95  # The noise is understated.
+    assert ax.get_title().endswith(f"95% intervals cover {inside.mean():.1%}")
+    assert [np.ptp(line[:, 1]) for line in ax.collections[1].get_segments()] == pytest.approx(
+        2 * 1.96 * std
+    )
+    colors = ax.collections[0].get_facecolors()
+    assert (colors == colors[inside.argmax()]).all(axis=1).tolist() == inside.tolist()
+
+
 class Hedging(KNeighborsClassifier):
     def _held_out(self, queries):
         chances = queries.coordinates

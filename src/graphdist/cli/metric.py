@@ -60,6 +60,11 @@ def load(path: Path) -> gd.Distance:
     """Return the distance in a file, or the default distance on the domain in it."""
     if path.suffix.lower() in (".pcs", ".txt"):
         return gd.Distance(gd.from_configspace(path))
+    if reading.is_model_file(path):
+        raise ValueError(
+            f"{path} is a model, which `graphdist predict` takes in place of its TABLE. There, "
+            "--save-distance writes its distance."
+        )
     if path.stat().st_size > MAX_FILE_BYTES:
         raise ValueError(
             f"{path} is larger than {MAX_FILE_BYTES >> 20} MiB. Expected {DOMAIN_HELP}."

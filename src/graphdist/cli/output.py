@@ -24,15 +24,20 @@ def add_option(parser: argparse.ArgumentParser, suffixes: Collection[str], defau
     )
 
 
-def validate(path: Path | None, suffixes: Collection[str], inputs: Iterable[Path | None]) -> str:
-    """Refuse a bad destination before any work is done, and return the format's name."""
+def validate(
+    path: Path | None, suffixes: Collection[str] | None, inputs: Iterable[Path | None]
+) -> str:
+    """Refuse a bad destination before any work is done, and return the format's name.
+
+    Without `suffixes`, any name will do.
+    """
     if path is None:
         return "csv"
     if path.exists() and any(source and path.samefile(source) for source in inputs):
         raise ValueError(f"{path} is an input of this command. Write to another file.")
     if path.is_dir():
         raise ValueError(f"{path} is a folder. Name a file to write.")
-    if path.suffix.lower() not in suffixes:
+    if suffixes is not None and path.suffix.lower() not in suffixes:
         raise ValueError(f"{path}: the output's name must end in {' or '.join(suffixes)}.")
     if not path.parent.is_dir():
         raise ValueError(f"{path}: there is no folder {path.parent}.")

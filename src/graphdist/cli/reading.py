@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from graphdist._runtime.storage import ARCHIVE_START, stated_kind
 from graphdist.cli.arguments import header_line
 from graphdist.cli.wording import EditorWording
 from graphdist.domain import Domain, InvalidPointError, Points, Violation
@@ -69,6 +70,17 @@ def request(args: argparse.Namespace, domain: Domain | None) -> Request:
         labels=[column.name for column in args.labels] if domain is None else (),
         keeps_all=domain is None,
     )
+
+
+def is_model_file(path: Path) -> bool:
+    """Say whether a file is named as a model's is, or starts as one does."""
+    if path.suffix.lower() == ".model":
+        return True
+    if path.exists() and not path.is_file():  # What is read from a pipe is gone.
+        return False
+    with path.open("rb") as file:
+        start = file.read(256)
+    return start.startswith(ARCHIVE_START) and stated_kind(start) == "model"
 
 
 def violations(path: Path, table: pd.DataFrame, domain: Domain) -> Iterator[tuple[int, Violation]]:

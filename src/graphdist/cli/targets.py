@@ -5,12 +5,11 @@ from __future__ import annotations
 import argparse
 import math
 import re
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from graphdist._runtime.arrays import Mask
+from graphdist._runtime.arrays import Floats, Mask
 from graphdist._runtime.wording import Option, brief, suggestion
 from graphdist._tables import spellings
 from graphdist._tables.columns import LabelColumn
@@ -24,11 +23,14 @@ if TYPE_CHECKING:
 
 
 class Targets(NamedTuple):
-    """The rows that have a target, and their numbers or else their positions among `classes`."""
+    """The rows that have a target, and their numbers or labels."""
 
     usable: Mask
-    values: NDArray[Any]
-    classes: list[Level] | None
+    y: Floats | LabelColumn
+
+    @property
+    def are_labels(self) -> bool:
+        return isinstance(self.y, LabelColumn)
 
 
 def target_name(frame: pd.DataFrame, args: argparse.Namespace) -> str:
@@ -56,7 +58,7 @@ def read_targets(frame: pd.DataFrame, name: str, args: argparse.Namespace) -> Ta
     else:
         numbers = column.numbers()
         usable = np.isfinite(numbers)
-        targets = Targets(usable, numbers[usable], None)
+        targets = Targets(usable, numbers[usable])
 
     if not usable.any():
         raise ValueError(f"{args.table} has no row with a value of {name!r}.")
@@ -103,19 +105,11 @@ def _is_code(label: object) -> bool:
 
 
 def _as_classes(column: LabelColumn, usable: Mask) -> Targets:
-    codes = column.codes[usable]
-    levels = {code: _as_class(column.labels[code]) for code in np.unique(codes).tolist()}
-    in_order = sorted(levels, key=lambda code: _order(levels[code]))
-    ranks = np.zeros(len(column.labels), dtype=np.intp)
-    ranks[in_order] = np.arange(len(in_order))
-    return Targets(usable, ranks[codes], [levels[code] for code in in_order])
+    used, codes = np.unique(column.codes[usable], return_inverse=True)
+    levels = [_as_class(column.labels[code]) for code in used.tolist()]
+    return Targets(usable, LabelColumn(codes, levels, categorical=True))
 
 
 def _as_class(label: object) -> Level:
     """Return a label as a level. A gap has turned the whole numbers of its column into floats."""
     return int(label) if type(label) is float and label.is_integer() else as_level(label)
-
-
-def _order(level: Level) -> tuple[bool, Any]:
-    """Sort numbers by size, before all else by its text."""
-    return (False, level) if isinstance(level, int | float) else (True, str(level))

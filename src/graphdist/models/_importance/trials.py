@@ -7,7 +7,7 @@ its Shapley effect (Owen 2014), with the orders restricted as by Frye, Rowat and
 A trial takes a random point and a random order. It changes the variable at that point, and again at
 a *cousin*, which keeps only the variables that come earlier. Half the product of the two changes in
 the prediction has the added variance as its mean. It is exactly 0 for a variable that does nothing,
-and its error shrinks with the variable's share, so small shares are as sharp as large ones.
+and its error is small for one that does little.
 """
 
 from typing import NamedTuple
