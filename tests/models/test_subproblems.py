@@ -49,7 +49,9 @@ def test_an_override_must_name_whole_subproblems(where, message):
 
 
 def test_probabilities_line_up_where_a_subproblem_lacks_a_class():
-    model = PerSubproblem(KNeighborsClassifier(n_neighbors=2, tune=False)).fit(X, ["r", "p", "r", "q"])
+    model = PerSubproblem(KNeighborsClassifier(n_neighbors=2, tune=False)).fit(
+        X, ["r", "p", "r", "q"]
+    )
     assert model.predict_proba(X[:2]).tolist() == [[0, 0, 1], [0.5, 0.5, 0]]
     assert model.score(X, ["r", "p", "r", "q"]) == 0.75
 
