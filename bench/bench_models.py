@@ -6,11 +6,11 @@ import pytest
 from example_domains import instance_domain
 from public_data import data_folder
 from sklearn import neighbors as peers
-from sklearn.ensemble import ExtraTreesRegressor
+from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 
-from graphdist.models import IDWRegressor, KNeighborsRegressor
+from graphdist.models import IDWRegressor, KNeighborsClassifier, KNeighborsRegressor
 
-MODELS = [IDWRegressor, KNeighborsRegressor]
+MODELS = [IDWRegressor, KNeighborsRegressor, KNeighborsClassifier]
 
 
 def filled(points):
@@ -28,11 +28,14 @@ def sampled(rows, seed):
 
 
 def fit(race, job, contender, model, points, y):
+    trees = ExtraTreesRegressor
+    if model is KNeighborsClassifier:
+        trees, y = ExtraTreesClassifier, np.digitize(y, np.quantile(y, [1 / 3, 2 / 3]))
     if contender == "graphdist":
         race(job, contender, lambda: model().fit(points, y))
     else:
         X = filled(points)
-        race(job, contender, lambda: ExtraTreesRegressor(300, n_jobs=-1).fit(X, y))
+        race(job, contender, lambda: trees(300, n_jobs=-1).fit(X, y))
 
 
 @pytest.mark.parametrize("contender", ["graphdist", "300 extra trees"])

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from graphdist._runtime.arrays import Floats, Indices
+from graphdist._runtime.arrays import Floats, Indices, Mask
 from graphdist.distance import Distance, engine_of
 from graphdist.models._learning.means import inverse_distance_means
 from graphdist.models._learning.sampling import (
@@ -36,6 +36,11 @@ class Neighborhoods(NamedTuple):
         """Return those of all the indexed rows, or of a sample if there are many."""
         rows = np.sort(sample_rows(len(index), _QUERY_ROWS))
         return cls(rows, take_masses(masses, rows), *nearest_others(index, rows, k))
+
+    def take(self, kept: Mask) -> "Neighborhoods":
+        """Return those of some of the rows."""
+        masses = take_masses(self.masses, np.flatnonzero(kept))
+        return Neighborhoods(self.rows[kept], masses, self.distances[kept], self.neighbors[kept])
 
 
 def most_neighbors(rows: int) -> int:

@@ -72,9 +72,11 @@ class Recipe:
     #: over this power of its mean term.
     trust: float = 0.7
     leveling: float = 0.5
+    #: Every relevance gets this over the root of the number of pairs, so that chance picks none.
+    doubt: float = 4.0
 
 
-#: bench/compare_classifiers.py chose the values.
+#: Chosen on the usual tables of bench/compare_classifiers.py.
 FOR_LABELS = Recipe(
     power=5.0, softness=0.4, knee=0.02, theta_prior=1.0, tolerance=1e-2, first_step=1.0
 )
@@ -209,7 +211,8 @@ class Objective:
         relevance = np.maximum(1 - within[judged] / overall[judged], 0)
         weights = weights.copy()
         if relevance.any():
-            relevance += _LEAST_RELEVANCE * relevance.mean()
+            by_chance = self.recipe.doubt / math.sqrt(distances.size)
+            relevance += _LEAST_RELEVANCE * relevance.mean() + by_chance
             factors = relevance**self.recipe.trust / overall[judged] ** self.recipe.leveling
             weights[judged] *= (factors / np.median(factors)) ** (1 / self.p)
 
