@@ -52,7 +52,7 @@ class Repair:
         self._highs = np.full((len(variables), 1), math.inf)
         self._spares = np.full((len(variables), _SPARES), REDRAW)
         random = np.random.default_rng(0)
-        for column in np.flatnonzero(self._is_free):
+        for column in np.flatnonzero(self._is_free).tolist():
             room = _room(graph, column, self._spares, None, None)
             self._lows[column], self._highs[column] = room.low, room.high
             self._spares[column] = variables[column].draw(room, _SPARES, random)
@@ -106,7 +106,7 @@ class Repair:
                 valid &= ~evaluate(rule.tree, values)
             if self._where is not None:
                 valid &= evaluate(self._where, values)
-        return values[:, valid]
+        return np.asarray(values[:, valid])
 
     def _fit_into_room(
         self, column: int, values: Floats, valid: Mask, random: np.random.Generator
@@ -136,4 +136,4 @@ def _nearest_number(numbers: Floats, room: Room, random: np.random.Generator) ->
     if not np.any(room.step):
         return np.asarray(inside)
     on_grid = Grid(room.origin, room.step).draw(room.low, room.high, len(inside), random, inside)
-    return np.where(room.step == 0, inside, on_grid)
+    return np.asarray(np.where(room.step == 0, inside, on_grid))

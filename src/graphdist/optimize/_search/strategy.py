@@ -168,7 +168,7 @@ class Strategy:
         success = None
         if not succeeded.all():
             success = self._surrogate("success", Success).belief(everywhere, succeeded, seen)
-        feasible = ~self._excesses(evidence.limited[succeeded]).any(axis=1)
+        feasible = self._excesses(evidence.limited[succeeded]).sum(axis=1) == 0
         acquisition = Acquisition.of(objectives, limits, success, feasible, random)
         # Or the places where runs fail would stay the least known, and so the most tempting.
         return acquisition if success is None else acquisition.avoiding(everywhere[~succeeded])
