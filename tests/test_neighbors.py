@@ -32,6 +32,7 @@ pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.EfficiencyWar
         (lambda: INDEX.query_radius(POINTS, math.nan), "NaN"),
         (lambda: INDEX.graph(), "either k or radius"),
         (lambda: INDEX.graph(k=1, radius=1), "either k or radius"),
+        (lambda: INDEX.graph(k=1, Q=POINTS, symmetric=True), "cannot go with Q"),
         (lambda: gd.NeighborIndex(DISTANCE.domain, POINTS), "must be a Distance"),
     ],
 )
@@ -57,6 +58,20 @@ def test_the_graph_is_what_scikit_learns_own_transformer_makes():
     graph = INDEX.graph(k=5)
     for part in ("data", "indices", "indptr"):
         assert_array_equal(getattr(graph, part), getattr(expected, part))
+
+
+@pytest.mark.parametrize("rows", [np.arange(200), np.arange(200) % 30], ids=["distinct", "copies"])
+def test_a_symmetric_graph_has_each_edge_both_ways_and_in_order(rows):
+    index, matrix = gd.NeighborIndex(DISTANCE, POINTS[rows]), MATRIX[np.ix_(rows, rows)]
+    joined = np.zeros(matrix.shape, bool)
+    np.put_along_axis(joined, index.query(k=4)[1], True, axis=1)
+    assert (joined != joined.T).any()
+    graph = index.graph(k=4, symmetric=True)
+    for row, others in enumerate(map(np.flatnonzero, joined | joined.T)):
+        expected = [row, *others[np.argsort(matrix[row, others], kind="stable")]]
+        span = slice(*graph.indptr[row : row + 2])
+        assert graph.indices[span].tolist() == expected
+        assert_array_equal(graph.data[span], matrix[row, expected])
 
 
 def test_dbscan_finds_the_same_clusters_in_the_graph_as_in_the_matrix():

@@ -7,32 +7,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from graphdist._engine.native.ordering import tree_order
-from graphdist._engine.native.search import TILE_ROWS, Screen, Searcher
-from graphdist._engine.screen import compile_screen
-from graphdist._engine.tree import build_tree
-from graphdist._runtime.arguments import as_integer, as_number
+from graphdist._engine.index import Index
+from graphdist._runtime.arguments import as_flag, as_integer, as_number
 from graphdist._runtime.arrays import Floats, Indices
 from graphdist._runtime.extras import needs_extra
-from graphdist._runtime.machine import require_memory
 from graphdist._runtime.wording import brief
 from graphdist.distance import Distance, engine_of, terms_of
 from graphdist.domain import Points
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_matrix
-
-
-# A few queries try the tree first. If they visit more than this share of the tiles, the rest scan
-# them all, which shares each tile between queries while it is in cache.
-_TRIAL_QUERIES = 16
-_PRUNING_PAYS_BELOW = 0.4
-# A screen costs about as much to make as this many passes of a query over all the rows.
-_SCREEN_PAYS_FROM = 60
-# The first tiles that a query visits hold its neighbours, so a screen rules out only later ones.
-_LEAST_TILES_TO_SCREEN = 40
-# A distance and an index. Results within a radius are held twice, as they are joined.
-_NEIGHBOR_BYTES = 16
 
 
 class NeighborIndex:
@@ -63,10 +47,8 @@ class NeighborIndex:
         self._distance = distance
         self._points = distance.encode(X)
         coordinates = self._points.coordinates
-        engine = engine_of(distance)
-        self._tree = build_tree(engine, terms_of(distance), distance.p, coordinates, threads)
-        self._searcher = Searcher(engine, self._tree, threads)
-        self._screen: Screen | None = None
+        engine, terms = engine_of(distance), terms_of(distance)
+        self._index = Index(engine, terms, distance.p, coordinates, threads)
 
     @property
     def distance(self) -> Distance:
@@ -114,6 +96,7 @@ class NeighborIndex:
         *,
         radius: float | None = None,
         Q: Any = None,
+        symmetric: bool = False,
         threads: int | None = None,
     ) -> csr_matrix:
         """Return a sparse matrix of neighbours' distances, for ``metric="precomputed"``.
@@ -121,13 +104,20 @@ class NeighborIndex:
         Give `k` or `radius`. Rows are sorted by distance and zeros are stored, as scikit-learn
         wants. It also wants each point among its own neighbours, so with Q None a row starts with
         its diagonal entry, which is not counted in k.
+
+        With `symmetric`, a row also holds each row that has it among its own k nearest, as methods
+        on undirected graphs need. A graph by radius is symmetric as it is.
         """
         with needs_extra("sparse"):
             from scipy.sparse import csr_matrix
 
+        if as_flag(symmetric, "symmetric") and Q is not None:
+            raise TypeError("A symmetric graph joins the indexed rows, so it cannot go with Q.")
         if k is not None and radius is None:
             distances, indices = self.query(Q, k, threads=threads)
             counts = np.full(len(indices), indices.shape[1])
+            if symmetric:
+                distances, indices, counts = _both_ways(distances, indices)
         elif radius is not None and k is None:
             distances, indices, counts = self._within(Q, radius, threads)
         else:
@@ -148,58 +138,8 @@ class NeighborIndex:
         return self._search(Q, 0, radius, threads)
 
     def _search(self, Q: Any, k: int, radius: float, threads: int | None) -> tuple[Any, ...]:
-        """Find each query's k nearest rows, or with k = 0 those within the radius."""
-        if Q is None:
-            queries = self._tree.coordinates
-            rows = np.arange(len(self), dtype=np.int64)
-            slots = self._tree.order
-        else:
-            queries = self._distance.encode(Q).coordinates
-            rows = slots = np.arange(len(queries), dtype=np.int64)
-
-        found_per_query, prune = float(k or len(self)), True
-        if len(queries) > 4 * _TRIAL_QUERIES:
-            found_per_query, prune = self._trial(queries, k, radius, threads)
-            if prune and Q is not None:
-                # Similar queries in a row find the same tiles in cache.
-                engine = engine_of(self._distance)
-                rows = slots = tree_order(engine, queries, *self._tree.boxed, threads)
-
-        copies = 1 if k else 2
-        require_memory(
-            int(found_per_query * len(queries) * copies * _NEIGHBOR_BYTES),
-            f"About {found_per_query:,.0f} neighbours for each of {len(queries):,} queries",
-            "Ask for fewer neighbours, or pass the queries in parts.",
-        )
-        skip_self, screen = Q is None, self._screen
-        found, _ = self._searcher.search(
-            queries, rows, slots, k, radius, found_per_query, skip_self, prune, threads, screen
-        )
-        return found
-
-    def _trial(
-        self, queries: Floats, k: int, radius: float, threads: int | None
-    ) -> tuple[float, bool]:
-        """Return how many neighbours a few of the queries have, and whether the tree helps them."""
-        rows = np.linspace(0, len(queries) - 1, _TRIAL_QUERIES).astype(np.int64)
-        slots = np.arange(_TRIAL_QUERIES, dtype=np.int64)
-        # Only the statistics are used, so a point may as well be its own neighbour.
-        (distances, *_), tiles_visited = self._searcher.search(
-            queries, rows, slots, k, radius, k or len(self), False, True, threads, self._screen
-        )
-        tiles_per_query = tiles_visited / _TRIAL_QUERIES
-        share_visited = tiles_per_query * TILE_ROWS / max(len(self), 1)
-        is_long = tiles_per_query >= _LEAST_TILES_TO_SCREEN
-        if self._screen is None and is_long and share_visited * len(queries) > _SCREEN_PAYS_FROM:
-            self._add_screen(float(np.median(distances[:, -1])) if k else radius, threads)
-        return distances.size / _TRIAL_QUERIES, share_visited < _PRUNING_PAYS_BELOW
-
-    def _add_screen(self, wanted: float, threads: int | None) -> None:
-        """Keep a screen for distances of about this size. It changes only the speed of a query."""
-        stored, distance = self._tree.coordinates, self._distance
-        plan = compile_screen(terms_of(distance), distance.p, stored, wanted)
-        if plan is not None:
-            self._screen = Screen(engine_of(distance), plan, stored, threads)
+        queries = None if Q is None else self._distance.encode(Q).coordinates
+        return self._index.search(queries, k, radius, threads)
 
     def __len__(self) -> int:
         return len(self._points)
@@ -209,3 +149,21 @@ class NeighborIndex:
 
     def __repr__(self) -> str:
         return f"<NeighborIndex of {len(self):,} points under {self._distance!r}>"
+
+
+def _both_ways(distances: Floats, indices: Indices) -> tuple[Floats, Indices, Indices]:
+    """Add the way back of each edge that has none. Return flat arrays, and each row's count."""
+    size, k = indices.shape
+    rows = np.arange(size)[:, None]
+    # A row lists just those that sort no later than its last neighbour.
+    last_distance, last_index = distances[indices, -1], indices[indices, -1]
+    is_later_tie = (distances == last_distance) & (rows > last_index)
+    one_way = (distances > last_distance) | is_later_tie
+    back_rows, back_distances = indices[one_way], distances[one_way]
+    order = np.lexsort((back_distances, back_rows))
+    row_ends = (back_rows[order] + 1) * k
+    return (
+        np.insert(distances, row_ends, back_distances[order]),
+        np.insert(indices, row_ends, np.nonzero(one_way)[0][order]),
+        k + np.bincount(back_rows, minlength=size),
+    )

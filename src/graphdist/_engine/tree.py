@@ -96,6 +96,20 @@ def build_tree(
     )
 
 
+def parts_below(parts: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """From each stored row's part, return `of_rows` and `of_children` of the kernel's `Parts`."""
+    of_rows = np.pad(parts, (0, -len(parts) % TILE_ROWS), mode="edge")
+    below = of_rows.reshape(-1, TILE_ROWS)
+    levels = []
+    while True:
+        first = below[:, 0]
+        shared = np.where((below == first[:, None]).all(axis=1), first, -1)
+        below = shared[_children_by_node(len(shared))]
+        levels.append(below.ravel())
+        if len(below) <= 1:
+            return of_rows, np.concatenate(levels)
+
+
 def _choose_boxed(terms: Sequence[Term], p: float, coordinates: Floats) -> Boxed:
     """Return the variables whose terms are largest between a sample of the points."""
     records = [_boxed_record(term, p) for term in terms]

@@ -8,12 +8,12 @@ from numpy.testing import assert_array_equal
 from random_distances import NORMS, awkward_points, random_distance
 
 import graphdist as gd
-from graphdist import neighbors
+from graphdist._engine import index as indexing
 
 
 @pytest.fixture(params=["tree", "scan"])
 def route(request, monkeypatch):
-    monkeypatch.setattr(neighbors, "_PRUNING_PAYS_BELOW", {"tree": 99, "scan": 0}[request.param])
+    monkeypatch.setattr(indexing, "_PRUNING_PAYS_BELOW", {"tree": 99, "scan": 0}[request.param])
 
 
 def assert_sorted_like(found, matrix, k):
@@ -71,7 +71,7 @@ def test_copies_of_one_point_are_found_in_index_order_without_visiting_them_all(
     first = np.zeros(1, np.int64)
     for query in (0, 1, 5):
         at = np.full((1, 1), float(query))
-        assert index._searcher.search(at, first, first, 3, 0, 3, False, True, 1)[1] < 10
+        assert index._index._searcher.search(at, first, first, 3, 0, 3, False, True, 1)[1] < 10
 
 
 def test_all_weights_zero_makes_every_row_a_tie():

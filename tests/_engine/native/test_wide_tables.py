@@ -9,7 +9,7 @@ from random_distances import awkward_points, random_distance
 from scipy.spatial.distance import cdist
 
 import graphdist as gd
-from graphdist import neighbors
+from graphdist._engine import index as indexing
 
 
 def clustered(rows, columns, seed, tightness):
@@ -69,9 +69,9 @@ def test_dense_numbers_beside_gaps_labels_and_far_values_match_the_reference():
 @pytest.mark.parametrize("p", [1, 2])
 @pytest.mark.parametrize("prunes_below", [0, 99])
 def test_a_screened_search_is_a_stable_sort(p, prunes_below, monkeypatch):
-    monkeypatch.setattr(neighbors, "_PRUNING_PAYS_BELOW", prunes_below)
-    monkeypatch.setattr(neighbors, "_SCREEN_PAYS_FROM", 0)
-    monkeypatch.setattr(neighbors, "_LEAST_TILES_TO_SCREEN", 0)
+    monkeypatch.setattr(indexing, "_PRUNING_PAYS_BELOW", prunes_below)
+    monkeypatch.setattr(indexing, "_SCREEN_PAYS_FROM", 0)
+    monkeypatch.setattr(indexing, "_LEAST_TILES_TO_SCREEN", 0)
     screened = 0
     for seed in range(24):
         types = {"types": (gd.Integer, gd.Categorical)} if seed % 4 == 0 else {}
@@ -85,14 +85,14 @@ def test_a_screened_search_is_a_stable_sort(p, prunes_below, monkeypatch):
         radius = np.median(np.sort(matrix)[:, 5])
         counts = list(map(len, index.query_radius(queries, radius)[1]))
         assert counts == (matrix <= radius).sum(axis=1).tolist()
-        screened += index._screen is not None
+        screened += index._index._screen is not None
     assert screened >= 8
 
 
 @pytest.mark.parametrize("p", [1, 2])
 def test_a_screen_loses_no_neighbour_that_is_only_just_near_enough(p, monkeypatch):
-    monkeypatch.setattr(neighbors, "_SCREEN_PAYS_FROM", 0)
-    monkeypatch.setattr(neighbors, "_LEAST_TILES_TO_SCREEN", 0)
+    monkeypatch.setattr(indexing, "_SCREEN_PAYS_FROM", 0)
+    monkeypatch.setattr(indexing, "_LEAST_TILES_TO_SCREEN", 0)
     random = np.random.default_rng(0)
     # Thousands of rows lie within a millionth of one distance from the queries.
     directions = random.normal(size=(3000, 30))
@@ -102,7 +102,7 @@ def test_a_screen_loses_no_neighbour_that_is_only_just_near_enough(p, monkeypatc
     index = gd.NeighborIndex(distance, table)
     expected = np.argsort(distance.cdist(queries, table), axis=1, kind="stable")[:, :5]
     assert_array_equal(index.query(queries, 5)[1], expected)
-    assert index._screen is not None
+    assert index._index._screen is not None
 
 
 @pytest.mark.parametrize("p", [1, 1.5, 2, 2.5, 3, math.inf])

@@ -18,6 +18,7 @@ include "gradient.pxi"
 include "means.pxi"
 include "correlations.pxi"
 include "sharing.pxi"
+include "swaps.pxi"
 
 
 cdef Kernels kernels_of(norm_t* norm) noexcept nogil:
@@ -28,6 +29,7 @@ cdef Kernels kernels_of(norm_t* norm) noexcept nogil:
     kernels.pack_screen = pack_screen
     kernels.compile_screened = compile_screened
     kernels.term = term_of
+    kernels.add_swap_changes = add_swap_changes
     # To C these casts change nothing; Cython needs them because it tells the tags apart.
     (<void**>&kernels.pair)[0] = <void*>pair[norm_t]
     (<void**>&kernels.regular_pair)[0] = <void*>regular_pair[norm_t]

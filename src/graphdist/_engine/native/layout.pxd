@@ -123,6 +123,12 @@ ctypedef struct Neighbor:
     double distance
     int64_t index
 
+# The stored rows, split into parts that a spanning tree has yet to join.
+ctypedef struct Parts:
+    const int64_t* of_rows  # filled up to whole tiles
+    const int64_t* of_children  # node by child; -1 where the rows below are of several parts
+    const double* floors  # by row: none of its distances counts as less
+
 # What one query has found: a heap of the best `capacity`, or all within a radius if it `grows`.
 ctypedef struct Collector:
     Neighbor* found
@@ -133,6 +139,9 @@ ctypedef struct Collector:
     double limit  # no sum of powers above this can be wanted; negative until it is known
     const Program* screened  # the query under the tree's screen, or NULL
     uint16_t screen_limit
+    const Parts* parts  # or NULL. With them, it keeps only the ties for nearest in another part.
+    int64_t part
+    double floor
     Py_ssize_t tiles_visited
     int status
 
@@ -159,6 +168,12 @@ ctypedef struct Tree:
     const Plan* screen  # or NULL
     const char* screen_tiles
 
+# What k-medoids knows of a row.
+ctypedef struct Assignment:
+    double first, second  # the distances to its two nearest medoids
+    double weight
+    int32_t nearest, runner_up
+
 cdef enum Status:
     OK = 0
     OUT_OF_RANGE = 1  # a finite distance that the output type cannot hold
@@ -182,6 +197,8 @@ ctypedef struct Kernels:
                     Collector*) noexcept nogil
     void (*term_sums)(void*, const Plan*, Rows, Rows, const double*, Py_ssize_t, double*,
                       double*) noexcept nogil
+    void (*add_swap_changes)(const double*, const Assignment*, Py_ssize_t, Py_ssize_t, double*,
+                             double*) noexcept nogil
 
 ctypedef Kernels (*KernelsForNorm)(double p) noexcept nogil
 

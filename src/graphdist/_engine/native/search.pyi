@@ -22,6 +22,18 @@ class Screen:
     ) -> None: ...
 
 @final
+class Partition:
+    def __init__(
+        self,
+        of_rows: NDArray[np.int64],
+        of_children: NDArray[np.int64],
+        floors: NDArray[np.float64],
+        shortest: NDArray[np.float64],
+        least: NDArray[np.float64],
+        slack: float,
+    ) -> None: ...
+
+@final
 class Searcher:
     # The tree is a `SearchTree`, whose module imports this one.
     def __init__(self, engine: Engine, tree: object, threads: int | None = None) -> None: ...
@@ -37,4 +49,5 @@ class Searcher:
         prune: bool,
         threads: int | None,
         screen: Screen | None = None,
+        partition: Partition | None = None,
     ) -> tuple[tuple[NDArray[Any], ...], int]: ...

@@ -1,9 +1,10 @@
 # Neighbour selection fused into the tile loop, and the descent through the tree of boxes.
 
+from libc.stdint cimport INT64_MAX
 from libc.stdlib cimport realloc
 
 from graphdist._engine.native.heap cimport heapify, sift_down, sorts_before
-from graphdist._engine.native.layout cimport FAN, NO_MEMORY, Box, Collector, Neighbor, Tree
+from graphdist._engine.native.layout cimport FAN, NO_MEMORY, Box, Collector, Neighbor, Parts, Tree
 
 
 cdef enum:
@@ -34,9 +35,16 @@ cdef inline bint make_room(Collector* collector) noexcept nogil:
 
 
 cdef inline void offer(norm_t* norm, const Plan* plan, const Tree* tree, Collector* collector,
-                       Neighbor candidate) noexcept nogil:
-    if candidate.distance != candidate.distance:
+                       double distance, Py_ssize_t row) noexcept nogil:
+    """Keep a stored row, if it is wanted."""
+    if distance != distance:
         collector.status |= OUT_OF_RANGE
+    elif collector.parts != NULL:
+        distance = max(distance, collector.floor, collector.parts.floors[row])
+        if distance < collector.worst.distance:
+            collector.size, collector.worst = 0, Neighbor(distance, INT64_MAX)
+            set_limit(norm, plan, tree, collector)
+    cdef Neighbor candidate = Neighbor(distance, tree.order[row])
     if candidate.index == collector.skipped or not sorts_before(candidate, collector.worst):
         return
     if collector.size == collector.capacity and not collector.grows:
@@ -51,6 +59,20 @@ cdef inline void offer(norm_t* norm, const Plan* plan, const Tree* tree, Collect
         return
     collector.worst = collector.found[0]
     set_limit(norm, plan, tree, collector)
+
+
+cdef inline bint is_own_part(const Collector* collector, Py_ssize_t child) noexcept nogil:
+    """Say whether all rows below a child are in the query's part. The first children are tiles."""
+    return collector.parts != NULL and collector.parts.of_children[child] == collector.part
+
+
+cdef inline void hide_own_part(const Collector* collector, Py_ssize_t t,
+                               double* sums) noexcept nogil:
+    cdef const int64_t* parts = collector.parts.of_rows + t * LANES
+    cdef int64_t own = collector.part
+    cdef Py_ssize_t lane
+    for lane in range(LANES):
+        sums[lane] = either(parts[lane] == own, NAN, sums[lane])  # NaN is within no limit.
 
 
 cdef void scan_tile(norm_t* norm, const Plan* plan, const Tree* tree, const Program* program,
@@ -68,6 +90,8 @@ cdef void scan_tile(norm_t* norm, const Plan* plan, const Tree* tree, const Prog
     if norm_t is Two and plan.dense:
         dot_one(plan, program, tile, dots)
         add_dense(plan, program, tile, dots, sums)
+    if collector.parts != NULL:
+        hide_own_part(collector, t, sums)
     for lane in range(LANES):
         any_near |= -<int64_t>(sums[lane] <= limit)
     if not any_near:
@@ -84,7 +108,7 @@ cdef void scan_tile(norm_t* norm, const Plan* plan, const Tree* tree, const Prog
             distance = root(norm, 1 / plan.p, sums[lane])
         else:
             distance = distance_from(norm, plan, sums[lane], program.x, point_at(tile.rows, lane))
-        offer(norm, plan, tree, collector, Neighbor(distance, tree.order[t * LANES + lane]))
+        offer(norm, plan, tree, collector, distance, t * LANES + lane)
 
 
 cdef void offer_survivors(norm_t* norm, const Plan* plan, const Tree* tree, const Program* program,
@@ -95,15 +119,17 @@ cdef void offer_survivors(norm_t* norm, const Plan* plan, const Tree* tree, cons
     cdef Rows rows = (<const Tile*>(tree.screen_tiles + t * tree.screen.tile_size)).rows
     cdef Py_ssize_t lane, i, near_count = 0
     cdef double distance
+    cdef const Parts* parts = collector.parts
     for lane in range(rows.count):
         near[near_count] = <int32_t>lane
-        near_count += counts[lane] <= collector.screen_limit
+        if parts == NULL or parts.of_rows[t * LANES + lane] != collector.part:
+            near_count += counts[lane] <= collector.screen_limit
     if near_count > MOST_PAIRS:
         scan_tile(norm, plan, tree, program, t, collector)
         return
     for i in range(near_count):
         distance = pair(norm, plan, program.x, point_at(rows, near[i]))
-        offer(norm, plan, tree, collector, Neighbor(distance, tree.order[t * LANES + near[i]]))
+        offer(norm, plan, tree, collector, distance, t * LANES + near[i])
 
 
 cdef void scan(norm_t* norm, const Plan* plan, const Tree* tree, const Program* program,
@@ -117,6 +143,8 @@ cdef void scan(norm_t* norm, const Plan* plan, const Tree* tree, const Program* 
         set_limit(norm, plan, tree, collector)
     collector.tiles_visited += stop_tile - first_tile
     for t in range(first_tile, stop_tile):
+        if is_own_part(collector, t):
+            continue
         if collector.screen_limit == NO_LIMIT:
             scan_tile(norm, plan, tree, program, t, collector)
             continue
@@ -187,7 +215,8 @@ cdef void descend(norm_t* norm, const Plan* plan, const Tree* tree, const Progra
         set_limit(norm, plan, tree, collector)
     for child in range(min(<Py_ssize_t>FAN, tree.level_children[level] - first)):
         queue[waiting] = <int32_t>child
-        waiting += bounds[child] <= box_limit(norm, plan, collector)
+        if not is_own_part(collector, node * FAN + child):
+            waiting += bounds[child] <= box_limit(norm, plan, collector)
     while waiting:
         best = 0
         for i in range(1, waiting):
