@@ -22,7 +22,7 @@ ROWS = [
     "_engine",
     "reference distance neighbors pairwise gower_distance",
     "__init__",
-    "models optimize interactions plots dask",
+    "models cluster optimize interactions plots dask",
     "cli experiments __main__",
 ]
 ORDER = " ".join(ROWS).split()
@@ -135,7 +135,9 @@ def test_importing_graphdist_loads_no_package_but_numpy():
     assert packages - sys.stdlib_module_names - {"numpy"} == {"graphdist"}
 
 
-@pytest.mark.parametrize("module", ["", ".datasets", ".models", ".plots", ".dask", ".interactions"])
+@pytest.mark.parametrize(
+    "module", ["", ".datasets", ".models", ".cluster", ".plots", ".dask", ".interactions"]
+)
 def test_the_api_reference_names_everything_public(module):
     page = (Path(__file__).parents[1] / "docs/api.md").read_text("utf-8")
     package = importlib.import_module(f"graphdist{module}")

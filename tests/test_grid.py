@@ -17,7 +17,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import graphdist as gd
 import graphdist.dask
-from graphdist import models, plots
+from graphdist import cluster, models, plots
 from graphdist.cli import main
 from graphdist.domain import Fields, Items, NumberOrWord
 from graphdist.interactions import Hierarchy, InteractionRegressor
@@ -266,6 +266,23 @@ def judged_points():
 @pytest.mark.parametrize("source", SOURCES)
 def test_importances_and_parity(table, source, judged_points):
     assert judged(table(source)) == judged_points
+
+
+@pytest.mark.parametrize("source", SOURCES)
+def test_clustering(table, source):
+    def results(given):
+        medoids = cluster.KMedoids(3, metric=DOMAIN, random_state=0).fit(given)
+        return (
+            medoids.medoid_indices_,
+            medoids.predict(given),
+            cluster.HDBSCAN(2, metric=DOMAIN).fit_predict(given),
+            cluster.single_linkage(DISTANCE, given),
+            cluster.silhouette_samples(DISTANCE, given, TARGETS > 3),
+            cluster.farthest_points(DISTANCE, given, 3),
+        )
+
+    for found, expected in zip(results(table(source)), results(POINTS), strict=True):
+        assert_array_equal(found, expected)
 
 
 @pytest.mark.parametrize("source", SOURCES)

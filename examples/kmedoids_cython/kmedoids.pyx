@@ -1,5 +1,9 @@
 # cython: language_level=3, boundscheck=False, wraparound=False
-"""k-medoids by alternation, with the distance called from prange and no matrix stored."""
+"""k-medoids by alternation, with the distance called from prange and no matrix stored.
+
+This is a lesson in calling the distance from Cython. To cluster a table, use
+graphdist.cluster.KMedoids, which finds better medoids.
+"""
 
 import numpy as np
 

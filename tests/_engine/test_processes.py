@@ -3,7 +3,6 @@
 import multiprocessing
 import subprocess
 import sys
-import textwrap
 from concurrent.futures import ThreadPoolExecutor
 
 import joblib
@@ -11,26 +10,12 @@ import numpy as np
 import pytest
 from example_domains import paper_domain
 from numpy.testing import assert_allclose, assert_array_equal
+from processes import linux_only, run_python
 
 import graphdist as gd
 
 DISTANCE = gd.Distance(paper_domain())
 POINTS = DISTANCE.domain.sample(1000, seed=0)
-linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-
-
-def run_python(script):
-    """Run a script in a fresh process, with `distance` defined, and return the words it prints."""
-    start = """
-        import os, numpy as np, graphdist as gd
-        distance = gd.Distance(gd.datasets.load_mlp_runs().domain)
-        def peak_bytes():
-            return 1024 * int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
-    """
-    code = textwrap.dedent(start) + textwrap.dedent(script)
-    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=600)
-    assert done.returncode == 0, done.stderr
-    return done.stdout.split()
 
 
 def test_many_python_threads_share_a_distance_and_an_index():

@@ -10,7 +10,9 @@ import numpy as np
 from graphdist._runtime.errors import InvalidPointError
 from graphdist._runtime.wording import Call, Message, Row, brief
 from graphdist._tables.columns import Column
+from graphdist._tables.matrices import is_whole_table
 from graphdist._tables.rows import SCALARS, is_sequence, named_cells
+from graphdist._tables.sources import read_column
 from graphdist._tables.table import ColumnTable, RecordTable, Table
 
 #: The key in a pandas frame's `attrs` that lists the columns whose empty cells said EXC.
@@ -116,6 +118,18 @@ def _from_pandas(frame: Any) -> Table:
 
     excluded = frame.attrs.get(EXCLUDED_COLUMNS, ())
     return ColumnTable(keys, source, len(frame), excluded=set(excluded))
+
+
+def read_one_column(values: Any, what: str) -> Column:
+    """Return an argument that has a value for each row. It may be a table of one column."""
+    if isinstance(values, list | tuple) or not is_whole_table(values):
+        if not hasattr(values, "__array__") and not is_sequence(values):
+            raise TypeError(f"{what} must hold a value for each row, not {brief(values)}.")
+        return read_column(values)
+    columns = list(open_table(values).read().values())
+    if len(columns) != 1:
+        raise ValueError(f"{what} must be one column, but it has {len(columns)}.")
+    return columns[0]
 
 
 def lone_columns(tables: Sequence[Any]) -> Sequence[Any]:

@@ -16,10 +16,8 @@ from graphdist._runtime.drawing import BLUE, GREY, PLAIN, axes, short
 from graphdist._runtime.errors import InvalidPointError
 from graphdist._runtime.wording import brief, suggestion
 from graphdist._tables.columns import Column, LabelColumn, NumberColumn
-from graphdist._tables.frames import open_table
+from graphdist._tables.frames import open_table, read_one_column
 from graphdist._tables.levels import level_key
-from graphdist._tables.matrices import is_whole_table
-from graphdist._tables.sources import read_column
 from graphdist.domain import Domain
 from graphdist.plots._inputs import distance_of, rows_shown, sample_rows
 from graphdist.plots._legends import legend
@@ -98,13 +96,8 @@ def _read_target(domain: Domain, X: Any, target: Any) -> Column:
             hint = suggestion(target, table.names)
             raise InvalidPointError(f"X has no column {brief(target)}.{hint}", column=target)
         column = table.read([target])[target]
-    elif not isinstance(target, list | tuple) and is_whole_table(target):
-        columns = list(open_table(target).read().values())
-        if len(columns) != 1:
-            raise ValueError(f"target must be one column, but it has {len(columns)}.")
-        column = columns[0]
     else:
-        column = read_column(target)
+        column = read_one_column(target, "target")
     if isinstance(column, NumberColumn):
         return column.factorize() if column.kind == "boolean" else column
     return _as_numbers(column) or column

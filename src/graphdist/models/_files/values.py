@@ -147,7 +147,7 @@ def _class_named(name: str) -> type[Storable]:
     if name not in _STORABLE:
         raise ModelFileError(
             f"the file holds a {name!r:.80}, which this graphdist does not have.",
-            fix="Upgrade graphdist.",
+            fix="Upgrade graphdist, or read a clustering with graphdist.cluster.load.",
         )
     return _STORABLE[name]
 

@@ -1,0 +1,190 @@
+"""Core distances, and the edges of the minimum spanning trees, by Borůvka's method on the index.
+
+An edge is as long as the distance between its ends or, if more, the core distance of either. In
+each round, some *parts* of the forest are joined along their shortest edges to other parts. A list
+of each row's nearest rows settles many parts; for the others, rows search the index.
+
+A part is joined along one of its shortest edges, but all that tie are kept. The rounds then find
+every edge of every minimum spanning tree, so `_prim.pyx` can break ties as if it had the matrix.
+"""
+
+import sys
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from graphdist._engine.index import Index
+from graphdist._engine.native.search import Partition
+from graphdist._engine.tree import parts_below
+from graphdist._runtime.arrays import Floats, Indices, Mask
+from graphdist._runtime.progress import progress_bar
+from graphdist.cluster._distinct import distinct_rows
+from graphdist.cluster._prim import prim_order
+from graphdist.distance import Distance, engine_of, terms_of
+from graphdist.domain import Points
+
+# All rows may tie with all others, so a row keeps only its share of this many edges at a time.
+_MOST_EDGES = 2**23
+_LEAST_EDGES_PER_ROW = 16
+# Neighbours beyond the core distance spare later searches, which cost most where no box prunes.
+_SPARE_NEIGHBORS = 1
+_SPARE_WITHOUT_PRUNING = 12
+# The lists alone make a round if they settle this share of the parts.
+_SETTLED_SHARE = 0.1
+_ROWS_PER_SCOUT = 64
+# While many rounds are left, a row looks a little farther than it must, and so can sit some out.
+_SLACK = 1.01
+_MOST_PARTS_WITHOUT_SLACK = 16
+
+
+class Edges(NamedTuple):
+    """Edges between stored rows of the index."""
+
+    tails: Indices
+    heads: Indices
+    lengths: Floats
+
+    def where(self, kept: Mask) -> "Edges":
+        rows = np.flatnonzero(kept)
+        return Edges(self.tails[rows], self.heads[rows], self.lengths[rows])
+
+
+def spanning_order(
+    distance: Distance, points: Points, min_samples: int, threads: int | None, progress: bool | None
+) -> tuple[Indices, Floats]:
+    """Return the rows as Prim's method reaches them from the first, and each later one's edge.
+
+    A row's core distance is that of its `min_samples`-th nearest row, counting itself.
+    """
+    distinct = distinct_rows(distance, points)
+    engine, terms = engine_of(distance), terms_of(distance)
+    index = Index(engine, terms, distance.p, distinct.coordinates, threads)
+    forest = _Forest(index, threads)
+    with progress_bar(len(index), "row", progress) as advance:
+        forest.list_neighbors(distinct.counts, min_samples, advance)
+    tails, heads, lengths = forest.grow(progress)
+    order = index.tree.order
+    cores = forest.cores[forest.stored_at]
+    return prim_order(order[tails], order[heads], lengths, cores, distinct.of_rows)
+
+
+class _Forest:
+    """The state of Borůvka's method. Rows are numbered as the index stores them."""
+
+    def __init__(self, index: Index, threads: int | None) -> None:
+        size = len(index)
+        self.index = index
+        self.threads = threads
+        self.most_edges = min(size, max(_MOST_EDGES // size, _LEAST_EDGES_PER_ROW))
+        self.stored_at = np.empty(size, np.intp)
+        self.stored_at[index.tree.order] = np.arange(size)
+        self.parts = np.arange(size)
+        self.part_count = size
+
+    def list_neighbors(
+        self, counts: Indices, min_samples: int, advance: Callable[[int], object]
+    ) -> None:
+        """Find the core distances, and list the edges to each row's nearest rows."""
+        size = len(self.index)
+        self.prune = self.index.prepare_own(min(min_samples + _SPARE_NEIGHBORS, size), self.threads)
+        spare = _SPARE_NEIGHBORS if self.prune else _SPARE_WITHOUT_PRUNING
+        k = min(min_samples + spare, size)
+        kept = min(k, self.most_edges)
+        self.cores = np.empty(size)
+        heads = np.empty((size, kept), np.intp)
+        lengths = np.empty((size, kept))
+        batches = self.index.search_own(np.arange(size), k, self.prune, self.threads, advance)
+        for rows, (distances, neighbors) in batches:
+            enough = np.cumsum(counts[neighbors], axis=1) >= min_samples
+            self.cores[rows] = distances[np.arange(len(rows)), enough.argmax(axis=1)]
+            heads[rows] = self.stored_at[neighbors[:, :kept]]
+            lengths[rows] = distances[:, :kept]
+
+        np.maximum(lengths, self.cores[:, None], out=lengths)
+        #: No edge that a row's list leaves out is shorter than this.
+        self.unlisted = lengths[:, -1].copy() if kept < size else np.full(size, np.inf)
+        #: The same, but raised by every search. It depends on how the threads ran, so it may
+        #: only spare searches, and decide nothing else.
+        self.least = self.unlisted.copy()
+        np.maximum(lengths, self.cores[heads], out=lengths)
+        # Each row is its own nearest, and an infinite edge joins nothing.
+        tails = np.repeat(np.arange(size), kept - 1)
+        listed = Edges(tails, heads[:, 1:].ravel(), lengths[:, 1:].ravel())
+        self.listed = listed.where(listed.lengths < np.inf)
+
+    def grow(self, progress: bool | None) -> Edges:
+        """Join the parts until no finite edge is left between two, and return the edges."""
+        found = []
+        while True:
+            edges = self._shortest_edges(progress)
+            found.append(edges)
+            self._join(edges)
+            if self.part_count == 1 or not len(edges.tails):
+                return _joined(found)
+
+    def _shortest_edges(self, progress: bool | None) -> Edges:
+        """Return all the shortest edges out of some parts."""
+        shortest = self._least_by_part(self.listed.tails, self.listed.lengths)
+        settled = shortest < self._least_by_part(slice(None), self.unlisted)
+        if settled.mean() < _SETTLED_SHARE:
+            # The largest part would take most of the time, and the others find it anyway.
+            settled = np.arange(self.part_count) != np.bincount(self.parts).argmax()
+            shortest = self._settle(settled[self.parts], shortest, progress)
+        wanted = np.where(settled, shortest, np.nan)
+        return self.listed.where(self.listed.lengths == wanted[self.parts[self.listed.tails]])
+
+    def _settle(self, members: Mask, bounds: Floats, progress: bool | None) -> Floats:
+        """List the shortest edges out of the parts of some rows, and return each part's length."""
+        rows = np.flatnonzero(members & (self.least <= bounds[self.parts]))
+        found = self._search(rows, bounds.copy(), progress)
+        shortest = np.minimum(bounds, self._least_by_part(found.tails, found.lengths))
+        own_shortest = shortest[self.parts]
+        found = found.where(found.lengths == own_shortest[found.tails])
+        self.listed = _joined([self.listed, found])
+
+        has_all_ties = np.bincount(found.tails, minlength=len(members)) < self.most_edges
+        with np.errstate(over="ignore"):
+            beyond = np.nextafter(own_shortest, np.inf)
+        np.maximum(self.unlisted, beyond, out=self.unlisted, where=members & has_all_ties)
+        np.maximum(self.least, self.unlisted, out=self.least)
+        return shortest
+
+    def _least_by_part(self, rows: Indices | slice, lengths: Floats) -> Floats:
+        least = np.full(self.part_count, sys.float_info.max)
+        np.minimum.at(least, self.parts[rows], lengths)
+        return least
+
+    def _search(self, rows: Indices, shortest: Floats, progress: bool | None) -> Edges:
+        """Return edges from these rows, among which are all that are shortest for their parts."""
+        slack = _SLACK if self.part_count > _MOST_PARTS_WITHOUT_SLACK else 1.0
+        partition = Partition(*parts_below(self.parts), self.cores, shortest, self.least, slack)
+        # A few rows from all over go first, and give the others a close bound.
+        scouts = slice(None, None, _ROWS_PER_SCOUT)
+        rows = np.concatenate([rows[scouts], np.delete(rows, scouts)])
+        found = [Edges(rows[:0], rows[:0], np.empty(0))]
+        with progress_bar(len(rows), "row", progress) as advance:
+            batches = self.index.search_own(
+                rows, self.most_edges, self.prune, self.threads, advance, partition
+            )
+            for batch, (lengths, neighbors, counts) in batches:
+                found.append(Edges(np.repeat(batch, counts), self.stored_at[neighbors], lengths))
+        return _joined(found)
+
+    def _join(self, edges: Edges) -> None:
+        # One edge to a part: two that tie could join parts that have a shorter edge of their own.
+        count = self.part_count
+        targets = np.full(count, count)
+        np.minimum.at(targets, self.parts[edges.tails], self.parts[edges.heads])
+        sources = np.flatnonzero(targets < count)
+        graph = coo_array((np.ones(len(sources)), (sources, targets[sources])), (count, count))
+        self.part_count, joined = connected_components(graph, directed=False)
+        self.parts = joined.astype(np.intp)[self.parts]
+        listed = self.listed
+        self.listed = listed.where(self.parts[listed.tails] != self.parts[listed.heads])
+
+
+def _joined(edges: list[Edges]) -> Edges:
+    return Edges._make(map(np.concatenate, zip(*edges, strict=True)))
