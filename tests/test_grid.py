@@ -252,6 +252,21 @@ def test_each_model(table, source, model):
     assert_array_equal(MODELS[model]().fit(table(source), targets).predict(POINTS), expected)
 
 
+@pytest.mark.parametrize("source", SOURCES)
+def test_the_transformer(table, source):
+    expected = models.KNeighborsTransformer(DOMAIN).fit_transform(POINTS).toarray()
+    step = models.KNeighborsTransformer(DOMAIN).fit(table(source))
+    assert_array_equal(step.transform(table(source)).toarray(), expected)
+
+
+@pytest.mark.parametrize("source", SOURCES)
+def test_inference_without_the_rows_of_weight_0(table, source):
+    weights = np.arange(len(POINTS)) >= 4  # One copy of the rows, so nothing is lost.
+    model = models.IDWRegressor(power=2, tune=False)
+    expected = model.fit(table(source), TARGETS).metric_.domain
+    assert model.fit(table(source), TARGETS, weights).metric_.domain == expected
+
+
 def judged(given):
     model = MODELS["idw"]().fit(POINTS, TARGETS)
     ax = plots.parity(model, given, TARGETS[::-1], ax=Figure().subplots())

@@ -8,6 +8,7 @@ import pickle
 import zipfile
 from decimal import Decimal
 from fractions import Fraction
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -34,6 +35,7 @@ RUNS = load_mlp_runs()
 FRAME = pd.DataFrame(RUNS.table)
 X, QUERIES, Y = FRAME[:80], FRAME[80:120], RUNS.accuracy[:80]
 LINE = {"x": [0.0, 1.0, 2.0, 3.0]}
+STORED = Path(__file__).parents[1] / "stored"
 
 
 class Grade(enum.Enum):
@@ -91,6 +93,22 @@ def test_a_loaded_model_gives_the_same_bits(path, model, y, weights):
         if hasattr(model, method):
             expected = getattr(model, method)(QUERIES)
             assert_array_equal(getattr(loaded, method)(QUERIES), expected, strict=True)
+
+
+def test_files_of_version_1_still_load():
+    """Each model was fitted to x = 0, 4, 8 and 10, with weights of 1, 1, 3 and 0 if it can be."""
+    names = ("idw", "subproblems", "classifier", "transformer")
+    idw, parts, classifier, step = (models.load(STORED / f"{name}-v1.model") for name in names)
+    query = {"x": [2.0]}
+    # The cost is 1, 2 and 6, and the mass ten times that. The weights make all three says equal.
+    assert idw.target_names_ == ["cost", "mass"]
+    assert idw.predict(query)[0] == pytest.approx([3, 30])
+    assert parts.leave_one_out().tolist() == [2, 1, 2, 6]
+    assert classifier.predict({"x": [0.5, 9.0]}).tolist() == ["low", "high"]
+    assert classifier.predict_proba(query)[0] == pytest.approx([0.3, 0.7], abs=1e-6)
+    assert step.transform(query).toarray()[0] == pytest.approx([0.2, 0.2, 0, 0])
+    with pytest.raises(gd.InvalidPointError, match="predicts from 'x'"):
+        idw.predict({"x": [None, None]})
 
 
 def test_a_transformer_is_saved_too(path):

@@ -74,3 +74,11 @@ def test_options_of_the_metric_and_few_rows():
     assert step.fit_transform(table).toarray().tolist() == [[0, 2], [2, 0]]
     with pytest.raises(ValueError, match="n_neighbors must be at least 1"):
         KNeighborsTransformer(n_neighbors=0).fit(table)
+
+
+@pytest.mark.parametrize("y", [Y, np.where(Y > 0.8, "good", "poor")], ids=["numbers", "labels"])
+def test_a_target_left_in_the_table_is_refused(y):
+    with pytest.raises(gd.DomainError, match="'result' of X equals y"):
+        KNeighborsTransformer().fit_transform(X.assign(result=y), y)
+    step = KNeighborsTransformer(ignore="result").fit(X.assign(result=y), y)
+    assert step.metric_ == KNeighborsTransformer().fit(X, np.full(100, np.nan)).metric_

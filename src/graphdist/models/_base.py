@@ -12,15 +12,13 @@ from sklearn.utils.validation import check_is_fitted
 from graphdist._runtime.arrays import Floats, Indices
 from graphdist._runtime.errors import InvalidPointError
 from graphdist._runtime.wording import brief
-from graphdist._tables.selection import entries
 from graphdist.distance import Distance
 from graphdist.domain import Points
 from graphdist.models._files.values import State, Storable
-from graphdist.models._leaks import refuse_target_among
 from graphdist.models._reading import Metric as Metric
 from graphdist.models._reading import MetricReader, TableReader
 from graphdist.models._reliance import Reliance
-from graphdist.models._targets import Targets, name_of, positions_among, read_several, read_targets
+from graphdist.models._targets import Targets, positions_among, read_several, read_targets
 from graphdist.models._threads import delaying_forks
 from graphdist.models._weights import read_weights
 
@@ -152,13 +150,7 @@ class TableEstimator(TableReader):
             targets = read_several(y, len(points), weights)
         if targets is None:
             targets = read_targets(y, len(points), labels=is_classifier(self), weights=weights)
-        if table is not None and not distance.domain.strict:
-            reader = self._reader()
-            meant = entries(reader.columns)
-            suspects = [name for name in distance.domain.columns if name not in meant]
-            own_names = targets.names or [name_of(y)]
-            for own_name, one in zip(own_names, targets.each(), strict=True):
-                refuse_target_among(table, suspects, own_name, one, inferred=reader.metric is None)
+        self._refuse_leaks(distance.domain, table, y, targets)
         self._record_features(distance.domain, table)
         return distance, points, targets
 

@@ -18,7 +18,7 @@ from graphdist.models._targets import Targets
 _TELLING_ROWS = 8
 # A copy may have been through float32, or through a file.
 _ROUNDING = 1e-6
-_CALLER_OF_FIT = 5
+_CALLER_OF_FIT = 6
 
 
 def refuse_target_among(

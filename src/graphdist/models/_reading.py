@@ -22,6 +22,8 @@ from graphdist.domain.core import open_for
 from graphdist.inference import infer_domain
 from graphdist.models._files.archive import write_model
 from graphdist.models._files.values import State, Storable
+from graphdist.models._leaks import refuse_target_among
+from graphdist.models._targets import Targets, name_of
 from graphdist.models._threads import delaying_forks
 from graphdist.models._weights import check_length, rows_that_count
 
@@ -94,6 +96,16 @@ class TableReader(Storable, BaseEstimator):  # type: ignore[misc]
             raise InvalidPointError("X has 0 rows, and a model needs at least 1.")
         check_length(weights, len(points))
         return distance, points, table
+
+    def _refuse_leaks(self, domain: Domain, table: Table | None, y: Any, targets: Targets) -> None:
+        """Refuse a table that still holds one of the targets, unless it is meant as a variable."""
+        if table is None or domain.strict:
+            return
+        reader = self._reader()
+        meant = entries(reader.columns)
+        suspects = [name for name in domain.columns if name not in meant]
+        for own_name, one in zip(targets.names or [name_of(y)], targets.each(), strict=True):
+            refuse_target_among(table, suspects, own_name, one, inferred=reader.metric is None)
 
     def _record_features(self, domain: Domain, table: Table | None = None) -> None:
         #: The columns of a query that has no names, whose order may not be the domain's.

@@ -1,5 +1,6 @@
 """A step that turns any table into the sparse distances that scikit-learn's estimators take."""
 
+from contextlib import suppress
 from typing import Any, Self
 
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
@@ -11,6 +12,7 @@ from graphdist.distance import Distance
 from graphdist.domain import Points
 from graphdist.models._files.values import State
 from graphdist.models._reading import Metric, MetricReader
+from graphdist.models._targets import Targets, read_several, read_targets
 from graphdist.models._threads import delaying_forks
 from graphdist.neighbors import NeighborIndex
 
@@ -62,9 +64,11 @@ class KNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, M
         self.empty = empty
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Index the rows of a table in any form. `y` is ignored."""
+        """Index the rows of a table in any form. It must not hold `y`, which has no other use."""
         as_count(self.n_neighbors, "n_neighbors")
         distance, points, table = self._read_table(X)
+        if table is not None and table.named and (targets := _as_targets(y, len(points))):
+            self._refuse_leaks(distance.domain, table, y, targets)
         self._record_features(distance.domain, table)
         self._index_rows(distance, points)
         self.metric_ = distance
@@ -78,7 +82,7 @@ class KNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, M
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         """Return the square matrix of a table's own neighbours."""
-        return self.fit(X).transform(self._index.points)
+        return self.fit(X, y).transform(self._index.points)
 
     @delaying_forks()
     def _index_rows(self, distance: Distance, points: Points) -> None:
@@ -90,3 +94,11 @@ class KNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, M
 
     def _restore(self, state: State) -> None:
         self._index_rows(self.metric_, state["points"])
+
+
+def _as_targets(y: Any, rows: int) -> Targets | None:
+    """Return y as numbers or as labels, or None: it is the next step's to refuse."""
+    for labels in (False, True):
+        with suppress(TypeError, ValueError):
+            return read_several(y, rows, None) or read_targets(y, rows, labels=labels)
+    return None

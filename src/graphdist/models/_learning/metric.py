@@ -72,7 +72,7 @@ class Recipe:
     #: over this power of its mean term.
     trust: float = 0.7
     leveling: float = 0.5
-    #: Every relevance gets this over the root of the number of pairs, so that chance picks none.
+    #: Every relevance gets this over the root of the number of pairs, so that chance favours none.
     doubt: float = 4.0
 
 
@@ -125,7 +125,10 @@ class Objective:
         self.axes = axes_of(distance.domain)
         self.normalize = distance.normalize
         self.p = min(distance.p, _LARGEST_P)
-        if len(values) > _QUERY_ROWS:
+        count = len(values)
+        if count > _QUERY_ROWS:
+            # Labels start near their optimum, and gain nothing from more queries than this.
+            count = _QUERY_ROWS // 2 if self.labels else _QUERY_ROWS
             rows = sample_rows(len(values), _REFERENCE_ROWS)
             coordinates = np.asfortranarray(coordinates[rows])
             values, self.masses = values[rows], take_masses(self.masses, rows)
@@ -133,9 +136,9 @@ class Objective:
         coordinates = _within_reach(coordinates, ranges, self.axes)
         self.coordinates = coordinates
         self.targets = values if self.labels else standardized(values, self.masses)
-        self.queries = coordinates[:_QUERY_ROWS]
+        self.queries = coordinates[:count]
         self.all_masses = np.ones(len(values)) if self.masses is None else self.masses
-        self.query_masses = self.all_masses[:_QUERY_ROWS]
+        self.query_masses = self.all_masses[:count]
         self.evidence = effective_rows(len(self.queries), self.query_masses)
         # Kept between steps: faulting in fresh memory would cost as much as filling it.
         self.buffer = block_buffer(self.queries, coordinates)
