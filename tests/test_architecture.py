@@ -136,7 +136,8 @@ def test_importing_graphdist_loads_no_package_but_numpy():
 
 
 @pytest.mark.parametrize(
-    "module", ["", ".datasets", ".models", ".cluster", ".plots", ".dask", ".interactions"]
+    "module",
+    ["", ".datasets", ".models", ".cluster", ".optimize", ".plots", ".dask", ".interactions"],
 )
 def test_the_api_reference_names_everything_public(module):
     page = (Path(__file__).parents[1] / "docs/api.md").read_text("utf-8")

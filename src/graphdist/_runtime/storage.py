@@ -20,6 +20,15 @@ ARCHIVE_START = b"PK\x03\x04"
 FilePath = str | os.PathLike[str]
 
 
+class JsonLine(str):
+    """A value that is JSON already, for `save_json` to write as it is, however often."""
+
+    @classmethod
+    def of(cls, value: Any) -> "JsonLine":
+        """Return a value as one line of JSON."""
+        return cls(_one_line(value))
+
+
 @contextmanager
 def atomic_write(path: FilePath, mode: str = "w") -> Iterator[IO[Any]]:
     """Yield a file that replaces `path` once the block ends without an error.
@@ -150,4 +159,6 @@ def _laid_out(value: Any, indent: str = "") -> str:
 
 
 def _one_line(value: Any) -> str:
+    if isinstance(value, JsonLine):
+        return value
     return json.dumps(value, ensure_ascii=False, allow_nan=False)

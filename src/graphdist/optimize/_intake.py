@@ -1,0 +1,131 @@
+"""Take in the rows that a user tells of: which pending points they are, and whether they fit."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from graphdist._engine.axes import Kind, axes_of
+from graphdist._runtime.arrays import Floats, Mask
+from graphdist._tables.cells import MAX_MAGNITUDE
+from graphdist.domain import Domain, Points
+from graphdist.domain.reading import Reading
+from graphdist.domain.reports import Report
+from graphdist.domain.validation import Fault
+from graphdist.optimize._rounding import Rounding, exact_pairs
+
+# In diameters. A row beyond this says nothing about the domain, and could overflow a distance.
+_FARTHEST = 1e3
+
+
+class Rows(NamedTuple):
+    """Points of which some may break the domain's bounds, steps or forbidden clauses.
+
+    Only the models may see those as `Points` of the domain: their scales go on past the bounds.
+    """
+
+    points: Points
+    #: Which points belong to the domain.
+    inside: Mask
+    #: Which points the domain's distance can measure.
+    measurable: Mask
+
+    @classmethod
+    def valid(cls, points: Points) -> "Rows":
+        """Return points that all belong to their domain."""
+        everywhere = np.ones(len(points), dtype=bool)
+        return cls(points, everywhere, everywhere)
+
+    def joined(self, later: "Rows") -> "Rows":
+        """Return these rows and then the later ones."""
+        return Rows(
+            Points.concatenate([self.points, later.points]),
+            np.concatenate([self.inside, later.inside]),
+            np.concatenate([self.measurable, later.measurable]),
+        )
+
+    def take(self, rows: Any) -> "Rows":
+        """Return some rows."""
+        return Rows(self.points[rows], self.inside[rows], self.measurable[rows])
+
+
+class Intake:
+    """Reads the tables of one domain more leniently than `Domain.encode`."""
+
+    def __init__(self, domain: Domain) -> None:
+        self._domain = domain
+
+    @cached_property
+    def _rounding(self) -> Rounding:
+        return Rounding(self._domain)
+
+    def read(
+        self, table: Any, pending: Rows | None = None, earlier: Points | None = None
+    ) -> tuple[Rows, dict[int, int]]:
+        """Return a table's rows, and the position among the pending of each that is a copy of one.
+
+        Given the `earlier` points, a copy is also recognised if some of its cells were edited.
+        """
+        reading = self._domain._reader.read(table)
+        values = reading.values
+        awaited = values[:, :0] if pending is None else pending.points._values()
+        pairs = exact_pairs(values, awaited)
+        if pending is not None and len(pairs) == values.shape[1]:
+            return pending.take(np.array(list(pairs.values()), dtype=np.intp)), pairs
+
+        self._rounding.restore_levels(reading)
+        self._rounding.restore_numbers(values)
+        faults = self._domain._validator.faults(values)  # It also empties cells that hold filler.
+        if awaited.size:
+            with np.errstate(invalid="ignore"):
+                before = None if earlier is None else earlier._values()
+                pairs = self._rounding.pair(values, awaited, before)
+                is_faulty = np.zeros(values.shape[1], dtype=bool)
+                if faults is not None:
+                    is_faulty |= faults.any(axis=0)
+                self._restore_copies(values, awaited, pairs, is_faulty)
+        return self.checked(reading), pairs
+
+    def _restore_copies(
+        self, values: Floats, awaited: Floats, pairs: Mapping[int, int], is_faulty: Mask
+    ) -> None:
+        """Keep a row as it was told, since that is what was run, unless rounding spoilt it."""
+        rows = np.array(list(pairs), dtype=np.intp)
+        told, exact = values[:, rows], awaited[:, list(pairs.values())]
+        is_spoilt = is_faulty[rows] & self._rounding.are_rounded(told, exact)
+        values[:, rows] = np.where(is_spoilt | self._rounding.are_alike(told, exact), exact, told)
+
+    def checked(self, reading: Reading) -> Rows:
+        """Return values as rows, or raise `InvalidPointError` if one is no point of any size."""
+        domain, values = self._domain, reading.values
+        faults = domain._validator.faults(values)
+        if faults is None:
+            return Rows.valid(domain._points(values, reading.unseen))
+        inside = np.asarray(~faults.any(axis=0))
+        faults[len(values) :] = 0
+        cells = faults[: len(values)]
+        cells[(cells == Fault.VALUE) & self._are_values(values)] = 0
+        if faults.any():
+            raise Report(domain._graph, values, faults, reading.cell).error()
+        points = domain._points(values, reading.unseen)
+        return Rows(points, inside, inside | self._are_measurable(points.coordinates))
+
+    def _are_values(self, values: Floats) -> Mask:
+        """Say which cells other bounds and rules would admit."""
+        fits: Mask = np.abs(values) <= MAX_MAGNITUDE
+        for column, variable in enumerate(self._domain):
+            if variable.log:
+                fits[column] &= values[column] > 0
+            if variable.is_whole:
+                fits[column] &= values[column] == np.floor(values[column])
+        return fits
+
+    def _are_measurable(self, coordinates: Floats) -> Mask:
+        measurable = np.ones(len(coordinates), dtype=bool)
+        for axis, cells in zip(axes_of(self._domain), coordinates.T, strict=True):
+            if axis.group is None and not axis.unknown:  # Within the bounds, it is never empty.
+                measurable &= ~np.isnan(cells)
+            if axis.kind == Kind.NUMBER:
+                measurable &= ~(np.abs(cells - axis.centre) > _FARTHEST * axis.diameter)
+        return measurable
