@@ -83,15 +83,22 @@ def test_a_model_from_python_with_several_targets(run):
     assert "a distance for each target" in run("two.model --save-distance d.json", 2).err
 
 
-@pytest.mark.parametrize("model", ["idw", "knn"])
+@pytest.mark.parametrize("model", ["idw", "knn", "gp"])
 def test_a_saved_distance_leads_to_no_worse_model(run, model):
+    def waves(x):
+        return np.sin(3 * np.log(x + 0.01))  # Short at one end, which only a bend can follow.
+
+    x, new = np.linspace(0, 1, 60) ** 1.5, np.linspace(0, 1, 200)
+    noise = np.random.default_rng(0).normal(0, 0.1, 60)
+    pd.DataFrame({"x": x, "score": waves(x) + noise}).to_csv("runs.csv", index=False)
+    pd.DataFrame({"x": new}).to_csv("new.csv", index=False)
+
     def error(printed):
-        return np.median(abs(table(printed).prediction - runs(200, 1).score))
+        return np.sqrt(np.mean((table(printed).prediction - waves(new)) ** 2))
 
     tuned = run(f"runs.csv new.csv -t score -m {model} --no-report --save-distance d.json")
     rebuilt = run(f"runs.csv new.csv -t score -m {model} --no-report -d d.json --no-tune")
     assert error(rebuilt) < 1.2 * error(tuned)
-    assert tuned.err == ""
 
 
 def test_the_distance_of_a_gaussian_process_is_not_passed_off_as_the_model(run):

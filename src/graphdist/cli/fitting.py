@@ -141,7 +141,8 @@ def _model(args: argparse.Namespace, distance: gd.Distance, *, labels: bool) -> 
     tune = not args.no_tune
     if name == "gp":
         process = models.GaussianProcessClassifier if labels else models.GaussianProcessRegressor
-        return process(distance, tune=tune)
+        # A distance file holds no bends and no warp, so they are learned whatever is tuned.
+        return process(distance, tune=tune, warp="always")
     if name == "idw":
         return models.IDWRegressor(distance, power=args.power, tune=tune)
     neighbors = models.KNeighborsClassifier if labels else models.KNeighborsRegressor

@@ -14,7 +14,12 @@ from graphdist.distance import Distance
 from graphdist.domain import Points
 from graphdist.models._base import Metric, Training, accuracy
 from graphdist.models._files.values import State
-from graphdist.models._gaussian.estimator import GaussianEstimator, mean_weight, relative_weights
+from graphdist.models._gaussian.estimator import (
+    GaussianEstimator,
+    Warping,
+    mean_weight,
+    relative_weights,
+)
 from graphdist.models._gaussian.learning import Family, require_room
 from graphdist.models._gaussian.propagation import (
     Outcomes,
@@ -52,8 +57,9 @@ class GaussianProcessClassifier(ClassifierMixin, GaussianEstimator):  # type: ig
     kernel : {"exponential", "matern32", "matern52", "gaussian"}
     tune : bool
         Learn the weights and thetas, from at most 1,000 of the rows.
-    warp : bool
-        While tuning, also learn to bend each number's scale (with p=2).
+    warp : bool or "always"
+        While tuning, also learn to bend each number's scale (with p=2). "always" does so with
+        ``tune=False`` too.
     warm_start : bool
         Start the next `fit` from the parameters of the last.
     columns, ignore, empty
@@ -83,7 +89,7 @@ class GaussianProcessClassifier(ClassifierMixin, GaussianEstimator):  # type: ig
         *,
         kernel: str = "exponential",
         tune: bool = True,
-        warp: bool = True,
+        warp: Warping = True,
         warm_start: bool = False,
         columns: Selection | None = None,
         ignore: Selection = (),
@@ -103,7 +109,8 @@ class GaussianProcessClassifier(ClassifierMixin, GaussianEstimator):  # type: ig
         self._check_settings(distance)
         self._weight_unit = mean_weight(targets)
         outcomes = self._outcomes(targets)
-        family = Family(distance, settings_for(self.kernel, tune=self.tune, bent=self.warp))
+        settings = settings_for(self.kernel, tune=self.tune, bent=self._learns_warps)
+        family = Family(distance, settings)
 
         tuned = _commonest(outcomes, _TUNED_FUNCTIONS)
         most_rows = int(_TUNING_ROWS / len(tuned) ** (1 / 3))

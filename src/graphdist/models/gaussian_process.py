@@ -20,7 +20,12 @@ from graphdist.models._base import Metric, Training
 from graphdist.models._files.values import State
 from graphdist.models._gaussian.conditioning import Conditioned
 from graphdist.models._gaussian.error_bars import ErrorBars, calibrate
-from graphdist.models._gaussian.estimator import GaussianEstimator, mean_weight, relative_weights
+from graphdist.models._gaussian.estimator import (
+    GaussianEstimator,
+    Warping,
+    mean_weight,
+    relative_weights,
+)
 from graphdist.models._gaussian.forecast import Forecast, variance_per_gap
 from graphdist.models._gaussian.learning import Family, require_room
 from graphdist.models._gaussian.tuning import (
@@ -59,10 +64,10 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianEstimat
     tune : bool
         Learn the weights and thetas too, by marginal likelihood with mild priors. A weight of 0
         and an infinite theta are kept. Parameters are learned from at most 2,000 of the rows.
-    warp : bool
+    warp : bool or "always"
         While tuning, also learn to bend each number's scale (with p=2), and to stretch targets
         that crowd against a floor or a ceiling (unless `amplitude` or `noise` is given).
-        Predictions are always in the units of y.
+        "always" does so with ``tune=False`` too. Predictions are always in the units of y.
     warm_start : bool
         Start the next `fit` from the parameters of the last.
     columns, ignore, empty
@@ -104,7 +109,7 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianEstimat
         amplitude: float | None = None,
         noise: float | None = None,
         tune: bool = True,
-        warp: bool = True,
+        warp: Warping = True,
         warm_start: bool = False,
         columns: Selection | None = None,
         ignore: Selection = (),
@@ -133,7 +138,7 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianEstimat
         observed = Observed(self._standardised(targets.values), 1 / weights)
         scales = Scales(self._in_units("amplitude"), self._in_units("noise"))
 
-        family = Family(distance, Settings(self.kernel, scales, self.tune, self.warp))
+        family = Family(distance, Settings(self.kernel, scales, self.tune, self._learns_warps))
         mode = self._search(family, points, observed)
         self._adopt(family.covariance(mode.parameters), mode)
         warp = self._warp_of(targets, mode.parameters.strengths)
@@ -158,7 +163,7 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianEstimat
             points = points[chosen]
             observed = Observed(observed.targets[chosen], observed.noise_factors[chosen])
         settings = family.settings
-        warps = self.warp and self.tune and family.layout.parts and settings.scales == (None, None)
+        warps = self._learns_warps and family.layout.parts and settings.scales == (None, None)
         # Two values would only be moved apart, which scaling undoes.
         warps = warps and len(np.unique(observed.targets)) > 2
         posterior = Posterior(

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from copy import copy
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from sklearn.base import is_classifier
@@ -21,20 +21,28 @@ from graphdist.models._threads import delaying_forks
 from graphdist.models._weights import check_length, read_weights
 from graphdist.models.covariance import Covariance
 
+Warping = bool | Literal["always"]
+
 
 class GaussianEstimator(MetricEstimator):
     """A Gaussian process whose covariance is tuned by marginal likelihood."""
 
     kernel: str
     tune: bool
-    warp: bool
+    warp: Warping
     warm_start: bool
     covariance_: Covariance
 
     def _check_settings(self, distance: Distance) -> None:
-        for name in ("tune", "warp", "warm_start"):
+        for name in ("tune", "warm_start"):
             as_flag(getattr(self, name), name)
+        if self.warp != "always":
+            as_flag(self.warp, "warp")
         check_kernel(self.kernel, distance.p)
+
+    @property
+    def _learns_warps(self) -> bool:
+        return self.warp == "always" or bool(self.warp and self.tune)
 
     def _earlier_logs(self) -> dict[str, float] | None:
         return getattr(self, "_logs", None) if self.warm_start else None

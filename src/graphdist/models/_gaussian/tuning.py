@@ -172,7 +172,7 @@ class Posterior:
         self.groups = np.array(groups, dtype=np.intp)
         self.sizes = np.bincount(self.groups)[self.groups]
 
-        bent = settings.bent and self.tune and layout.p == 2
+        bent = settings.bent and layout.p == 2
         self.bent = np.flatnonzero([bent and part.bendable for part in layout.parts])
         included_per_row = np.count_nonzero(~excluded | unknown[:, None]) / self.rows
         self._set_priors(max(included_per_row, 1.0))
