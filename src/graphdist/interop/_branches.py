@@ -167,7 +167,7 @@ def _by_values(outcomes: Sequence[Any], parents: Sequence[Parent]) -> Cases | No
             return None
     # A range that was changed between two runs of a study also fits a parent with rare values.
     has_few_groups = len(groups) == len(set(outcomes)) or 2 * len(groups) <= len(outcomes)
-    is_a_code_branch = has_few_groups and _alternates(outcomes)
+    is_a_code_branch = has_few_groups and alternates(outcomes)
     if not is_a_code_branch and _could_be_chance(outcomes, len(groups)):
         return None
 
@@ -187,7 +187,7 @@ def _condition(parents: Sequence[Parent], found: Sequence[tuple[Any, ...]]) -> s
     return " or ".join(alternatives)
 
 
-def _alternates(outcomes: Sequence[Any]) -> bool:
+def alternates(outcomes: Sequence[Any]) -> bool:
     """Say whether an outcome comes back after another."""
     return len(list(groupby(outcomes))) > len(set(outcomes))
 

@@ -1,5 +1,7 @@
 """Choose the next runs: designs of experiments, and Bayesian optimisation."""
 
+from typing import TYPE_CHECKING
+
 from graphdist._runtime.extras import needs_extra
 
 with needs_extra("models"):
@@ -12,9 +14,22 @@ with needs_extra("models"):
 __all__ = [
     "OptimizeWarning",
     "Optimizer",
+    "OptunaSampler",
     "Prediction",
     "Result",
     "SpaceUsedUpError",
     "design",
     "minimize",
 ]
+
+if TYPE_CHECKING:
+    from graphdist.optimize.optuna_sampler import OptunaSampler
+else:
+
+    def __getattr__(name: str) -> object:
+        if name != "OptunaSampler":
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        # On first use, since nothing else here needs Optuna.
+        from graphdist.optimize.optuna_sampler import OptunaSampler
+
+        return OptunaSampler
