@@ -8,6 +8,7 @@ from PIL import Image
 
 import graphdist as gd
 from graphdist import plots
+from graphdist.cluster import KMedoids
 from graphdist.datasets import load_mlp_runs
 from graphdist.models import GaussianProcessRegressor, IDWRegressor
 
@@ -38,6 +39,8 @@ def main():
     save(plots.role_graph(runs.domain), "role-graph")
     save(plots.heatmap(distance, runs.table, max_rows=150), "heatmap")
     save(plots.map2d(distance, runs.table, runs.accuracy, label="accuracy"), "map")
+    clusters = KMedoids(4, metric=distance, random_state=0).fit(runs.points)
+    save(plots.map2d(distance, runs.table, clusters=clusters), "clusters")
     save(plots.explain(distance, runs.points[0], runs.points[1]), "explain")
     save(plots.weights(model), "weights")
     process = GaussianProcessRegressor().fit(runs.points[:300], runs.accuracy[:300])

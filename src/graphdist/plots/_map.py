@@ -1,4 +1,4 @@
-"""Draw a table as a map, coloured by a target."""
+"""Draw a table as a map, coloured by a target or by clusters."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -24,6 +24,7 @@ from graphdist.plots._legends import legend
 from graphdist.plots._scaling import embed
 
 _CLASS_COLORS = [colormaps["tab10"](at) for at in range(10) if at != 7]  # The eighth is grey.
+_MOST_MEDOIDS = 100  # More would hide the rows.
 
 
 def map2d(
@@ -31,6 +32,7 @@ def map2d(
     X: Any,
     target: Any = None,
     *,
+    clusters: Any = None,
     label: str | None = None,
     max_rows: int = 10_000,
     ax: Axes | None = None,
@@ -45,6 +47,9 @@ def map2d(
     target : array or str, optional
         A value per row, or the name of a column of X. Numbers and times get a colour scale;
         words, categories and booleans get a legend. A missing or infinite value is a grey cross.
+    clusters : array, str or fitted clustering, optional
+        In place of a target: each row's cluster, the column that has it, or an estimator that was
+        fitted to X. Noise, the label -1, is a grey cross. Medoids get a ring and their label.
     label : str, optional
         What to call the target. The default is its name, if it has one.
     max_rows : int
@@ -63,13 +68,11 @@ def map2d(
     distance = distance_of(distance)
     points = distance.encode(X)
     rows = sample_rows(len(points), max_rows)
-    column = None if target is None else _read_target(distance.domain, X, target)
-    if column is not None and len(column) != len(points):
-        raise ValueError(f"target has {len(column)} values, but X has {len(points)} rows.")
-    if label is None:
-        label = target if isinstance(target, str) else getattr(target, "name", None)
-    label = short(label or "")
-    places, capped = embed(distance, points[rows])
+    column, name = _colouring(distance.domain, X, len(points), target, clusters)
+    label = short((name if label is None else label) or "")
+    medoids = getattr(clusters, "medoid_indices_", rows[:0])[:_MOST_MEDOIDS]
+    places, capped = embed(distance, points[np.concatenate([rows, medoids])])
+    places, medoid_places = np.split(places, [len(rows)])
 
     ax = axes(ax, 6.4, 4.8)
     size = float(np.clip(12_000 / len(rows), 3, 40))
@@ -78,7 +81,10 @@ def map2d(
     elif isinstance(column, NumberColumn):
         _draw_numbers(ax, places, column.take(rows), size, label)
     else:
-        _draw_classes(ax, places, column.take(rows), size, label)
+        if_empty = "no value" if clusters is None else "noise"
+        _draw_classes(ax, places, column.take(rows), size, label, if_empty)
+    if len(medoids):
+        _draw_medoids(ax, medoid_places)
     ax.set_aspect("equal", adjustable="datalim")
     ax.set(xlabel="first coordinate", ylabel="second coordinate")
     title = rows_shown(len(rows), len(points))
@@ -88,19 +94,43 @@ def map2d(
     return ax
 
 
-def _read_target(domain: Domain, X: Any, target: Any) -> Column:
-    """Return numbers as a `NumberColumn`, and classes as a `LabelColumn`."""
-    if isinstance(target, str):
-        table = open_table(X, domain.columns)
-        if target not in table:
-            hint = suggestion(target, table.names)
-            raise InvalidPointError(f"X has no column {brief(target)}.{hint}", column=target)
-        column = table.read([target])[target]
-    else:
-        column = read_one_column(target, "target")
+def _colouring(
+    domain: Domain, X: Any, count: int, target: Any, clusters: Any
+) -> tuple[Column | None, Any]:
+    """Return numbers as a `NumberColumn` or classes as a `LabelColumn`, and their name."""
+    if target is not None and clusters is not None:
+        raise TypeError("A map is coloured by a target or by clusters, not by both.")
+    what, values = ("target", target) if clusters is None else ("clusters", clusters)
+    if values is None:
+        return None, None
+    if hasattr(values, "fit_predict"):
+        if not hasattr(values, "labels_"):
+            raise ValueError(f"This {type(values).__name__} is not fitted yet.")
+        values = values.labels_
+    column = _read_values(domain, X, values, what)
+    if len(column) != count:
+        raise ValueError(f"{what} has {len(column)} values, but X has {count} rows.")
+    name = values if isinstance(values, str) else getattr(values, "name", None)
+    if clusters is not None:
+        return _without_noise(column.factorize()), name or "cluster"
     if isinstance(column, NumberColumn):
-        return column.factorize() if column.kind == "boolean" else column
-    return _as_numbers(column) or column
+        return column.factorize() if column.kind == "boolean" else column, name
+    return _as_numbers(column) or column, name
+
+
+def _read_values(domain: Domain, X: Any, values: Any, what: str) -> Column:
+    if not isinstance(values, str):
+        return read_one_column(values, what)
+    table = open_table(X, domain.columns)
+    if values not in table:
+        hint = suggestion(values, table.names)
+        raise InvalidPointError(f"X has no column {brief(values)}.{hint}", column=values)
+    return table.read([values])[values]
+
+
+def _without_noise(column: LabelColumn) -> LabelColumn:
+    """Return the labels with an empty cell for each -1."""
+    return column.take(np.where(column.numbers() == -1, -1, np.arange(len(column))))
 
 
 def _as_numbers(column: LabelColumn) -> NumberColumn | None:
@@ -139,7 +169,9 @@ def _draw_numbers(ax: Axes, places: Floats, column: NumberColumn, size: float, l
         legend(ax, [("no finite value", crosses)], loc="upper right", bbox_to_anchor=(1.1, -0.06))
 
 
-def _draw_classes(ax: Axes, places: Floats, column: LabelColumn, size: float, label: str) -> None:
+def _draw_classes(
+    ax: Axes, places: Floats, column: LabelColumn, size: float, label: str, if_empty: str
+) -> None:
     """Draw the commonest classes in colour, and the others in grey."""
     known = ~column.empty()
     codes, counts = np.unique(column.codes[known], return_counts=True)
@@ -155,7 +187,7 @@ def _draw_classes(ax: Axes, places: Floats, column: LabelColumn, size: float, la
     colors = palette[column.codes[known]]
     ax.scatter(places[known, 0], places[known, 1], s=size, c=colors, linewidths=0)
     if not known.all():
-        entries.append(("no value", _draw_crosses(ax, places[~known], size)))
+        entries.append((if_empty, _draw_crosses(ax, places[~known], size)))
     legend(ax, entries, title=label, loc="upper left", bbox_to_anchor=(1, 1))
 
 
@@ -174,6 +206,12 @@ def _draw_crosses(ax: Axes, places: Floats, size: float) -> Artist:
     """Draw the rows that have no value, and return their mark for a legend."""
     ax.scatter(places[:, 0], places[:, 1], s=size, c=GREY, marker="x", lw=0.7, zorder=0.9)
     return _marker("x", GREY)
+
+
+def _draw_medoids(ax: Axes, places: Floats) -> None:
+    ax.scatter(places[:, 0], places[:, 1], s=170, c="white", edgecolors="black", linewidths=1)
+    for number, (x, y) in enumerate(places):
+        ax.text(x, y, str(number), fontsize=8, ha="center", va="center_baseline")
 
 
 def _marker(shape: str, color: Any) -> Artist:
