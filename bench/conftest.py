@@ -7,6 +7,7 @@ import pytest
 
 OURS = "graphdist"
 best_times = defaultdict(dict)
+peak_bytes = defaultdict(dict)
 
 
 @pytest.fixture
@@ -33,6 +34,16 @@ def race(benchmark):
     return run
 
 
+@pytest.fixture
+def note_memory():
+    """Return note_memory(job, contender, size), for a table of peak memory below that of times."""
+
+    def note(job, contender, size):
+        peak_bytes[job][contender] = size
+
+    return note
+
+
 def in_units(seconds):
     for unit, size in (("s", 1), ("ms", 1e-3), ("us", 1e-6)):
         if seconds >= size:
@@ -51,3 +62,9 @@ def pytest_terminal_summary(terminalreporter):
                 f"{peer} {spent / ours:.2f}x" for peer, spent in times.items() if peer != OURS
             )
             write(f"| {job} | {in_units(ours)} | {'; '.join(ratios)} |")
+    if peak_bytes:
+        write("\n| Job | Peak memory |")
+        write("|---|---|")
+    for job, sizes in peak_bytes.items():
+        peaks = (f"{contender} {size / 1e6:.1f} MB" for contender, size in sizes.items())
+        write(f"| {job} | {'; '.join(peaks)} |")
