@@ -27,6 +27,14 @@ def test_the_shell_blocks_of_the_command_line_page_run_in_order(tmp_path, monkey
     assert np.load("distances.npy")[0, 1] == pytest.approx(5)
 
 
+def test_the_clustering_page_shows_what_its_command_prints(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    page = ROOT / "docs/clustering.md"
+    exec(blocks_of(page, "python")[0])
+    assert main(shlex.split(blocks_of(page, "sh")[0])[1:]) == 0
+    assert capsys.readouterr().out == blocks_of(page, "text")[0]
+
+
 def test_the_commands_of_the_interactions_page_run_at_a_small_size(capsys):
     page = (ROOT / "docs/interactions.md").read_text("utf-8")
     commands = re.findall(r"`(?:python -m graphdist.interactions )?(--[^`]*)`", page)

@@ -5,12 +5,13 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+import sklearn.metrics
 from cluster_tables import KINDS, hard_table
 from numpy.testing import assert_array_equal
 from random_distances import awkward_points, random_distance
 
 import graphdist as gd
-from graphdist.cluster import KMedoids
+from graphdist.cluster import KMedoids, _choosing, load
 
 
 def assert_no_swap_helps(model, matrix):
@@ -93,6 +94,29 @@ def test_more_clusters_than_distinct_rows_is_refused():
     assert KMedoids(5).fit(table).inertia_ == 0
     with pytest.raises(gd.InvalidPointError, match=r"n_clusters=4 .* only 3 distinct rows"):
         KMedoids(4).set_params(metric__weights={"y": 0}).fit(table)
+
+
+@pytest.mark.parametrize("most_rows", [10_000, 150])
+def test_of_several_counts_the_one_with_the_best_silhouette_is_taken(monkeypatch, most_rows):
+    monkeypatch.setattr(_choosing, "_MOST_ROWS", most_rows)
+    distance, points = hard_table("wide", 700)  # Six blobs.
+    model = KMedoids(range(4, 9), metric=distance, random_state=0).fit(points)
+    matrix = distance.cdist(points)
+    expected = sklearn.metrics.silhouette_score(matrix, model.labels_, metric="precomputed")
+    assert (model.n_clusters_, list(model.silhouettes_)) == (6, [4, 5, 6, 7, 8])
+    assert model.silhouettes_[6] == pytest.approx(expected, abs=0.03 if most_rows < 700 else 1e-12)
+    assert_array_equal(model.labels_, matrix[:, model.medoid_indices_].argmin(axis=1))
+
+
+def test_counts_that_the_rows_do_not_allow_are_passed_over(tmp_path):
+    domain = gd.Domain([gd.Real(name, 0, 9, optional=True) for name in "xy"])
+    table = {"x": [0, 1, 1, None, None], "y": [None, None, None, 5, None]}
+    model = KMedoids(range(2, 10**9), metric=gd.Distance(domain, theta=math.inf)).fit(table)
+    assert list(model.silhouettes_) == [3, 4]
+    model.set_params(n_clusters=range(2, 5)).save(tmp_path / "model")
+    assert load(tmp_path / "model").silhouettes_ == model.silhouettes_
+    with pytest.raises(gd.InvalidPointError, match="no silhouette for 2 clusters or more"):
+        KMedoids([2, 3]).fit({"x": [1, 2]})
 
 
 def test_a_seed_in_any_form_repeats_the_result():

@@ -1,5 +1,6 @@
 """k-medoids, as a scikit-learn estimator."""
 
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -10,15 +11,25 @@ from graphdist._runtime.arguments import as_count
 from graphdist._runtime.arrays import Indices
 from graphdist._runtime.progress import progress_bar
 from graphdist._tables.cells import Empty
+from graphdist._tables.rows import is_sequence
 from graphdist._tables.selection import Selection
-from graphdist.cluster._distinct import distinct_rows, too_few_distinct
-from graphdist.cluster._pam import find_medoids
+from graphdist.cluster._choosing import choose_medoids
+from graphdist.cluster._distinct import distinct_rows
+from graphdist.cluster._pam import Budget, find_medoids
 from graphdist.distance import engine_of
 from graphdist.models._files.values import State
 from graphdist.models._reading import Metric, MetricReader
 from graphdist.neighbors import NeighborIndex
 
-_FITTED = ("labels_", "medoid_indices_", "medoids_", "inertia_", "sample_size_")
+_FITTED = (
+    "labels_",
+    "medoid_indices_",
+    "medoids_",
+    "inertia_",
+    "sample_size_",
+    "n_clusters_",
+    "silhouettes_",
+)
 
 
 class KMedoids(ClusterMixin, MetricReader):  # type: ignore[misc]
@@ -29,7 +40,9 @@ class KMedoids(ClusterMixin, MetricReader):  # type: ignore[misc]
 
     Parameters
     ----------
-    n_clusters : int
+    n_clusters : int or sequence of int
+        Of several, such as ``range(2, 11)``, the one with the best silhouette is taken. They are
+        compared on at most 10,000 random rows.
     metric : Distance, Domain or None
         None infers a domain from the table.
     random_state : int, RandomState or Generator, optional
@@ -51,6 +64,9 @@ class KMedoids(ClusterMixin, MetricReader):  # type: ignore[misc]
         The sum, over all rows, of the distance to the nearest medoid.
     sample_size_ : int or None
         How many distinct rows each sample had, or None if the search went over all.
+    n_clusters_ : int
+    silhouettes_ : dict
+        The silhouette of each number of clusters that was tried, if there was a choice.
     metric_ : Distance
 
     Examples
@@ -65,7 +81,7 @@ class KMedoids(ClusterMixin, MetricReader):  # type: ignore[misc]
 
     def __init__(
         self,
-        n_clusters: int = 8,
+        n_clusters: int | Sequence[int] = 8,
         *,
         metric: Metric = None,
         random_state: Any = None,
@@ -86,19 +102,24 @@ class KMedoids(ClusterMixin, MetricReader):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Cluster a table in any form. `y` is not used."""
-        k = as_count(self.n_clusters, "n_clusters")
+        counts: Any = self.n_clusters
         sample_size = as_count(self.sample_size, "sample_size")
         random = _generator(self.random_state)
         distance, points, table = self._read_table(X)
         distinct = distinct_rows(distance, points)
-        if k > len(distinct.counts):
-            raise too_few_distinct("n_clusters", k, len(distinct.counts))
         with progress_bar(None, " candidates", self.progress) as advance:
-            found = find_medoids(engine_of(distance), distinct, k, sample_size, random, advance)
+            budget = Budget(sample_size, random, advance)
+            if is_sequence(counts):
+                found, scores = choose_medoids(distance, points, distinct, counts, budget)
+            else:
+                k = as_count(counts, "n_clusters")
+                found, scores = find_medoids(engine_of(distance), distinct, k, budget), {}
 
         self.labels_ = found.labels[distinct.of_rows]
         self.medoid_indices_ = distinct.first_rows[found.medoids]
         self.medoids_ = points[self.medoid_indices_]
+        self.n_clusters_ = len(found.medoids)
+        self.silhouettes_ = scores
         self.inertia_ = found.loss
         self.sample_size_ = found.sample_size
         self._record_features(distance.domain, table)
@@ -110,6 +131,12 @@ class KMedoids(ClusterMixin, MetricReader):  # type: ignore[misc]
         queries = self._read_queries(X)
         distances, nearest = NeighborIndex(self.metric_, self.medoids_).query(queries)
         return np.where(distances < np.inf, nearest, -1).ravel()
+
+    def _to_file(self) -> State:
+        state = super()._to_file()
+        if isinstance(self.n_clusters, range):
+            state["parameters"]["n_clusters"] = list(self.n_clusters)
+        return state
 
     def _stored(self) -> State:
         return {name: getattr(self, name) for name in _FITTED}

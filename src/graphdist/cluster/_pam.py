@@ -11,7 +11,7 @@ from graphdist._kernels import Engine
 from graphdist._runtime.arrays import Floats, Indices
 from graphdist._runtime.errors import InvalidPointError
 from graphdist._runtime.wording import Message, Option
-from graphdist.cluster._distinct import Distinct
+from graphdist.cluster._distinct import Distinct, too_few_distinct
 from graphdist.cluster._swaps import Medoids
 
 # The starts are made on this share of the rows, but on no fewer than this.
@@ -38,17 +38,23 @@ class Solution(NamedTuple):
     sample_size: int | None
 
 
-def find_medoids(
-    engine: Engine,
-    distinct: Distinct,
-    k: int,
-    sample_size: int,
-    random: np.random.Generator,
-    advance: Callable[[int], object],
-) -> Solution:
-    """`advance` is told how many candidates have been tried."""
+class Budget(NamedTuple):
+    """What a search may use."""
+
+    #: The most distinct rows to swap among.
+    sample_size: int
+    random: np.random.Generator
+    #: Is told how many candidates have been tried.
+    advance: Callable[[int], object]
+
+
+def find_medoids(engine: Engine, distinct: Distinct, k: int, budget: Budget) -> Solution:
+    """Return k medoids, or refuse a k that the rows do not allow."""
+    if k > len(distinct.counts):
+        raise too_few_distinct("n_clusters", k, len(distinct.counts))
+    leaders = group_leaders(engine, distinct.coordinates, k)
     weights = distinct.counts.astype(float)
-    leaders = _leaders(engine, distinct.coordinates, k)
+    sample_size, random, advance = budget
     search = _Search(engine, distinct.coordinates, weights, k, leaders, random, advance)
     whole = Medoids(engine, distinct.coordinates, weights, k)
     size = len(weights)
@@ -70,8 +76,8 @@ def find_medoids(
     return Solution(whole.loss, medoids, labels, sample_size if is_sampled else None)
 
 
-def _leaders(engine: Engine, coordinates: Floats, k: int) -> Indices:
-    """Return a row from each group of rows that is infinitely far from the others."""
+def group_leaders(engine: Engine, coordinates: Floats, k: int) -> Indices:
+    """Return a row from each group of rows that is infinitely far from the others, up to k."""
     packed = Packed(engine, coordinates)
     gaps = np.full(len(coordinates), np.inf)
     leaders = [0]

@@ -89,7 +89,7 @@ def read_delimited(path: Path, request: Request) -> RawTable:
     )
     table = _read_body(body, request)
     if has_row_labels:
-        table = table.select(range(1, len(table.names)))
+        table = replace(table, source=table).select(range(1, len(table.names)))
     return layout.tidied(table, header, request)
 
 

@@ -29,14 +29,15 @@ Record = dict[str, Any]
 
 def read_json_lines(path: Path, request: Request) -> RawTable:
     """Return the table in a JSON Lines file."""
-    records, lines = _records(load_utf8(path, request.encoding))
+    data = load_utf8(path, request.encoding)
+    records, lines = _records(data)
     gathered = RecordTable(records)
     if len(set(map(name_key, gathered.names))) < len(gathered.names):
         _unify_keys(records, gathered.names, lines, request)
         gathered = RecordTable(records)
     table = _table_of(gathered, lines, request)
     _refuse_misspelt_keys(table, request)
-    return _with_absent_variables(table, request)
+    return replace(_with_absent_variables(table, request), source=data)
 
 
 def _records(data: bytes) -> tuple[list[Record], list[int]]:

@@ -54,6 +54,8 @@ def without_blank_rows(table: RawTable, kept: Mask | None = None) -> RawTable:
 
 def tidied(table: RawTable, header: GridRow, request: Request) -> RawTable:
     """Return the table without its unnamed columns, once its rows are known to be data."""
+    if table.source is None:
+        table = replace(table, source=table)
     if table.headless:
         return table
     _refuse_repeated_header(table, request)

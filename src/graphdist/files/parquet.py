@@ -44,7 +44,7 @@ def read_parquet(path: Path, request: Request) -> RawTable:
                 names.append(str(index["name"]))
                 columns.append(pa.chunked_array([pa.array(values, pa.int64())]))
     lines = np.arange(1, table.num_rows + 1, dtype=np.int64)
-    return RawTable(names, columns, lines, unit="row", typed=True)
+    return RawTable(names, columns, lines, unit="row", typed=True, source=table)
 
 
 def _as_categories(cells: Any, *, ordered: bool) -> Any:

@@ -36,6 +36,9 @@ class RawTable:
     bare_na: Mapping[int, Mask] | None = None
     #: By position, the rows that lack the column's key, if the format has keys.
     absent: Mapping[int, Mask] = field(default_factory=dict)
+    #: All that the reader saw, for a copy of the file: a grid with its unnamed columns too, a
+    #: Parquet file's Arrow table, or the bytes of JSON Lines.
+    source: Any = None
 
     def select(self, positions: Iterable[int]) -> Self:
         """Return a table of some of the columns."""

@@ -95,23 +95,38 @@ def read_table(
 
 def read_tables(paths: Sequence[Path], request: Request) -> list[pd.DataFrame]:
     """Return each file's table, indexed by line. A chosen column need be in only one of them."""
+    tables, names = [], []
+    for path in paths:
+        table, raw = _read(path, request)
+        tables.append(table)
+        names += file_names(raw, request)
+    _check_selection(request, names, paths)
+    return tables
+
+
+def read_with_cells(path: Path, request: Request) -> tuple[pd.DataFrame, RawTable]:
+    """Return a file's table, indexed by line, and its cells as they stand in the file."""
+    table, raw = _read(path, request)
+    _check_selection(request, file_names(raw, request), [path])
+    return table, raw
+
+
+def _read(path: Path, request: Request) -> tuple[pd.DataFrame, RawTable]:
     with needs_extra("files"):
         from graphdist.files.frames import to_frame
 
-    tables, names = [], []
-    for path in paths:
-        try:
-            raw = _read_raw(path, request)
-            tables.append(to_frame(raw, request))
-        except TableFileError as error:
-            error.name_file(path)
-            raise
-        names += file_names(raw, request)
+    try:
+        raw = _read_raw(path, request)
+        return to_frame(raw, request), raw
+    except TableFileError as error:
+        error.name_file(path)
+        raise
 
+
+def _check_selection(request: Request, names: Sequence[str], paths: Sequence[Path]) -> None:
     if not request.keeps_all:
         _refuse_unmatched("columns", request.columns or (), names, paths)
         _refuse_unmatched("ignore", request.ignore, names, paths)
-    return tables
 
 
 def _refuse_unmatched(

@@ -22,7 +22,7 @@ from graphdist.files.errors import TableFileError
 from graphdist.files.escaping import escape
 from graphdist.files.levels import LevelMatcher
 
-_SEPARATORS = {"csv": ",", "tsv": "\t"}
+SEPARATORS = {"csv": ",", "tsv": "\t"}
 _CELLS_AT_ONCE = 2**18
 
 Batch = Mapping[str, Any]
@@ -58,7 +58,7 @@ def _folded_cells(cells: Iterable[Any], kind: str, *, has_keywords: bool) -> Any
             written.append(cell)
         elif isinstance(cell, dict | tuple):
             text = json.dumps(cell, ensure_ascii=False)
-            written.append(text if kind == "parquet" else _quoted(text))
+            written.append(text if kind == "parquet" else text_field(text))
         else:
             written.append(str(cell) if kind == "parquet" else _field(cell))
     return object_column(written) if kind == "jsonl" else pa.array(written, pa.string())
@@ -95,15 +95,19 @@ def _have_one_arrow_type(levels: Sequence[Any]) -> bool:
 
 def _field(level: Level) -> str:
     """Return a level as a CSV field. The sign of a number starts no formula."""
-    return str(level) if isinstance(level, int | float) else _quoted(str(level))
+    return str(level) if isinstance(level, int | float) else text_field(str(level))
 
 
-def _quoted(text: str) -> str:
+def text_field(text: str) -> str:
     """Return text as a CSV field. Any separator is quoted, as a reader may split on any."""
     text = escape(text)
     if text != text.strip() or any(mark in text for mark in '",;|\t\r\n'):
-        return '"' + text.replace('"', '""') + '"'
+        return in_quotes(text)
     return text
+
+
+def in_quotes(text: str) -> str:
+    return '"' + text.replace('"', '""') + '"'
 
 
 def write_table(batches: Iterable[Batch], file: IO[bytes], kind: str) -> None:
@@ -116,7 +120,7 @@ def write_table(batches: Iterable[Batch], file: IO[bytes], kind: str) -> None:
     elif kind == "jsonl":
         _write_json_lines(every, file)
     else:
-        _write_delimited(first, every, file, _SEPARATORS[kind])
+        _write_delimited(first, every, file, SEPARATORS[kind])
 
 
 def _write_parquet(first: Batch, batches: Iterable[Batch], file: IO[bytes]) -> None:
@@ -139,11 +143,11 @@ def _write_json_lines(batches: Iterable[Batch], file: IO[bytes]) -> None:
 def _write_delimited(
     names: Iterable[str], batches: Iterable[Batch], file: IO[bytes], separator: str
 ) -> None:
-    file.write(separator.join(map(_quoted, names)).encode() + b"\n")
+    file.write(separator.join(map(text_field, names)).encode() + b"\n")
     for batch in batches:
         texts = [pc.cast(column, pa.string()) for column in batch.values()]
         fields = [pc.fill_null(text, spellings.EXCLUDED) for text in texts]
-        _write_lines(pc.binary_join_element_wise(*fields, separator), file)
+        write_lines(pc.binary_join_element_wise(*fields, separator), file)
 
 
 def write_matrix_rows(block: NDArray[np.floating[Any]], file: IO[bytes]) -> None:
@@ -154,9 +158,9 @@ def write_matrix_rows(block: NDArray[np.floating[Any]], file: IO[bytes]) -> None
         rows = block[start : start + step]
         offsets = np.arange(len(rows) + 1, dtype=np.int32) * width
         cells = pa.ListArray.from_arrays(offsets, pc.cast(rows.ravel(), pa.string()))
-        _write_lines(pc.binary_join(cells, ","), file)
+        write_lines(pc.binary_join(cells, ","), file)
 
 
-def _write_lines(lines: Any, file: IO[bytes]) -> None:
+def write_lines(lines: Any, file: IO[bytes]) -> None:
     if len(lines):
         file.write("\n".join(lines.to_pylist()).encode() + b"\n")
