@@ -11,6 +11,7 @@ from graphdist import plots
 from graphdist.cluster import KMedoids
 from graphdist.datasets import load_mlp_runs
 from graphdist.models import GaussianProcessRegressor, IDWRegressor
+from graphdist.optimize import minimize
 
 FOLDER = Path(__file__).parents[1] / "docs" / "images"
 LARGEST_BYTES = 80_000
@@ -27,6 +28,10 @@ def save(ax, name):
     if (size := path.stat().st_size) >= LARGEST_BYTES:
         raise SystemExit(f"{path} has {size:,} bytes; the limit is {LARGEST_BYTES:,}.")
     print(f"{path.name}: {size:,} bytes")
+
+
+def bowl(point):
+    return None if point["y"] < -3 else (point["x"] - 1) ** 2 + point["y"] ** 2
 
 
 def main():
@@ -46,6 +51,8 @@ def main():
     process = GaussianProcessRegressor().fit(runs.points[:300], runs.accuracy[:300])
     save(plots.parity(process), "parity")
     save(plots.importances(process, runs.points[:300]), "importances")
+    result = minimize(bowl, [gd.Real("x", -5, 5), gd.Real("y", -5, 5)], 25, seed=0)
+    save(plots.convergence(result), "convergence")
 
     figure, (left, right) = plt.subplots(
         1, 2, figsize=(11, 4), width_ratios=(6, 5), layout="constrained"

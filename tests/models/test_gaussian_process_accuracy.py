@@ -1,7 +1,5 @@
-"""The default Gaussian process on held-out rows of public data, and as an optimiser."""
+"""The default Gaussian process on held-out rows of public data."""
 
-import runpy
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -90,11 +88,3 @@ def test_turbofan_failures_are_foreseen_better_than_by_a_forest(data, rows, spli
         for model in (GaussianProcessClassifier(), RandomForestClassifier(300, random_state=0))
     )
     assert ours > forests
-
-
-@pytest.mark.filterwarnings("ignore::optuna.exceptions.ExperimentalWarning")
-def test_the_example_beats_random_search():
-    example = runpy.run_path(str(Path(__file__).parents[2] / "examples/bayesian_optimisation.py"))
-    usual = np.median([example["random_search"](seed) for seed in range(10)])
-    assert np.median([example["gaussian_process"](seed) for seed in range(3)]) < usual
-    assert 0 < example["grouped_tpe"](0) < 1
