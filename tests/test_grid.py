@@ -301,6 +301,18 @@ def test_clustering(table, source):
 
 
 @pytest.mark.parametrize("source", SOURCES)
+def test_the_optimizer(table, source):
+    optimizer = gd.optimize.Optimizer(DOMAIN)
+    optimizer.add_pending(table(source))
+    optimizer.cancel(table(source))
+    optimizer.add_pending(POINTS[:3])
+    assert len(optimizer.predict(table(source)).success) == len(POINTS)
+    optimizer.tell(table(source), TARGETS)
+    assert optimizer.pending == []
+    assert_array_equal(optimizer.result.points.coordinates, COORDINATES)
+
+
+@pytest.mark.parametrize("source", SOURCES)
 def test_the_plots(table, source):
     def drawn(given):
         left, right = Figure().subplots(1, 2)

@@ -134,6 +134,11 @@ def test_outputs_may_be_columns_of_the_table_of_points():
     assert told(iter([{**THREE[0], "value": 4}])).value == 4
 
 
+def test_a_variable_is_not_taken_for_the_unnamed_objective():
+    with pytest.raises(ValueError, match="'value' is a variable"):
+        Optimizer([gd.Real("value", 0, 1)]).tell({"value": [0.5], "cost": [3]})
+
+
 def test_a_result_or_its_table_starts_another_optimiser():
     result = told(THREE, COLUMNS, **ENGINE)
     for again in (told(result, **ENGINE), told(pd.DataFrame(result.table()), **ENGINE)):

@@ -115,17 +115,11 @@ def test_it_learns_to_avoid_a_branch_that_always_fails():
 
 
 def test_it_avoids_the_turbofan_architecture_that_always_fails(data):
-    runs, domain = pd.read_csv(data / "runs/turbofan.csv"), turbofan_domain()
-    target = next(name for name in runs if np.isinf(runs[name]).any())
-    runs["architecture"] = domain.subproblems(runs)
-    runs["failed"] = np.isinf(runs[target])
-    hopeless = runs[runs.groupby("architecture").failed.transform("all")]
-    assert len(hopeless)
-    optimizer = Optimizer(domain, seed=0)
-    optimizer.tell(runs.sample(300, random_state=0), target)
-    batch = domain.encode(optimizer.ask(8))
-    labels = domain.subproblems(gd.Points.concatenate([batch, domain.encode(hopeless)]))
-    assert np.isin(labels[:8], labels[8:]).sum() <= 1
+    runs = pd.read_csv(data / "runs/turbofan.csv")
+    assert np.isinf(runs.objective[runs.mixed_nozzle == 1]).all()
+    optimizer = Optimizer(turbofan_domain(), seed=0)
+    optimizer.tell(runs.sample(300, random_state=0), "objective")
+    assert sum(point.get("mixed_nozzle", 0) for point in optimizer.ask(8)) <= 1
 
 
 def test_it_finds_the_best_point_within_a_limit():
@@ -154,6 +148,6 @@ def test_it_spreads_over_a_front():
 def test_the_example_beats_random_search():
     example = runpy.run_path(str(Path(__file__).parents[2] / "examples/bayesian_optimisation.py"))
     space, loss = example["SPACE"], example["loss"]
-    random = [loss(space.reduce(point)) or np.inf for point in space.sample(500, seed=0)]
-    usual = np.median(np.reshape(random, (-1, 50)).min(axis=1))
-    assert np.median([minimize(loss, space, 50, seed=seed).value for seed in SEEDS]) < usual
+    random = [loss(space.reduce(point)) or np.inf for point in space.sample(600, seed=0)]
+    usual = np.median(np.reshape(random, (-1, 30)).min(axis=1))
+    assert np.median([minimize(loss, space, 30, seed=seed).value for seed in SEEDS]) < usual

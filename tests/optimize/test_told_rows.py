@@ -98,9 +98,9 @@ def test_rows_beyond_the_bounds_inform_the_model():
     optimizer = Optimizer([gd.Real("x", 0, 1)], seed=0)
     old = np.r_[np.linspace(-1, -0.05, 8), np.linspace(1.05, 2, 8)]
     with pytest.warns(OptimizeWarning):
-        optimizer.tell({"x": old}, 10 * old)
-    assert optimizer.predict({"x": [0.2, 0.8]}).mean["value"] == pytest.approx([2, 8], abs=0.7)
-    assert 0 <= optimizer.ask()["x"] < 0.3
+        optimizer.tell({"x": old}, 10 * (old - 0.3) ** 2)
+    assert optimizer.predict({"x": [0, 1]}).mean["value"] == pytest.approx([0.9, 4.9], abs=0.5)
+    assert 0.1 < optimizer.ask()["x"] < 0.55
 
 
 def test_rows_that_no_distance_can_measure_do_no_harm():

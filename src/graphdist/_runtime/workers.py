@@ -15,7 +15,6 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from graphdist._runtime.arguments import as_count
-from graphdist._runtime.extras import needs_extra
 
 Function = Callable[[Any], Any]
 
@@ -119,7 +118,7 @@ class _InProcesses(Workers):
     def _new_pool(self) -> Any:
         from joblib.externals import loky
 
-        share = str(max(loky.cpu_count() // self.size, 1))
+        share = str(max(_cores() // self.size, 1))
         limits = {name: share for name in _THREAD_LIMITS if name not in os.environ}
         arguments = self._pickled, os.getpid()
         return loky.ProcessPoolExecutor(1, initializer=_settle_in, initargs=arguments, env=limits)
@@ -150,9 +149,9 @@ def workers_for(function: Function, workers: int | Executor, at_once: int | None
     """
     if not isinstance(workers, int) and hasattr(workers, "submit"):
         # Executors do not publish their size, but those of the standard library and loky keep it.
-        size = at_once or getattr(workers, "_max_workers", None) or os.cpu_count() or 1
+        size = at_once or getattr(workers, "_max_workers", None) or _cores()
         return _InExecutor(function, workers, size, own=False)
-    size = as_count(workers, "workers, unless it is an executor,")
+    size = _cores() if workers == -1 else as_count(workers, "workers, unless -1 or an executor,")
     size = min(size, at_once or size)
     if size == 1:
         return Workers(function)
@@ -161,9 +160,15 @@ def workers_for(function: Function, workers: int | Executor, at_once: int | None
     )
 
 
+def _cores() -> int:
+    from joblib import cpu_count  # Unlike that of `os`, it heeds a batch job's limits.
+
+    return int(cpu_count())
+
+
 def _in_processes(function: Function, size: int) -> Workers | None:
-    with needs_extra("models"):
-        import cloudpickle
+    import cloudpickle
+
     try:
         processes = _InProcesses(cloudpickle.dumps(function), size)
     except Exception:

@@ -19,7 +19,7 @@ class Checkpoint:
     warm_runs : int
         How many of the first runs were a warm start, and so are no part of the budget.
     stalls : int
-        How many calls in a row have started, and were killed before an evaluation ended.
+        How many calls have been at the next evaluation, and have not ended in good order.
     """
 
     def __init__(self, path: FilePath | None, record: Record, warm_runs: int) -> None:
@@ -49,6 +49,11 @@ class Checkpoint:
         """Write the record."""
         if self.path is not None and self._writer is not None:
             self._writer.save(self.path, record, warm_runs=self.warm_runs, stalls=self.stalls)
+
+    def close(self, record: Record) -> None:
+        """Write the record, as that of a call that was not killed."""
+        self.stalls = 0
+        self.save(record)
 
 
 def _difference(saved: Record, fresh: Record, is_seeded: bool) -> str | None:

@@ -147,7 +147,7 @@ class Loop:
         ending = self._ending_of(outcome)
         self.record = self.record.with_ending(point, ending)
         del self._running[point]
-        self._checkpoint.stalls = 0
+        self._checkpoint.stalls = 1  # If this call is killed, it is the first at the next point.
         self._checkpoint.save(self.record)
 
         if outcome.error is not None and type(outcome.error) not in self._reported:

@@ -124,7 +124,9 @@ class Outputs:
                 return self._from_named({key: _unwrapped(cell) for key, cell in cells.items()})
         if isinstance(given, str | bytes | set | frozenset) or not isinstance(given, Iterable):
             return self._from_rows([given])
-        if is_alone and hasattr(given, "__array__"):
+        # A column of objects may hold dicts.
+        is_typed = hasattr(given, "__array__") and str(getattr(given, "dtype", "")) != "object"
+        if is_alone and is_typed:
             return _numbers(self.names[0], read_column(given))[:, None]
         rows = [_unwrapped(row) for row in given]
         if count == 1 and len(rows) == len(self.names) and all(map(_is_cell, rows)):
@@ -201,8 +203,10 @@ def _is_cell(value: Any) -> bool:
 
 
 def _unwrapped(value: Any) -> Any:
-    """Return the number in a tensor without dimensions, and anything else as it is."""
-    is_tensor = getattr(value, "ndim", None) == 0 and not isinstance(value, np.generic | np.ndarray)
+    """Return the cell of an array or a tensor without dimensions, and anything else as it is."""
+    if isinstance(value, np.ndarray) and not value.ndim:
+        return None if np.ma.is_masked(value) else value[()]
+    is_tensor = getattr(value, "ndim", None) == 0 and not isinstance(value, np.generic)
     return float(value) if is_tensor else value
 
 

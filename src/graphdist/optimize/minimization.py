@@ -64,7 +64,7 @@ def minimize(
     workers : int or concurrent.futures.Executor
         A count means processes, each with a copy of the objective, which may be a lambda or a
         closure. One that dies is a failure, and is replaced. An objective that cannot be copied
-        runs in threads. An executor is used as it is, and left open.
+        runs in threads. -1 is one for each core. An executor is used as it is, and left open.
     at_once : int, optional
         How many evaluations run at a time. By default it is the number of workers or, for an
         executor that does not tell, of this machine's cores.
@@ -95,18 +95,13 @@ def minimize(
 
     pool = workers_for(objective, workers, at_once)
     try:
-        _run(loop, pool, budget, progress)
-    except KeyboardInterrupt:
-        stopped: Stop = "interrupted"
+        stopped = _run(loop, pool, budget, progress)
+        file.close(loop.record)
     except BaseException as error:
         error.result = Result(loop.record.with_endings_told(), "error")  # type: ignore[attr-defined]
         _keep_runs(error, loop, file, start)
         raise
-    else:
-        stopped = "used up" if loop.is_used_up else "budget"
 
-    file.stalls = 0
-    file.save(loop.record)
     result = Result(loop.record.with_endings_told(), stopped)
     if stopped != "budget":
         cause = "It was interrupted." if stopped == "interrupted" else used_up(where)
@@ -127,7 +122,7 @@ def _as_arguments(warm_start: Any) -> tuple[Any, ...]:
     return (warm_start,) if are_rows else warm_start
 
 
-def _run(loop: Loop, workers: Workers, budget: int, progress: bool) -> None:
+def _run(loop: Loop, workers: Workers, budget: int, progress: bool) -> Stop:
     def note() -> str:
         result = Result(loop.record.with_endings_told())
         failures = f", {result.failed.sum():,} failed" if result.failed.any() else ""
@@ -136,21 +131,26 @@ def _run(loop: Loop, workers: Workers, budget: int, progress: bool) -> None:
     try:
         with annotated_bar(budget, min(loop.spent, budget), "run", progress, note) as advance:
             loop.run(workers, advance)
+    except KeyboardInterrupt:
+        return "interrupted"
     finally:
-        loop.salvage(workers)
-        workers.close()
+        # Someone who finds the first Ctrl-C slow presses it again.
+        with suppress(KeyboardInterrupt):
+            loop.salvage(workers)
+        with suppress(KeyboardInterrupt):
+            workers.close()
+    return "used up" if loop.is_used_up else "budget"
 
 
 def _keep_runs(error: BaseException, loop: Loop, file: Checkpoint, start: Record) -> None:
     """Leave the runs on disk, since an exception that no one catches takes its `result` along."""
-    file.stalls = 0
     if error is loop.verdict:
         # The fault is the objective's, and a rerun that has mended it must not avoid these points.
-        file.save(start)
+        file.close(start)
         return
     if file.path is not None:
         with suppress(OSError):  # The disk may be what went wrong.
-            file.save(loop.record)
+            file.close(loop.record)
             return
     if loop.record.with_endings_told().succeeded[len(start.outputs) :].any():
         with suppress(OSError):

@@ -20,7 +20,7 @@ from graphdist.domain.core import open_for
 from graphdist.domain.sampling import Where
 from graphdist.optimize import _file
 from graphdist.optimize._intake import Intake
-from graphdist.optimize._outputs import Constraints, Objectives, Outputs
+from graphdist.optimize._outputs import UNNAMED, Constraints, Objectives, OutputError, Outputs
 from graphdist.optimize._record import Record, Seed, as_dicts
 from graphdist.optimize.designs import SpaceUsedUpError
 from graphdist.optimize.prediction import Prediction, Predictor
@@ -176,6 +176,12 @@ class Optimizer:
     def _outputs_of(self, table: Table, values: Any) -> Floats:
         goals = self._record.goals
         if values is _Omitted.OMITTED:
+            if UNNAMED in goals.names and UNNAMED in self.domain.columns:
+                raise OutputError(
+                    f"The column {UNNAMED!r} is a variable, so it cannot be the objective too.",
+                    column=UNNAMED,
+                    fix="Pass the values, or name their column.",
+                )
             return goals.read_beside_points(table, None)
         if isinstance(values, str):
             is_cell = parse_number(values) is not None or is_missing_word(values)
