@@ -112,3 +112,29 @@ def test_rows_that_no_distance_can_measure_do_no_harm():
     points = optimizer.ask(2)
     assert domain.check(points) == []
     assert np.isfinite(optimizer.predict(points).mean["value"]).all()
+
+
+def test_a_frame_of_suggestions_need_not_have_the_columns_that_they_exclude():
+    variables = [gd.Integer("layers", 1, 2), gd.Ordinal("units", [None, 8], when="layers == 2")]
+    optimizer = Optimizer(variables)
+    optimizer.tell(pd.DataFrame(optimizer.ask(1, where="layers == 1")), [0.5])
+    assert (optimizer.result.best, optimizer.pending) == ({"layers": 1}, [])
+    with pytest.raises(gd.InvalidPointError, match="'units' is empty"):
+        optimizer.tell(pd.DataFrame({"layers": [2]}), [0.5])
+    lenient = Optimizer(gd.Domain(variables, strict=False))
+    with pytest.raises(gd.InvalidPointError, match="no column 'units'"):
+        lenient.tell(pd.DataFrame({"layers": [2], "Units": [8]}), [0.5])
+
+
+def test_a_tuple_of_words_is_one_level_and_no_column():
+    optimizer = Optimizer([gd.Categorical("steps", [("scale", "pca"), ("scale", "select")])])
+    point = optimizer.ask()
+    optimizer.tell(point, 1)
+    assert optimizer.result.best == point
+
+
+def test_sharing_a_step_does_not_make_a_row_an_edit():
+    optimizer = Optimizer([gd.Real("x", 0, 1000, step=0.25), gd.Real("y", 0, 1)])
+    optimizer.add_pending({"x": 123.25, "y": 0.123456})
+    optimizer.tell({"x": 123.25, "y": 0.9}, 1)
+    assert len(optimizer.pending) == 1

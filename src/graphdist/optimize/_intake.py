@@ -8,8 +8,13 @@ import numpy as np
 
 from graphdist._engine.axes import Kind, axes_of
 from graphdist._runtime.arrays import Floats, Mask
-from graphdist._tables.cells import MAX_MAGNITUDE
+from graphdist._runtime.errors import InvalidPointError
+from graphdist._tables import exports
+from graphdist._tables.cells import EXC, MAX_MAGNITUDE
+from graphdist._tables.names import misspelling_of
+from graphdist._tables.table import ColumnTable, Table
 from graphdist.domain import Domain, Points
+from graphdist.domain.core import open_for
 from graphdist.domain.reading import Reading
 from graphdist.domain.reports import Report
 from graphdist.domain.validation import Fault
@@ -60,6 +65,52 @@ class Intake:
     def _rounding(self) -> Rounding:
         return Rounding(self._domain)
 
+    def open(self, source: Any) -> Table:
+        """Open one point or any table."""
+        # A tuple of words would be taken for a column, even where it is a level.
+        if isinstance(source, dict) and all(map(self._is_tuple_level, source.items())):
+            source = [source]
+        return open_for(self._domain, source, self._domain.columns)
+
+    def _is_tuple_level(self, item: tuple[Any, Any]) -> bool:
+        name, cell = item
+        return type(cell) is tuple and name in self._domain and cell in self._domain[name].levels
+
+    def _reading(self, table: Table) -> Reading:
+        """Read a table, which need not have the columns that none of its rows includes.
+
+        A frame that is made of some suggestions lacks those.
+        """
+        try:
+            return self._domain._reader.read(table)
+        except InvalidPointError as error:
+            absent = [] if table.sparse else self._absent_columns(table)
+            if error.column not in absent:
+                raise
+        names = [*table.names, *absent]
+
+        def source(position: int) -> Any:
+            name = names[position]
+            return table.read([name])[name] if name in table else [EXC] * len(table)
+
+        return self._domain._reader.read(ColumnTable(names, source, len(table)))
+
+    def _absent_columns(self, table: Table) -> list[str]:
+        """Return the columns that may be excluded, and that the table has under no name."""
+        domain = self._domain
+        foreign = [name for name in table.names if name not in domain.columns]
+        spelt = {*table.names, *map(exports.flat_name, foreign)}
+        spelt.update(misspelling_of(name, domain.columns) or name for name in foreign)
+        absent = []
+        for column in domain.columns:
+            parts = domain.variables_of(column)
+            spellings = [column, *parts, *(prefix + column for prefix in exports.PREFIXES)]
+            first = domain[parts[0]]
+            is_excludable = first.when is not None or (first.optional and first.unknown is None)
+            if is_excludable and spelt.isdisjoint(spellings):
+                absent.append(column)
+        return absent
+
     def read(
         self, table: Any, pending: Rows | None = None, earlier: Points | None = None
     ) -> tuple[Rows, dict[int, int]]:
@@ -67,7 +118,7 @@ class Intake:
 
         Given the `earlier` points, a copy is also recognised if some of its cells were edited.
         """
-        reading = self._domain._reader.read(table)
+        reading = self._reading(self.open(table))
         values = reading.values
         awaited = values[:, :0] if pending is None else pending.points._values()
         pairs = exact_pairs(values, awaited)

@@ -8,14 +8,13 @@ import numpy as np
 
 from graphdist._runtime.arguments import as_count
 from graphdist._runtime.arrays import Floats, Mask
-from graphdist._runtime.wording import brief
 from graphdist._tables.cells import EXC
-from graphdist.domain import Domain, Points, Variable, decoding
+from graphdist.domain import Domain, Points, decoding
 from graphdist.domain.sampling import Where
-from graphdist.interop import from_configspace, from_smt
 from graphdist.optimize._intake import Rows
 from graphdist.optimize._outputs import Outputs
 from graphdist.optimize._search.strategy import Evidence, Strategy
+from graphdist.optimize._spaces import as_domain
 
 Seed = int | np.random.Generator | None
 
@@ -124,23 +123,6 @@ class Record:
                 record = record.with_finished(row, ending.outputs)
                 told.append(position)
         return record.without_pending(told) if told else self
-
-
-def as_domain(space: Any) -> Domain:
-    """Return the domain of anything that declares a search space."""
-    if isinstance(space, Domain):
-        return space
-    if isinstance(space, list | tuple) and all(isinstance(item, Variable) for item in space):
-        return Domain(space)
-    if hasattr(space, "to_serialized_dict"):
-        return from_configspace(space)
-    if hasattr(space, "design_variables"):
-        return from_smt(space)
-    raise TypeError(
-        "The domain must be a Domain, a list of variables, or a space of ConfigSpace or SMT, not "
-        f"{type(space).__name__}: {brief(space)}. Domain.load and from_configspace read a file, "
-        "and infer_domain makes a domain from a table."
-    )
 
 
 def as_dicts(points: Points) -> list[dict[str, Any]]:

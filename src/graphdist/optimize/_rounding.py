@@ -26,6 +26,7 @@ class Rounding:
     def __init__(self, domain: Domain) -> None:
         self._graph = domain._graph
         self._is_real = np.array([not variable.is_whole for variable in domain])
+        self._is_continuous = self._is_real & [variable.step is None for variable in domain]
         self._ends = np.zeros((len(domain), 2))
         for column, variable in enumerate(domain):
             if variable.is_numeric:
@@ -100,7 +101,7 @@ class Rounding:
         if len(pairs) == min(told.shape[1], awaited.shape[1]) or not self._is_real.any():
             return pairs
         reach = self._reach(told)
-        is_telling = (reach <= _TELLING * self._spans) & self._is_real[:, None]
+        is_telling = (reach <= _TELLING * self._spans) & self._is_continuous[:, None]
         candidates = []
         for position in set(range(awaited.shape[1])).difference(pairs.values()):
             point = awaited[:, position, None]

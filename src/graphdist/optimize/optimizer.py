@@ -16,7 +16,6 @@ from graphdist._runtime.wording import Row, brief, counted
 from graphdist._tables.cells import is_missing_word, parse_number
 from graphdist._tables.table import Table
 from graphdist.domain import Domain
-from graphdist.domain.core import open_for
 from graphdist.domain.sampling import Where
 from graphdist.optimize import _file
 from graphdist.optimize._intake import Intake
@@ -165,7 +164,7 @@ class Optimizer:
             points = points.points
         with self._lock:
             record = self._record
-            table = open_for(record.domain, points, record.domain.columns)
+            table = self._intake.open(points)
             rows, pairs = self._intake.read(table, record.pending, record.finished.points)
             outputs = self._outputs_of(table, values)
             if not rows.inside.all():
@@ -253,8 +252,9 @@ class Optimizer:
 
 def used_up(where: Where) -> str:
     """Return the sentence that says that no point is left."""
-    scope = "of the domain" if where is None else f"that satisfies {brief(where)}"
-    return f"The space is used up: every point {scope} is finished or pending."
+    if where is None:
+        return "The space is used up: every point of the domain is finished or pending."
+    return f"The space is used up: the domain has no new point that satisfies {brief(where)}."
 
 
 def _outside(rows: list[int]) -> OptimizeWarning:
