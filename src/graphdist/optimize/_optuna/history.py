@@ -59,22 +59,22 @@ class History:
         self._distributions: dict[str, BaseDistribution] = {}
         self._followed: set[str] = set()
         self._stops: dict[frozenset[tuple[str, float]], Run] = {}
-        self._trials_read = 0
+        self._numbers_read: set[int] = set()
         self._last_started: FrozenTrial | None = None
 
     def is_start_of(self, trials: Sequence[FrozenTrial]) -> bool:
         """Say whether these are the trials that were read, and not another study's."""
-        if len(trials) < self._trials_read:
-            return False
         old = self._last_started
-        return old is None or trials[old.number].datetime_start == old.datetime_start
+        if old is None:
+            return True
+        new = next((trial for trial in reversed(trials) if trial.number == old.number), None)
+        return new is not None and new.datetime_start == old.datetime_start
 
     def read(self, trials: Sequence[FrozenTrial]) -> None:
         """Catch up with all the trials of the study."""
-        numbers = [*self.pending, *range(self._trials_read, len(trials))]
+        unread = [trial for trial in trials if trial.number not in self._numbers_read]
         pending = {}
-        for number in numbers:
-            trial = trials[number]
+        for trial in unread:
             run = self._run(trial)
             if trial.datetime_start:
                 self._last_started = trial
@@ -84,9 +84,8 @@ class History:
                 intended = trial.system_attrs.get(PLAN_KEY, {})
                 intended = intended | self.numbers(trial.system_attrs.get("fixed_params", {}))
                 run.values |= {name: intended[name] for name in intended if name not in run.spans}
-                pending[number] = run
+                pending[trial.number] = run
         self.pending = pending
-        self._trials_read = len(trials)
 
     def numbers(self, params: Mapping[str, Any]) -> dict[str, float]:
         """Return values that a user has fixed as numbers, as far as their parameters are known."""
@@ -134,6 +133,7 @@ class History:
         return run
 
     def _finish(self, run: Run, trial: FrozenTrial) -> None:
+        self._numbers_read.add(trial.number)
         if not run.values:
             return
         run.is_whole = trial.state == TrialState.COMPLETE

@@ -68,7 +68,8 @@ class Tree:
             for name, span in run.spans.items():
                 if name not in passed:
                     return name, span
-        if any(run.is_whole for run in runs):
+        # A trial that has come this far may be at its end, whatever more was planned for it.
+        if any(passed <= run.spans.keys() and run.spans for run in runs):
             return None
         planned = (name for run in runs for name in run.values if name not in passed)
         return next(((name, self._spans[name]) for name in planned if name in self._spans), None)

@@ -131,9 +131,9 @@ class Space:
 
     def _skips(self, run: Run, name: str) -> bool:
         """Say whether a run shows that the objective does not ask for a parameter there."""
-        if name in run.spans or not run.state.is_finished():
+        if name in run.spans:
             return False
-        # A trial that stopped may not have come so far, unless it went past or another way.
+        # Any other may not have come so far, unless it went past or another way.
         return run.is_whole or not run.spans.keys() <= self._earlier[name]
 
     def _has_spans_of(self, run: Run, values: Floats) -> bool:

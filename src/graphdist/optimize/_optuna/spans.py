@@ -126,7 +126,10 @@ class Codebook:
         """Return a number as the objective takes it."""
         if isinstance(distribution, CategoricalDistribution):
             return distribution.choices[self._offer(name, distribution).codes.index(int(number))]
-        return int(number) if isinstance(distribution, IntDistribution) else float(number)
+        if isinstance(distribution, IntDistribution):
+            # A float may have rounded a huge integer past its bound.
+            return min(max(int(number), distribution.low), distribution.high)
+        return float(number)
 
     def _offer(self, name: str, distribution: CategoricalDistribution) -> _Offer:
         choices = distribution.choices
