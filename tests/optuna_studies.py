@@ -72,6 +72,8 @@ if __name__ == "__main__":
     print("ready", flush=True)
     for line in sys.stdin:
         storage = open_storage(line.strip())
-        study = optuna.load_study(study_name="shared", storage=storage, sampler=OptunaSampler(seed=0))
+        study = optuna.load_study(
+            study_name="shared", storage=storage, sampler=OptunaSampler(seed=0)
+        )
         study.optimize(small, n_trials=10)
         print("done", flush=True)

@@ -169,6 +169,16 @@ def test_a_finite_space_that_no_rule_explains_is_used_up_without_a_repeat():
     assert len(set(points_of(studied(objective, size)))) == size
 
 
+def test_a_parameter_that_no_rule_explains_causes_no_repeats_on_a_bound():
+    def objective(trial):
+        x, n = trial.suggest_float("x", 0, 1), trial.suggest_int("n", 0, 2)
+        if int(x * 1e9) % 3 == 1:
+            trial.suggest_float("whim", 0, 1)
+        return x + n
+
+    assert len(set(points_of(studied(objective, 24)))) == 24
+
+
 def test_a_branch_behind_a_threshold_is_found_and_searched():
     def objective(trial):
         x = trial.suggest_float("x", 0, 1)

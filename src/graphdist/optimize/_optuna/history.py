@@ -28,6 +28,8 @@ class Run:
     values: dict[str, float] = field(default_factory=dict)
     #: A value without a span is planned or enqueued, and has not been asked for yet.
     spans: dict[str, Span] = field(default_factory=dict)
+    #: What was planned for a finished trial, and never asked for.
+    unused: dict[str, float] = field(default_factory=dict)
     state: TrialState = TrialState.RUNNING
     #: Whether it is known that the objective had nothing more to ask.
     is_whole: bool = False
@@ -54,11 +56,11 @@ class History:
         self.pending: dict[int, Run] = {}
         #: The last span of each parameter.
         self.spans: dict[str, Span] = {}
-        #: How many finished runs have each name and whole value.
+        #: How many finished runs have each name and value, for choices and numbers with steps.
         self.tally: Counter[tuple[str, float]] = Counter()
         self._distributions: dict[str, BaseDistribution] = {}
         self._followed: set[str] = set()
-        self._stops: dict[frozenset[tuple[str, float]], Run] = {}
+        self._failures: dict[frozenset[tuple[str, float]], Run] = {}
         self._numbers_read: set[int] = set()
         self._last_started: FrozenTrial | None = None
 
@@ -106,14 +108,14 @@ class History:
     def doubtful(self) -> list[Run]:
         """Return the runs that deserve another try.
 
-        They stopped once, at a choice after which other trials went on. If that was an accident,
-        and they counted as tried, a whole branch would stay unknown.
+        Each failed right after a value that no other run has, at a place where others went on. If
+        that was an accident, and it counted as tried, a whole branch would stay unknown.
         """
-        cut_short = [
-            run
-            for run in self._stops.values()
-            if not run.is_whole and next(reversed(run.spans)) in self._followed
-        ]
+        cut_short = []
+        for run in self._failures.values():
+            name, value = next(reversed(run.values.items()))
+            if name in self._followed and self.tally[name, value] == 1:
+                cut_short.append(run)
         if cut_short and math.prod(float(span.size) for span in self.spans.values()) > _FEW_POINTS:
             return cut_short
         return []
@@ -140,14 +142,17 @@ class History:
         values = trial.values if run.is_whole else [math.nan] * len(self.signs)
         run.objectives = tuple(sign * v for sign, v in zip(self.signs, values, strict=True))
         run.curve = {step: self.signs[0] * v for step, v in trial.intermediate_values.items()}
+        plan = trial.system_attrs.get(PLAN_KEY, {})
+        run.unused = {name: value for name, value in plan.items() if name not in run.values}
         run.constraints = _constraints(trial)
         if not run.is_whole and run.is_countable:
-            # To stop twice at the very same values is no accident.
+            # To be pruned is no accident, and nor is it to fail twice at the very same values.
             point = frozenset(run.values.items())
-            run.is_whole = point in self._stops
-            self._stops[point] = run
+            run.is_whole = run.state == TrialState.PRUNED or point in self._failures
+            if not run.is_whole:
+                self._failures[point] = run
         self.finished.append(run)
-        self.tally.update(item for item in run.values.items() if run.spans[item[0]].is_whole)
+        self.tally.update(item for item in run.values.items() if run.spans[item[0]].step)
 
 
 def _constraints(trial: FrozenTrial) -> dict[str, float]:

@@ -39,6 +39,8 @@ class _Plan:
     fixed: dict[str, float] = field(default_factory=dict)
     #: Whether the values were chosen for all that the trial has been given so far.
     is_current: bool = False
+    #: Whether it has a real number that sets it apart from every other trial.
+    is_unique: bool = False
 
 
 class Planner:
@@ -74,7 +76,7 @@ class Planner:
 
         span = self.history.codebook.span(name, distribution)
         number = self._wanted(plan, name, span)
-        if span.size < math.inf and plan.asked.is_countable:
+        if not plan.is_unique:
             number = self._claimed(plan, study, trial, (name, span), number)
         plan.values[name] = plan.asked.values[name] = number
         plan.asked.spans[name] = span
@@ -181,7 +183,7 @@ class Planner:
         self, plan: _Plan, study: Study, trial: FrozenTrial, fork: tuple[str, Span], wanted: float
     ) -> float:
         """Return the value nearest to the wanted one that can still lead to a new point."""
-        name, _ = fork
+        name, span = fork
         asked = plan.asked
         number = wanted
         for _ in range(_MOST_CLASHES):
@@ -191,11 +193,13 @@ class Planner:
             number = tree.open_value([*finished, *running], asked.values, fork, number, plan.random)
             if running:  # If no way is left, a point that is still running is the lesser repeat.
                 number = tree.open_value(finished, asked.values, fork, number, plan.random)
-            if number == plan.values.get(name):
+            if span.size == math.inf:
+                plan.is_unique = not going_through([*finished, *running], {name: number})
+            if plan.is_unique or number == plan.values.get(name):
                 break
             plan.values[name] = number
             self._share(plan, study, trial)
-        if number != wanted:
+        if number != wanted and span.step:  # It may lead into another branch.
             plan.is_current = False
         return number
 

@@ -6,9 +6,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 
 import numpy as np
+from optuna.trial import TrialState
 
 from graphdist.optimize._optuna.history import Run
 from graphdist.optimize._optuna.spans import Span
+
+# How far a number without a step moves to make a new point, as a share of its range.
+_NUDGE = 0.02
+_NUDGES = 20
 
 
 def going_through(runs: Iterable[Run], values: Mapping[str, float]) -> list[Run]:
@@ -68,6 +73,8 @@ class Tree:
             for name, span in run.spans.items():
                 if name not in passed:
                     return name, span
+            if run.state == TrialState.COMPLETE:
+                return None
         # A trial that has come this far may be at its end, whatever more was planned for it.
         if any(passed <= run.spans.keys() and run.spans for run in runs):
             return None
@@ -87,6 +94,10 @@ def _others(span: Span, value: float, random: np.random.Generator) -> Iterator[f
     """Yield a span's other values: numbers from the nearest on, and choices in a random order."""
     if span.codes:
         yield from (code for code in random.permutation(span.codes).tolist() if code != value)
+        return
+    if not span.step:
+        positions = span.position(value) + _NUDGE * random.standard_normal(_NUDGES)
+        yield from map(span.at, positions.tolist())
         return
     start, size = span.place(value), int(span.size)
     first_side = 1 if random.random() < 0.5 else -1

@@ -1,7 +1,7 @@
 """The domain that some runs reveal, and runs as its points."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
@@ -71,7 +71,7 @@ class Space:
         runs = [run for run in runs if _progress(run) not in self._seen]
         if any(name not in self._spans for run in runs for name in run.spans):
             return False
-        values = self._values(runs)
+        values = self._as_array(map(self._asked_cells, runs))
         included: dict[str | None, Any] = {}
         for column, name in enumerate(self._names):
             when, is_exact = self._conditions[name]
@@ -87,10 +87,11 @@ class Space:
     def encode(self, runs: Sequence[Run], random: np.random.Generator) -> Points:
         """Return runs as points.
 
-        A variable that a run never came to gets a random value, since nothing depended on it. A
-        value outside today's range stays as it is, and still tells of its surroundings.
+        Nothing depended on a variable that a run was not asked for, so any value will do. It gets
+        the planned one, or else the search would take its proposal for untried. A value outside
+        today's range stays as it is, and still tells of its surroundings.
         """
-        values = self._values(runs)
+        values = self._as_array(map(self.cells, runs))
         included: dict[str | None, Mask] = {}
         for column in self.domain._graph.order:
             name = self._names[column]
@@ -105,21 +106,25 @@ class Space:
         return self.domain._points(values, {})
 
     def cells(self, run: Run) -> dict[str, float]:
-        """Return the variables' values in a run, as far as it has them."""
-        cells = {}
-        for name, value in run.values.items():
-            if name in self.relative:
-                if name in run.spans:
-                    cells[name] = run.spans[name].position(value)
-            elif name in run.spans or any(span.holds(value) for span in self._spans.get(name, ())):
-                cells[name] = value
-        return cells
+        """Return the variables' values in a run, whether it was asked for them or only might be."""
+        planned = {
+            name: value
+            for name, value in (run.unused | run.values).items()
+            if name not in run.spans
+            and name not in self.relative
+            and any(span.holds(value) for span in self._spans.get(name, ()))
+        }
+        return planned | self._asked_cells(run)
 
-    def _values(self, runs: Sequence[Run]) -> Floats:
-        """Return a row for each variable, and a column for each run."""
-        rows = [
-            [cells.get(name, math.nan) for name in self._names] for cells in map(self.cells, runs)
-        ]
+    def _asked_cells(self, run: Run) -> dict[str, float]:
+        return {
+            name: span.position(run.values[name]) if name in self.relative else run.values[name]
+            for name, span in run.spans.items()
+        }
+
+    def _as_array(self, points: Iterable[Mapping[str, float]]) -> Floats:
+        """Return a row for each variable, and a column for each point."""
+        rows = [[cells.get(name, math.nan) for name in self._names] for cells in points]
         return np.array(rows, dtype=np.float64).reshape(-1, len(self._names)).T.copy()
 
     def _cell_at(self, name: str, position: float) -> float:
@@ -163,7 +168,8 @@ class Space:
         self, variables: Mapping[str, Variable], runs: Sequence[Run]
     ) -> dict[str, Condition]:
         """Return each variable's condition. Parents come first, so there is no cycle."""
-        values = dict(zip(self._names, self._values(runs), strict=True))
+        table = self._as_array(map(self._asked_cells, runs))
+        values = dict(zip(self._names, table, strict=True))
         conditions = {}
         columns: list[Evidence] = []
         by_runs: dict[bytes, Condition] = {}
@@ -175,8 +181,7 @@ class Space:
                 parents = [column for column in columns if column.name in self._earlier[name]]
                 by_runs[key] = find_condition(asked, skipped, parents)
             conditions[name] = by_runs[key]
-            cells = np.where(asked, values[name], np.nan)
-            columns.append(Evidence(name, cells, _kind(variable), tuple(variable.levels)))
+            columns.append(Evidence(name, values[name], _kind(variable), tuple(variable.levels)))
         return conditions
 
 
