@@ -22,7 +22,8 @@ _LOGGER = logging.getLogger("optuna.graphdist")
 # From this many finished runs on, the best value of a parameter is a better guess than any value.
 _ENOUGH_RUNS = 10
 _JITTER = 0.05  # As a share of the range.
-_MOST_CLASHES = 5
+# Two workers that see each other both give way, perhaps to the same point, until one is quicker.
+_MOST_CLASHES = 30
 
 
 @dataclass
@@ -35,6 +36,8 @@ class _Plan:
     values: dict[str, float] = field(default_factory=dict)
     #: For the parameters whose range is not known until they are asked for.
     positions: dict[str, float] = field(default_factory=dict)
+    #: The values as other workers know them.
+    shared: dict[str, float] = field(default_factory=dict)
     #: What the user has fixed.
     fixed: dict[str, float] = field(default_factory=dict)
     #: Whether the values were chosen for all that the trial has been given so far.
@@ -71,8 +74,7 @@ class Planner:
         if not plan.is_current:
             if not is_new:
                 self._read(study)
-            self._make(plan, study, trial)
-            self._share(plan, study, trial)
+            self._settle(plan, study, trial)
 
         span = self.history.codebook.span(name, distribution)
         number = self._wanted(plan, name, span)
@@ -102,6 +104,17 @@ class Planner:
                 plan.values[name] = plan.asked.values[name] = number
                 if number != planned and span.size > 1:
                     plan.is_current = False
+
+    def _settle(self, plan: _Plan, study: Study, trial: FrozenTrial) -> None:
+        """Make a plan, and again for as long as another worker has just made the same one."""
+        for _ in range(_MOST_CLASHES):
+            known = self.history.others(trial.number)
+            self._make(plan, study, trial)
+            self._share(plan, study, trial)
+            was_taken = going_through(known, plan.values)
+            is_taken = going_through(self.history.others(trial.number), plan.values)
+            if was_taken or not is_taken or not plan.values:
+                return
 
     def _make(self, plan: _Plan, study: Study, trial: FrozenTrial) -> None:
         history, asked = self.history, plan.asked
@@ -149,7 +162,8 @@ class Planner:
 
         Each writes before it reads, so of two that clash, at least one sees the other.
         """
-        study._storage.set_trial_system_attr(trial._trial_id, PLAN_KEY, dict(plan.values))
+        plan.shared = dict(plan.values)
+        study._storage.set_trial_system_attr(trial._trial_id, PLAN_KEY, plan.shared)
         spans = self.history.spans
         if all(spans[name].size < math.inf for name in plan.values if name in spans):
             self._read(study)
@@ -195,9 +209,9 @@ class Planner:
                 number = tree.open_value(finished, asked.values, fork, number, plan.random)
             if span.size == math.inf:
                 plan.is_unique = not going_through([*finished, *running], {name: number})
-            if plan.is_unique or number == plan.values.get(name):
-                break
             plan.values[name] = number
+            if plan.is_unique or plan.values == plan.shared:
+                break
             self._share(plan, study, trial)
         if number != wanted and span.step:  # It may lead into another branch.
             plan.is_current = False
