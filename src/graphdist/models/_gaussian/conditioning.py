@@ -46,7 +46,8 @@ class Conditioned:
         """Return the process that has seen these rows."""
         likelihood = Likelihood(len(placed), covariance.kernel, covariance.metric.p, offset)
         with lapack_threads(len(placed)):
-            solution = likelihood.solve(covariance._engine, placed, nuggets, targets)
+            likelihood.correlate(covariance._engine, placed)
+            solution = likelihood.solve(nuggets, targets)
         factor, coefficients = solution.factor, solution.coefficients
         return cls(covariance, offset, placed, nuggets, targets, factor, coefficients)
 

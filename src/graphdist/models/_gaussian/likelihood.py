@@ -26,6 +26,15 @@ class Solution(NamedTuple):
     misfit: float
     log_determinant: float
 
+    def residual(self, variance: float) -> Floats:
+        """Return the derivative of misfit / variance + log_determinant in C's upper triangle.
+
+        It takes the factor's memory.
+        """
+        inverse, _ = lapack.dpotri(self.factor, lower=True, overwrite_c=True)
+        lower = blas.dsyr(-1 / variance, self.coefficients, lower=True, a=inverse, overwrite_a=True)
+        return np.asarray(lower.T)
+
 
 class Likelihood:
     """The working memory for a number of training rows.
@@ -39,8 +48,8 @@ class Likelihood:
         self._slopes = {at: np.empty((min(_STRIP, n - at), n - at)) for at in range(0, n, _STRIP)}
         self._slope_factor = 0.0
 
-    def solve(self, engine: Engine, x: Floats, nuggets: Floats, y: Floats) -> Solution:
-        """Return the solution for centred y. Its factor lasts until either method's next call."""
+    def correlate(self, engine: Engine, x: Floats) -> None:
+        """Work out the rows' correlations, which any number of functions may share."""
         upper = self._upper
         for at, strip in self._slopes.items():
             # One thread: OpenMP's would spin while LAPACK's do the real work.
@@ -48,6 +57,10 @@ class Likelihood:
             self._slope_factor = correlate_with_slope(self.kernel, self.p, strip, upper, at)
             if self.offset:
                 upper[at : at + _STRIP, at:] += self.offset
+
+    def solve(self, nuggets: Floats, y: Floats, *, is_last: bool = True) -> Solution:
+        """After `correlate`: return the solution for centred y. The last takes their memory."""
+        upper = self._upper if is_last else self._upper.copy()
         np.fill_diagonal(upper, 1 + self.offset + nuggets)
         factor = factored(upper.T)
         whitened = blas.dtrsv(factor, y, lower=True)
@@ -56,25 +69,18 @@ class Likelihood:
         misfit = float(np.square(whitened).sum())
         return Solution(factor, coefficients, misfit, log_determinant)
 
-    def gradient(
-        self, engine: Engine, x: Floats, solution: Solution, variance: float
-    ) -> tuple[Floats, Floats]:
-        """Differentiate (misfit / variance + log_determinant) / 2, using up the last solution.
+    def gradient(self, engine: Engine, x: Floats, residual: Floats) -> Floats:
+        """Return the engine's term sums, weighted by the derivative in each pair's distance**p.
 
-        Return the engine's term sums, weighted by the derivative in each pair's distance**p, and
-        the derivative in each row's nugget.
+        `residual` is the sum of the functions' own.
         """
-        inverse, _ = lapack.dpotri(solution.factor, lower=True, overwrite_c=True)
-        residual = blas.dsyr(
-            -1 / variance, solution.coefficients, lower=True, a=inverse, overwrite_a=True
-        ).T
         sums = np.zeros((2, x.shape[1]))
         for at, strip in self._slopes.items():
             rows = len(strip)
             strip *= residual[at : at + rows, at:]
             strip[:, :rows] *= _ABOVE_DIAGONAL[:rows, :rows]
             sums += engine.term_sums(x[at : at + rows], x[at:], strip, 1)
-        return sums * self._slope_factor, residual.diagonal() / 2
+        return sums * self._slope_factor
 
     def along(self, x: Floats, velocities: Floats) -> Floats:
         """After `gradient`, with p = 2: the derivative as each unit-weight column moves."""

@@ -9,7 +9,6 @@ import numpy as np
 from scipy.optimize import Bounds
 
 from graphdist._engine.axes import Kind
-from graphdist._kernels import Engine
 from graphdist._runtime.arrays import Floats
 from graphdist.models._descent import Pace, descend
 from graphdist.models._gaussian.arrangement import Shape
@@ -227,15 +226,17 @@ class Posterior:
         return self.layout.place(self.scaled, at.bends)
 
     def _evaluate(
-        self, at: Parameters, x: Floats, engine: Engine, observed: Observed
+        self, at: Parameters, position: int
     ) -> tuple[float, Solution, float, Warp | None]:
         """Return one function's share of the value, and what its gradient needs."""
+        observed = self.observed[position]
         targets, warp = observed.targets, None
         if self.span and at.strengths is not None:
             warp = Warp(targets, self.span, at.strengths)
             targets = warp.targets
         nuggets = nuggets_of(at.ratio, observed.noise_factors)
-        solution = self.likelihood.solve(engine, x, nuggets, targets)
+        is_last = position == len(self.observed) - 1
+        solution = self.likelihood.solve(nuggets, targets, is_last=is_last)
         variance = self.scales.variance(solution.misfit, self.rows, at.ratio)
         value = solution.misfit / variance
         if self.scales.amplitude is None:  # Else a constant, which could swamp the rest.
@@ -253,23 +254,32 @@ class Posterior:
         scores = (logs - self.centre) / self.spreads
         total = float(np.square(scores).sum()) / 2
         gradient = scores / self.spreads
-        for observed in self.observed:
-            value, solution, variance, warp = self._evaluate(at, x, engine, observed)
+        self.likelihood.correlate(engine, x)
+        for position, observed in enumerate(self.observed):
+            value, solution, variance, warp = self._evaluate(at, position)
             total += value
-            sums, by_nugget = self.likelihood.gradient(engine, x, solution, variance)
-            if self.tune:
-                self._add_metric_gradient(gradient, logs, at, sums)
-            if speeds is not None:
-                by_column = self.likelihood.along(x, self.layout.velocities(x, speeds))
-                by_bend = at.weights**2 * np.bincount(self.owners, by_column)
-                gradient[self.bends_at] += by_bend[self.bent]
+            residual = solution.residual(variance)
             if warp:
                 gradient[self.warp_at] += warp.gradient(solution.coefficients / variance)
             if self.scales.fixed_ratio() is None:
                 nuggets = at.ratio * observed.noise_factors
-                gradient[-1] += 2 * np.sum(nuggets * by_nugget, where=nuggets >= LEAST_NUGGET)
+                by_row = nuggets * residual.diagonal()
+                gradient[-1] += np.sum(by_row, where=nuggets >= LEAST_NUGGET)
                 if self.scales.noise:
                     gradient[-1] += (solution.misfit + 1) / variance - (self.rows + 1)
+            if position == 0:
+                residuals = residual
+            else:
+                residuals += residual
+
+        # The functions share their pairs of rows, so one pass over those serves them all.
+        sums = self.likelihood.gradient(engine, x, residuals)
+        if self.tune:
+            self._add_metric_gradient(gradient, logs, at, sums)
+        if speeds is not None:
+            by_column = self.likelihood.along(x, self.layout.velocities(x, speeds))
+            by_bend = at.weights**2 * np.bincount(self.owners, by_column)
+            gradient[self.bends_at] += by_bend[self.bent]
         return total, gradient
 
     def _add_metric_gradient(
@@ -312,8 +322,8 @@ class Posterior:
 
     def _misfit(self, at: Parameters) -> float:
         x, _ = self._place(at)
-        engine = self.layout.engine(at.weights, at.thetas)
-        return sum(self._evaluate(at, x, engine, observed)[0] for observed in self.observed)
+        self.likelihood.correlate(self.layout.engine(at.weights, at.thetas), x)
+        return sum(self._evaluate(at, position)[0] for position in range(len(self.observed)))
 
     def _bounds(self) -> tuple[Floats, Floats]:
         low = self.centre - LARGEST_BEND
