@@ -105,6 +105,20 @@ def test_the_distance_of_a_gaussian_process_is_not_passed_off_as_the_model(run):
     assert "use --save-model" in run("runs.csv -t score -m gp --save-distance d.json").err
 
 
+def test_a_distance_that_would_lose_the_calibrated_vote_says_so(run):
+    label_the_runs()
+    assert "calibrated vote" in run("runs.csv -t score -k 7 --save-distance d.json").err
+    assert not run("runs.csv -t score --save-distance d.json").err
+
+
+def test_a_keyword_that_only_the_queries_hold_is_refused_with_a_remedy_that_works(run):
+    Path("runs.csv").write_text("share,y\n0.1,1\n0.3,2.5\n0.5,3\n0.9,2\n")
+    Path("new.csv").write_text("share\n0.2\nsqrt\n")
+    assert re.search(r"new.csv:3: .*keyword.*--domain", run("runs.csv new.csv -t y", 2).err)
+    assert main(["infer", "runs.csv", "new.csv", "--ignore", "y", "-o", "both.json"]) == 0
+    run("runs.csv new.csv -t y --domain both.json")
+
+
 def test_the_report_is_worked_out_by_hand(run):
     Path("runs.csv").write_text("x,idle,y\n0,a,10\n1,b,12\n5,a,40\n6,b,42\n")
     assert run("runs.csv -t y -k 1 --no-tune --weight idle=0").out == (

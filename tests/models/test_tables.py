@@ -248,3 +248,12 @@ def test_structured_cells_go_through(model):
     assert fitted.score(pd.DataFrame(rows[130:]), y[130:]) > 0.9
     first = fitted.predict(rows[:1])
     assert fitted.predict(rows[0]) == fitted.predict([list(rows[0].values())]) == first
+
+
+def test_a_keyword_that_a_fold_never_saw_is_refused_with_a_remedy_that_works():
+    X = pd.DataFrame({"max_features": [0.1, 0.3, 0.5, 0.9, 0.7, "sqrt"]})
+    y = [1, 2, 3, 5, 4, 2.5]
+    with pytest.raises(gd.InvalidPointError, match=r"keyword.*infer_domain\(X\)") as caught:
+        cross_val_score(IDWRegressor(), X, y, cv=2, error_score="raise")
+    assert (caught.value.row, caught.value.column) == (2, "max_features")
+    assert np.isfinite(cross_val_score(IDWRegressor(gd.infer_domain(X)), X, y, cv=2)).all()

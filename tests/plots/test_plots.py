@@ -17,6 +17,7 @@ from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
 from public_domains import space_domain
 from scipy.spatial.distance import pdist
+from sklearn.pipeline import make_pipeline
 
 import graphdist as gd
 from graphdist import plots
@@ -249,6 +250,7 @@ def test_weights_of_a_fitted_model():
     ("call", "error", "message"),
     [
         (lambda: plots.weights(IDWRegressor()), TypeError, "Is it fitted"),
+        (lambda: plots.weights(make_pipeline(IDWRegressor())), TypeError, r"pipeline\[-1\]"),
         (lambda: plots.role_graph(DISTANCE), TypeError, "must be a Domain"),
         (lambda: plots.role_graph(DOMAIN, root="rh"), KeyError, "Did you mean 'rho'"),
         (lambda: plots.heatmap(DISTANCE, POINTS[:0]), ValueError, "no rows"),

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _CELLS_AT_ONCE = 2**18
+_WHOLE_DOMAIN = "give --domain the file that `graphdist infer` writes from both tables"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -112,10 +113,16 @@ def _validate_outputs(args: argparse.Namespace) -> tuple[str, str]:
 
 
 def _read_queries(args: argparse.Namespace, domain: gd.Domain) -> tuple[pd.DataFrame, gd.Points]:
+    from graphdist.models._reading import keyword_advice
+
     # With the domain at hand, the queries' other columns need no --ignore.
     request = replace(reading.request(args, domain), columns=None, ignore=())
     [frame] = read_tables([args.queries], request)
-    return frame, reading.encode(args.queries, frame, domain)
+    try:
+        with keyword_advice(domain, _WHOLE_DOMAIN):
+            return frame, domain.encode(frame)
+    except gd.InvalidPointError as error:
+        raise reading.in_file(error, args.queries, frame) from None
 
 
 def _write_predictions(
@@ -174,12 +181,16 @@ def _labels(model: Any, queries: gd.Points, kind: str) -> dict[str, Any]:
 
 def _save_distance(model: Any, args: argparse.Namespace) -> None:
     model.metric_.save(args.save_distance)
-    if hasattr(model, "covariance_") and args.save_model is None:
-        warnings.warn(
-            f"{args.save_distance} holds only the weights and thetas of the Gaussian process. "
-            "To predict the same again, use --save-model.",
-            stacklevel=1,
-        )
+    if args.save_model is not None:
+        return
+    if hasattr(model, "covariance_"):
+        loss = "holds only the weights and thetas of the Gaussian process"
+    elif hasattr(model, "classes_") and getattr(model, "n_neighbors", None) and model.tune is True:
+        loss = "lacks the calibrated vote, and -k with --no-tune gives a plain one"
+    else:
+        return
+    advice = "To predict the same again, use --save-model."
+    warnings.warn(f"{args.save_distance} {loss}. {advice}", stacklevel=1)
 
 
 def _show(report: Report, args: argparse.Namespace, *, is_new: bool) -> None:

@@ -92,7 +92,7 @@ def violations(path: Path, table: pd.DataFrame, domain: Domain) -> Iterator[tupl
         try:
             found = domain.check(rows)
         except InvalidPointError as error:
-            raise _in_file(error, path, rows) from None
+            raise in_file(error, path, rows) from None
         lines = rows.index.tolist()
         for violation in found:
             yield lines[violation.row], violation
@@ -103,9 +103,10 @@ def encode(path: Path, table: pd.DataFrame, domain: Domain) -> Points:
     try:
         return domain.encode(table)
     except InvalidPointError as error:
-        raise _in_file(error, path, table) from None
+        raise in_file(error, path, table) from None
 
 
-def _in_file(error: InvalidPointError, path: Path, table: pd.DataFrame) -> ValueError:
+def in_file(error: InvalidPointError, path: Path, table: pd.DataFrame) -> ValueError:
+    """Return an error about a table's cell, as one that starts with its file and line."""
     message = error.worded(EditorWording([path], [table]))
     return ValueError(f"{path}: {message}" if error.row is None else message)

@@ -1,6 +1,7 @@
 """What every estimator shares, with targets or without: its metric, its tables and its file."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from types import MappingProxyType
 from typing import Any, Self
 
@@ -12,7 +13,7 @@ from sklearn.utils.validation import check_array, check_is_fitted
 from graphdist._runtime.arrays import Floats
 from graphdist._runtime.errors import InvalidPointError
 from graphdist._runtime.storage import FilePath
-from graphdist._runtime.wording import brief, suggestion
+from graphdist._runtime.wording import Message, brief, suggestion
 from graphdist._tables.cells import Empty
 from graphdist._tables.selection import Selection, entries
 from graphdist._tables.table import Table
@@ -30,6 +31,7 @@ from graphdist.models._weights import check_length, rows_that_count
 Metric = Distance | Domain | None
 
 _METRIC_DEFAULTS = {"p": 2.0, "weights": None, "theta": 1.0, "normalize": True}
+_WHOLE_DOMAIN = "infer the domain from all rows, as in metric=graphdist.infer_domain(X)"
 
 
 class TableReader(Storable, BaseEstimator):  # type: ignore[misc]
@@ -130,7 +132,8 @@ class TableReader(Storable, BaseEstimator):  # type: ignore[misc]
                 )
             if not isinstance(X, Points):
                 X = open_for(distance.domain, X, self._features)
-            return distance.encode(X)
+            with keyword_advice(distance.domain, _WHOLE_DOMAIN):
+                return distance.encode(X)
 
     def _to_file(self) -> State:
         parameters = self.get_params(deep=False)
@@ -258,6 +261,21 @@ class MetricReader(TableReader):
         if state["metric_options"]:
             estimator._metric_options = state["metric_options"]
         return estimator
+
+
+@contextmanager
+def keyword_advice(domain: Domain, remedy: str) -> Iterator[None]:
+    """Add a remedy to the refusal of a word in a column whose training rows held only numbers."""
+    try:
+        yield
+    except InvalidPointError as error:
+        column, value = error.column or "", error.value
+        is_word = isinstance(value, str) and value[:1].isalpha()
+        if domain.strict or not is_word or column not in domain or not domain[column].is_numeric:
+            raise
+        advice = f"If that is a keyword and no mistake, {remedy}, and fit again."
+        fix = Message.joined(" ", [error.fix, advice])
+        raise InvalidPointError(error.cause, column=column, value=value, fix=fix) from None
 
 
 def _check_array(X: Any, estimator: Any, *, two_dimensional: bool) -> int | None:

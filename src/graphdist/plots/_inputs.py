@@ -22,6 +22,10 @@ def distance_of(source: Any) -> Distance:
             "Each of the model's targets has its own distance. Pass one of estimators_."
         )
     hint = " Is it fitted?" if hasattr(source, "fit") else ""
+    if hasattr(source, "best_estimator_"):
+        hint = " Pass its best_estimator_."
+    elif hasattr(source, "steps"):
+        hint = " Pass the step that has one, such as pipeline[-1]."
     raise TypeError(
         "Expected a Distance, or a fitted model with one as its metric_, but got "
         f"{type(source).__name__}.{hint}"
