@@ -8,7 +8,7 @@ from scipy.special import ndtr
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import graphdist as gd
-from graphdist.models import Covariance, GaussianProcessClassifier
+from graphdist.models import Covariance, GaussianProcessClassifier, gaussian_classifier
 from graphdist.models._gaussian import algebra, propagation
 
 DOMAIN = gd.Domain(
@@ -69,6 +69,25 @@ def test_separable_classes_leave_room_for_doubt():
     assert_allclose(chances.sum(axis=1), 1)
 
 
+@pytest.mark.parametrize("blur", [0.03, 0.15])
+def test_with_many_classes_it_is_as_sure_as_it_is_right(blur):
+    rng = np.random.default_rng(0)
+    centres, labels, truth = rng.random((25, 4)), np.arange(125) % 25, np.arange(500) % 25
+    model = GaussianProcessClassifier().fit(rng.normal(centres[labels], blur), labels)
+    chances = model.predict_proba(rng.normal(centres[truth], blur))
+    accuracy = np.mean(chances.argmax(axis=1) == truth)
+    assert chances.max(axis=1).mean() == pytest.approx(accuracy, abs=0.08)
+
+
+def test_a_sample_of_the_rows_sharpens_the_chances_alike(monkeypatch):
+    x = np.random.default_rng(0).random((120, 2))
+    labels = (4 * x[:, 0]).astype(int)
+    expected = GaussianProcessClassifier().fit(x, labels).predict_proba(x[:, ::-1])
+    monkeypatch.setattr(gaussian_classifier, "_CHECKED_ROWS", 90)
+    found = GaussianProcessClassifier().fit(x, labels).predict_proba(x[:, ::-1])
+    assert_allclose(found, expected, atol=0.06)
+
+
 def test_one_class_is_certain():
     model = GaussianProcessClassifier().fit({"x": [0.0, 1.0]}, ["ok", "ok"])
     assert model.predict_proba({"x": [3.0]}).tolist() == [[1.0]]
@@ -81,15 +100,16 @@ def test_weights_move_the_chances():
 
 
 def test_added_rows_count_without_a_factorisation(monkeypatch):
-    (points, failed, _), (queries, _, chances) = trials(200, 0), trials(200, 1)
-    model = GaussianProcessClassifier(DOMAIN).partial_fit(points[:30], failed[:30])
-    before = np.abs(model.predict_proba(queries)[:, 1] - chances).mean()
+    (points, failed, _), (queries, _, _) = trials(200, 0), trials(200, 1)
+    model = GaussianProcessClassifier(DOMAIN).partial_fit(points[:100], failed[:100])
+    whole = GaussianProcessClassifier(DOMAIN).fit(points, failed).predict_proba(queries)
+    before = np.abs(model.predict_proba(queries) - whole).mean()
     sizes, factor = [], algebra.factor_in_place
     monkeypatch.setattr(algebra, "factor_in_place", lambda m: sizes.append(len(m)) or factor(m))
-    for start in range(30, 200, 10):
+    for start in range(100, 200, 10):
         model.partial_fit(points[start : start + 10], failed[start : start + 10])
-    assert sizes == [10] * 17
-    assert np.abs(model.predict_proba(queries)[:, 1] - chances).mean() < 0.7 * before
+    assert sizes == [10] * 10
+    assert np.abs(model.predict_proba(queries) - whole).mean() < 0.5 * before
 
 
 @pytest.mark.parametrize("classes", [None, ["a", "b", "c"]])
@@ -100,6 +120,13 @@ def test_a_class_may_come_later(classes):
     assert model.classes_.tolist() == (classes or ["b", "c"])
     model.partial_fit({"x": x[20:]}, y[20:])
     assert model.predict({"x": [0.1, 0.5, 0.95]}).tolist() == ["c", "b", "a"]
+
+
+def test_a_new_class_does_not_take_the_name_of_one_without_rows():
+    model = GaussianProcessClassifier(gd.Domain([gd.Real("x", 0, 1)]))
+    model.partial_fit({"x": [0, 0.1, 0.9, 1]}, list("aabb"), classes=list("abc"))
+    model.partial_fit({"x": [0.5, 0.55, 0.45]}, list("ddd"), sample_weight=[1, 1, 0])
+    assert model.predict({"x": [0.5]}).tolist() == ["d"]
 
 
 def test_a_warm_start_ends_near_a_cold_one():

@@ -131,16 +131,62 @@ def test_added_rows_give_the_posterior_of_all_rows_without_a_factorisation(monke
 @pytest.mark.parametrize("columns", [1, 2])
 def test_a_warped_model_learns_from_added_rows_and_keeps_them(tmp_path, columns):
     (points, y), (queries, truth) = runs(300, 0, crowded=True), runs(200, 1, crowded=True)
-    y[y.argmax()] = 1.01  # Past the range that the warp was made for.
+    y[130 + y[130:].argmax()] = 1.01  # Past the range that the warp was made for.
     if columns == 2:
         y, truth = np.column_stack([y, -y]), np.column_stack([truth, -truth])
-    model = GaussianProcessRegressor(DOMAIN).partial_fit(points[:20], y[:20])
+    model = GaussianProcessRegressor(DOMAIN).partial_fit(points[:130], y[:130])
     before = model.score(queries, truth)
-    model.partial_fit(points[20:], y[20:], np.arange(280) % 3)
+    model.partial_fit(points[130:], y[130:], np.arange(170) % 3)
     assert model.score(queries, truth) > before
     model.save(tmp_path / "grown.model")
     loaded = models.load(tmp_path / "grown.model")
     assert_allclose(loaded.predict(queries, True), model.predict(queries, True))
+
+
+def test_a_stream_that_starts_with_one_row_ends_with_honest_error_bars(tmp_path):
+    (points, y), (queries, _) = runs(70, 0), runs(50, 1)
+    model = GaussianProcessRegressor(DOMAIN)
+    for row in range(70):
+        model.partial_fit(points[row : row + 1], 500 + y[row : row + 1])
+        if row == 40:
+            model.save(tmp_path / "halfway.model")
+            model = models.load(tmp_path / "halfway.model")
+    # It was tuned at 2 rows, then 5, 11, 23 and 47.
+    last_tuned = GaussianProcessRegressor(DOMAIN).fit(points[:47], 500 + y[:47])
+    assert model.metric_ == last_tuned.metric_
+    assert np.median(model.predict(queries, return_std=True)[1]) == pytest.approx(0.25, abs=0.1)
+
+
+def test_targets_that_begin_to_vary_are_fitted_afresh():
+    (points, y), (queries, _) = runs(30, 0), runs(9, 1)
+    y[:20] = 0
+    model = GaussianProcessRegressor(DOMAIN).fit(points[:20], y[:20])
+    whole = GaussianProcessRegressor(DOMAIN).fit(points, y)
+    assert_allclose(
+        model.partial_fit(points[20:], y[20:]).predict(queries, True), whole.predict(queries, True)
+    )
+
+
+def test_added_targets_go_by_name_or_else_in_order():
+    points, y = runs(30, 0)
+    model = clone(FIXED).fit(points[:20], {"up": y[:20], "down": -y[:20]})
+    model.partial_fit(points[20:25], {"down": -y[20:25], "up": y[20:25]})
+    model.partial_fit(points[25:], np.column_stack([y, -y])[25:])
+    alone = clone(FIXED).fit(points, y).predict(points)
+    assert_allclose(model.predict(points).T, [alone, -alone])
+    with pytest.raises(ValueError, match=r"each of the targets \['up', 'down'\]"):
+        model.partial_fit(points, {"up": y, "sideways": y})
+
+
+def test_a_saved_distance_gives_the_model_again_if_the_warps_are_learned():
+    (points, y), (queries, _) = runs(120, 0, crowded=True), runs(50, 1)
+    tuned = GaussianProcessRegressor(DOMAIN).fit(points, y)
+    again = GaussianProcessRegressor(tuned.metric_, tune=False, warp="always").fit(points, y)
+    assert again.warped_
+    assert again.metric_ == tuned.metric_
+    assert_allclose(again.predict(queries), tuned.predict(queries), atol=0.02)
+    with pytest.raises(TypeError, match="or 'always', not 'Always'"):
+        again.set_params(warp="Always").fit(points, y)
 
 
 @pytest.mark.parametrize(

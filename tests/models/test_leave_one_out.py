@@ -8,7 +8,14 @@ from sklearn.base import clone, is_classifier
 from sklearn.exceptions import NotFittedError
 
 import graphdist as gd
-from graphdist.models import IDWRegressor, KNeighborsClassifier, KNeighborsRegressor, PerSubproblem
+from graphdist.models import (
+    GaussianProcessClassifier,
+    GaussianProcessRegressor,
+    IDWRegressor,
+    KNeighborsClassifier,
+    KNeighborsRegressor,
+    PerSubproblem,
+)
 
 DOMAIN = gd.Domain(
     [
@@ -40,6 +47,25 @@ def test_it_agrees_with_a_fit_without_each_row(model, weights):
         others = np.arange(19) != row
         without = clone(model).fit(POINTS[others], y[others], weights[others])
         assert found[row] == pytest.approx(getattr(without, method)(POINTS[row])[0])
+
+
+def test_gaussian_subproblems_agree_with_a_fit_without_each_row():
+    model = PerSubproblem(GaussianProcessRegressor(DOMAIN, amplitude=1, noise=0.3, tune=False))
+    found = np.transpose(clone(model).fit(POINTS, NUMBERS).leave_one_out())
+    for row in range(19):
+        others = np.arange(19) != row
+        without = clone(model).fit(POINTS[others], NUMBERS[others])
+        assert found[row] == pytest.approx(np.ravel(without.predict(POINTS[row], return_std=True)))
+
+
+def test_gaussian_subproblems_give_their_chances_to_the_right_classes():
+    points = DOMAIN.sample(45, seed=1)
+    layers, x = points.coordinates.T[:2]
+    labels = layers + (x > 0.5)  # Each subproblem has two of the four classes.
+    model = PerSubproblem(GaussianProcessClassifier(DOMAIN)).fit(points, labels)
+    chances = model.leave_one_out()
+    assert chances.sum(axis=1) == pytest.approx(1)
+    assert np.mean(model.classes_[chances.argmax(axis=1)] == labels) > 0.8
 
 
 def test_a_tuned_model_keeps_its_metric_and_the_order_of_the_rows(monkeypatch):

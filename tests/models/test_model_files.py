@@ -77,6 +77,8 @@ def rewritten(path, change):
         (KNeighborsClassifier(n_neighbors=3, tune=False), Y > 0.8),
         (PerSubproblem(IDWRegressor(tune=False)), Y),
         (PerSubproblem(KNeighborsClassifier(tune=False)), Y > 0.8),
+        (PerSubproblem(GaussianProcessRegressor()), Y),
+        (PerSubproblem(GaussianProcessClassifier(tune=False)), np.digitize(Y, [0.5, 0.9])),
         (IDWRegressor(), {"score": Y, "odds": Y / (1.01 - Y)}),
         (PerSubproblem(KNeighborsRegressor(tune=False)), np.column_stack([Y, -Y])),
     ],
@@ -109,6 +111,24 @@ def test_files_of_version_1_still_load():
     assert step.transform(query).toarray()[0] == pytest.approx([0.2, 0.2, 0, 0])
     with pytest.raises(gd.InvalidPointError, match="predicts from 'x'"):
         idw.predict({"x": [None, None]})
+
+
+def test_gaussian_files_of_version_1_still_predict_what_they_did():
+    """Both were fitted to a flap's angles of 0, 2, ..., 40, and to three runs without a flap.
+
+    The regressor's y is about expit((angle - 20) / 3), or 0.3 without a flap. The classifier's is
+    "low" below 13, "high" above 27, and otherwise "middle".
+    """
+    regressor = models.load(STORED / "gaussian-regressor-v1.model")
+    classifier = models.load(STORED / "gaussian-classifier-v1.model")
+    queries = {"flap": ["slotted", "slotted", "none"], "angle": [5, 31, None]}
+    assert regressor.warped_
+    mean, std = regressor.predict(queries, return_std=True)
+    assert mean == pytest.approx([0.00704342, 0.972073, 0.311201], rel=1e-4)
+    assert std == pytest.approx([0.0089629, 0.0115154, 0.0382821], rel=1e-4)
+    assert classifier.predict(queries).tolist() == ["low", "high", "middle"]
+    chances = classifier.predict_proba(queries).max(axis=1)
+    assert chances == pytest.approx([0.992371, 0.980442, 0.988828], rel=1e-5)
 
 
 def test_a_transformer_is_saved_too(path):

@@ -54,6 +54,17 @@ def test_each_target_has_its_own_metric():
 def test_targets_come_in_every_form_of_table(y):
     model = KNeighborsRegressor(n_neighbors=1, tune=False)
     assert_array_equal(model.fit(X, y).predict(X), Y)
+    assert model.score(X, y) == model.score(X, Y) == 1
+
+
+@pytest.mark.parametrize("model", [IDWRegressor(), PerSubproblem(IDWRegressor())], ids=repr)
+def test_a_score_matches_named_targets_by_name(model):
+    model = clone(model).fit(X[:40], Y[:40])
+    expected = r2_score(Y, model.predict(X))
+    assert model.score(X, Y[["mass", "cost"]].assign(note="x")) == pytest.approx(expected)
+    for other in (Y.cost, Y.rename(columns={"mass": "weight"})):
+        with pytest.raises(ValueError, match="a column for each of the targets"):
+            model.score(X, other)
 
 
 def test_a_column_vector_is_one_target():

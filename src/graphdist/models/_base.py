@@ -5,7 +5,8 @@ from typing import Any, NamedTuple, Protocol, Self, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import clone, is_classifier
+from sklearn.base import MultiOutputMixin, RegressorMixin, clone, is_classifier
+from sklearn.metrics import r2_score
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -18,7 +19,13 @@ from graphdist.models._files.values import State, Storable
 from graphdist.models._reading import Metric as Metric
 from graphdist.models._reading import MetricReader, TableReader
 from graphdist.models._reliance import Reliance
-from graphdist.models._targets import Targets, positions_among, read_several, read_targets
+from graphdist.models._targets import (
+    Targets,
+    columns_like,
+    positions_among,
+    read_several,
+    read_targets,
+)
 from graphdist.models._threads import delaying_forks
 from graphdist.models._weights import read_weights
 
@@ -62,7 +69,7 @@ class Training(NamedTuple):
 
 
 class TableEstimator(TableReader):
-    """A model of one target, or of several if it has scikit-learn's `MultiOutputMixin`.
+    """A model of one target, or of several if it is a `Regressor`.
 
     A subclass implements `_fit`, `_respond`, `_leave_one_out`, `_stored` and `_restore`, all for
     one target and for the rows whose weight is positive. With several targets those methods run
@@ -238,6 +245,14 @@ class MetricEstimator(MetricReader, TableEstimator):
     """A model with a `metric`."""
 
 
+class Regressor(MultiOutputMixin, RegressorMixin):  # type: ignore[misc]
+    """Makes a `TableEstimator` a regressor, of one target or of several."""
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the R squared of the predictions, on average over the targets."""
+        return r_squared(self, X, y, sample_weight)
+
+
 class AbsentTuner(Storable):
     """Stands, in a loaded model, for a tuner of the user's own: a file holds no code."""
 
@@ -275,6 +290,15 @@ def accuracy(classifier: Any, X: Any, y: Any, sample_weight: Any) -> float:
         raise ValueError(f"X has {len(predicted):,} rows, but y has {len(truth):,}.")
     right = truth == predicted
     return float(np.average(right, weights=sample_weight))
+
+
+def r_squared(regressor: Any, X: Any, y: Any, sample_weight: Any) -> float:
+    """Return the R squared. scikit-learn's would match named targets by their positions."""
+    predicted = regressor.predict(X)
+    if regressor._has_several_targets:
+        columns = columns_like(regressor.target_names_, y)
+        y = np.column_stack([column.numbers() for column in columns.values()])
+    return float(r2_score(y, predicted, sample_weight=sample_weight))
 
 
 def check_tune(tune: object) -> bool | Tuner:

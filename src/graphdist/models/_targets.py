@@ -111,9 +111,14 @@ def read_several(y: Any, rows: int, weights: Floats | None) -> Targets | None:
     table = open_table(y)
     columns = table.read()
     if not table.named:  # Or they would be called x0, x1 and so on, as those of X may be.
-        columns = {f"y{position}": column for position, column in enumerate(columns.values())}
+        columns = dict(zip(_nameless(len(columns)), columns.values(), strict=True))
     if not columns:
         raise TargetError("y has no columns.")
+    return read_columns(columns, rows, weights)
+
+
+def read_columns(columns: Mapping[str, Column], rows: int, weights: Floats | None) -> Targets:
+    """Return the numbers in some columns of targets."""
     each = []
     for name, column in columns.items():
         try:
@@ -125,6 +130,23 @@ def read_several(y: Any, rows: int, weights: Floats | None) -> Targets | None:
         return each[0]
     values = np.column_stack([targets.values for targets in each])
     return Targets(values, weights=weights, names=tuple(columns))
+
+
+def columns_like(names: Sequence[str], y: Any) -> dict[str, Column]:
+    """Return y's column for each of a model's targets: by name if both have names, or in order."""
+    if _is_table(y):
+        table = open_table(y)
+        if table.named and set(names) <= set(table.names):
+            columns = table.read(list(names))
+            return {name: columns[name] for name in names}
+        goes_by_order = not table.named or list(names) == _nameless(len(names))
+        if goes_by_order and len(table.names) == len(names):
+            return dict(zip(names, table.read().values(), strict=True))
+    raise TargetError(f"y must have a column for each of the targets {brief(list(names))}.")
+
+
+def _nameless(count: int) -> list[str]:
+    return [f"y{position}" for position in range(count)]
 
 
 def name_of(y: Any) -> str | None:

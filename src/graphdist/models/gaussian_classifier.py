@@ -30,9 +30,10 @@ from graphdist.models._gaussian.propagation import (
     settings_for,
     tune_on_outcomes,
 )
+from graphdist.models._gaussian.sharpness import best_power
 from graphdist.models._gaussian.tuning import nuggets_of
 from graphdist.models._learning.sampling import sample_rows
-from graphdist.models._targets import Targets, read_targets
+from graphdist.models._targets import Targets, positions_among, read_targets
 from graphdist.models._threads import delaying_forks
 
 # Each latent function costs a factorisation at every step of the search.
@@ -41,6 +42,7 @@ _TUNED_FUNCTIONS = 12
 _ROUNDS = 4
 _WARM_ROUNDS = 1
 _LAST_SWEEPS = 8
+_CHECKED_ROWS = 1_000
 _MOST_CLASSES = 500
 
 
@@ -125,7 +127,7 @@ class GaussianProcessClassifier(ClassifierMixin, GaussianEstimator):  # type: ig
             start,
             _WARM_ROUNDS if start else _ROUNDS,
         )
-        self._adopt(family.covariance(mode.parameters), mode)
+        self._adopt(family.covariance(mode.parameters), mode, len(points))
         self._optimism = mode.optimism
 
         sites = [own.first_sites() for own in outcomes]
@@ -155,6 +157,15 @@ class GaussianProcessClassifier(ClassifierMixin, GaussianEstimator):  # type: ig
             for pair in zip(self._outcomes(targets), sites, strict=True)
         ]
         self._condition(placed, targets, settled)
+        self._power = self._choose_power(targets) if len(settled) > 1 else 1.0
+
+    def _choose_power(self, targets: Targets) -> float:
+        count = len(targets.values)
+        rows = sample_rows(count, _CHECKED_ROWS) if count > _CHECKED_ROWS else None
+        logs = self._log_chances([process.leave_one_out(rows) for process in self._processes])
+        chosen = slice(None) if rows is None else rows
+        weights = relative_weights(targets, self._weight_unit)
+        return best_power(logs, targets.codes[chosen], weights[chosen])
 
     def _condition(self, placed: Floats, targets: Targets, sites: list[Sites]) -> None:
         self._processes = [condition(self.covariance_, placed, own, self._ratio) for own in sites]
@@ -164,8 +175,9 @@ class GaussianProcessClassifier(ClassifierMixin, GaussianEstimator):  # type: ig
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Add a few rows, with the parameters as they are. The first call is a `fit`.
 
-        It takes no new factorisation, unless a new class appears. `classes` may name labels ahead
-        of their first row. To learn from the new rows too, `fit` all rows with ``warm_start=True``.
+        It takes no new factorisation, unless a new class appears. Once the rows have more than
+        doubled since the parameters were tuned, or if those rows had one class, it fits them all
+        afresh. `classes` may name labels ahead of their first row.
         """
         is_fitted = self.__sklearn_is_fitted__()
         if is_fitted:
@@ -185,7 +197,8 @@ class GaussianProcessClassifier(ClassifierMixin, GaussianEstimator):  # type: ig
     def _extend(self, training: Training, known: int) -> None:
         points, targets = training.counted()
         outcomes = self._outcomes(targets)
-        if len(np.asarray(targets.classes)) != len(self.classes_):
+        codes = positions_among(self.classes_, targets.classes)
+        if codes.tolist() != list(range(len(self.classes_))):
             self._settle(points, targets, [own.first_sites() for own in outcomes])
             return
         placed = self.covariance_._place(points[known:])
@@ -222,19 +235,27 @@ class GaussianProcessClassifier(ClassifierMixin, GaussianEstimator):  # type: ig
         return self._probabilities([process.leave_one_out() for process in self._processes])
 
     def _probabilities(self, latents: list[tuple[Floats, Floats]]) -> Floats:
+        return np.asarray(softmax(self._power * self._log_chances(latents), axis=1))
+
+    def _log_chances(self, latents: list[tuple[Floats, Floats]]) -> Floats:
+        """Return each class's chance against the rest, as rows by classes."""
         if len(self.classes_) == 2:
             [(means, unexplained)] = latents
             latents = [(-means, unexplained), (means, unexplained)]
         logs = [log_chances(*latent, self._ratio, self._optimism) for latent in latents]
-        return np.asarray(softmax(np.column_stack(logs), axis=1))
+        return np.column_stack(logs)
 
     def _stored(self) -> State:
-        own = {"sites": self._sites, "optimism": self._optimism, "weight": self._weight_unit}
-        return super()._stored() | own
+        return super()._stored() | {
+            "sites": self._sites,
+            "optimism": self._optimism,
+            "power": self._power,
+            "weight": self._weight_unit,
+        }
 
     def _restore(self, state: State) -> None:
         super()._restore(state)
-        self._optimism = state["optimism"]
+        self._optimism, self._power = state["optimism"], state["power"]
         self._weight_unit = state["weight"]
         points, targets = self._training.counted()
         self._outcomes(targets)  # Refuses a model that is too large for this machine.

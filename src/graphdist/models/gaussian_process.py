@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_random_state
 
 from graphdist._engine.parameters import check_weight
@@ -16,7 +15,7 @@ from graphdist._tables.cells import Empty
 from graphdist._tables.selection import Selection
 from graphdist.distance import Distance
 from graphdist.domain import Points
-from graphdist.models._base import Metric, Training
+from graphdist.models._base import Metric, Regressor, Training
 from graphdist.models._files.values import State
 from graphdist.models._gaussian.conditioning import Conditioned
 from graphdist.models._gaussian.error_bars import ErrorBars, calibrate
@@ -38,14 +37,14 @@ from graphdist.models._gaussian.tuning import (
 )
 from graphdist.models._gaussian.warping import Warp
 from graphdist.models._learning.sampling import sample_rows
-from graphdist.models._targets import Targets, refuse_penalties
+from graphdist.models._targets import Targets
 from graphdist.models._threads import delaying_forks, lapack_threads
 
 _TUNING_ROWS = 2_000
 _FITTED_NUMBERS = ("amplitude_", "noise_", "log_marginal_likelihood_")
 
 
-class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianEstimator):  # type: ignore[misc]
+class GaussianProcessRegressor(Regressor, GaussianEstimator):
     """Predictions with error bars, from up to 10,000 rows.
 
     The targets are modelled as their mean, plus a signal whose covariance is
@@ -140,7 +139,7 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianEstimat
 
         family = Family(distance, Settings(self.kernel, scales, self.tune, self._learns_warps))
         mode = self._search(family, points, observed)
-        self._adopt(family.covariance(mode.parameters), mode)
+        self._adopt(family.covariance(mode.parameters), mode, rows)
         warp = self._warp_of(targets, mode.parameters.strengths)
         process = self._conditioned(points, targets, warp)
 
@@ -211,8 +210,8 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianEstimat
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Add a few rows, with no new factorisation. The first call is a `fit`.
 
-        All that was tuned stays as it is. To learn from the new rows too,
-        `fit` all rows with ``warm_start=True``.
+        All that was tuned stays as it is, until the rows have more than doubled since, or targets
+        that were constant vary: then all rows are fitted afresh.
 
         Examples
         --------
@@ -228,7 +227,6 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianEstimat
     def _extend(self, training: Training, known: int) -> None:
         points, targets = training.counted()
         _require_room(len(points))
-        refuse_penalties(training.targets.values, training.targets.weights)
         added = self.covariance_._place(points[known:])
         weights = relative_weights(targets, self._weight_unit)
         nuggets = nuggets_of(self._ratio, 1 / weights[known:])

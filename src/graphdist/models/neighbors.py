@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import ClassifierMixin, MultiOutputMixin, RegressorMixin
+from sklearn.base import ClassifierMixin
 
 from graphdist._runtime.arguments import as_number
 from graphdist._runtime.arrays import Floats, Indices
@@ -15,7 +15,7 @@ from graphdist._tables.cells import Empty
 from graphdist._tables.selection import Selection
 from graphdist.distance import Distance, engine_of
 from graphdist.domain import Points
-from graphdist.models._base import Metric, Tuner, accuracy
+from graphdist.models._base import Metric, Regressor, Tuner, accuracy
 from graphdist.models._files.values import State
 from graphdist.models._learning.choices import (
     choose_neighbors,
@@ -48,7 +48,7 @@ class _Summands(NamedTuple):
         return np.asarray(np.clip(means, self.low, self.high) * self.unit)
 
 
-class KNeighborsRegressor(MultiOutputMixin, RegressorMixin, KNeighborsModel):  # type: ignore[misc]
+class KNeighborsRegressor(Regressor, KNeighborsModel):
     """Predict the mean target of the nearest training rows.
 
     Parameters
@@ -180,7 +180,7 @@ class KNeighborsClassifier(ClassifierMixin, KNeighborsModel):  # type: ignore[mi
             yield rows, self._vote.probabilities(distances, codes, says, self._frequencies)
 
 
-class IDWRegressor(MultiOutputMixin, RegressorMixin, NeighborModel):  # type: ignore[misc]
+class IDWRegressor(Regressor, NeighborModel):
     """Predict the mean of all training targets, each weighted by ``distance ** -power``.
 
     A query that coincides with training rows gets their mean, and one that is infinitely far from

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import MetaEstimatorMixin, clone, is_classifier
-from sklearn.metrics import r2_score
 from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 
@@ -16,7 +15,14 @@ from graphdist._tables.selection import Selection, entries
 from graphdist._tables.sources import read_column
 from graphdist.distance import Distance
 from graphdist.domain import Domain, Points
-from graphdist.models._base import MetricEstimator, TableEstimator, Training, accuracy, in_row_order
+from graphdist.models._base import (
+    MetricEstimator,
+    TableEstimator,
+    Training,
+    accuracy,
+    in_row_order,
+    r_squared,
+)
 from graphdist.models._files.values import State
 from graphdist.models._targets import Targets, positions_among
 from graphdist.models._threads import delaying_forks
@@ -194,7 +200,7 @@ class PerSubproblem(MetaEstimatorMixin, TableEstimator):  # type: ignore[misc]
         """Return the accuracy of a classifier, or the R squared of a regressor."""
         if is_classifier(self):
             return accuracy(self, X, y, sample_weight)
-        return float(r2_score(y, self.predict(X), sample_weight=sample_weight))
+        return r_squared(self, X, y, sample_weight)
 
     def _route(self, queries: Points) -> Iterator[tuple[Any, Indices]]:
         """Yield each model that has queries to answer, and their rows."""

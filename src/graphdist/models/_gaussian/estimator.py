@@ -9,6 +9,7 @@ from sklearn.base import is_classifier
 
 from graphdist._runtime.arguments import as_flag
 from graphdist._runtime.arrays import Floats
+from graphdist._runtime.wording import brief
 from graphdist.distance import Distance
 from graphdist.domain import Points
 from graphdist.models._base import MetricEstimator, Training
@@ -16,7 +17,15 @@ from graphdist.models._files.values import State
 from graphdist.models._gaussian.kernels import check_kernel
 from graphdist.models._gaussian.tuning import Mode
 from graphdist.models._reading import TableReader
-from graphdist.models._targets import TargetError, Targets, read_several, read_targets
+from graphdist.models._targets import (
+    TargetError,
+    Targets,
+    columns_like,
+    read_columns,
+    read_several,
+    read_targets,
+    refuse_penalties,
+)
 from graphdist.models._threads import delaying_forks
 from graphdist.models._weights import check_length, read_weights
 from graphdist.models.covariance import Covariance
@@ -36,8 +45,8 @@ class GaussianEstimator(MetricEstimator):
     def _check_settings(self, distance: Distance) -> None:
         for name in ("tune", "warm_start"):
             as_flag(getattr(self, name), name)
-        if self.warp != "always":
-            as_flag(self.warp, "warp")
+        if not isinstance(self.warp, bool | np.bool_) and self.warp != "always":
+            raise TypeError(f"warp must be True or False, or 'always', not {brief(self.warp)}.")
         check_kernel(self.kernel, distance.p)
 
     @property
@@ -47,8 +56,9 @@ class GaussianEstimator(MetricEstimator):
     def _earlier_logs(self) -> dict[str, float] | None:
         return getattr(self, "_logs", None) if self.warm_start else None
 
-    def _adopt(self, covariance: Covariance, mode: Mode) -> None:
+    def _adopt(self, covariance: Covariance, mode: Mode, rows: int) -> None:
         self.covariance_ = covariance
+        self._tuned_rows = rows
         self._logs = mode.logs
         #: The noise's variance over the signal's.
         self._ratio = mode.parameters.ratio
@@ -70,13 +80,14 @@ class GaussianEstimator(MetricEstimator):
         points = TableReader._read_queries(self, X)
         weights = read_weights(sample_weight)
         check_length(weights, len(points))
+        if self._has_several_targets:
+            return points, read_columns(columns_like(self.target_names_, y), len(points), weights)
         labels = is_classifier(self)
         targets = None if labels else read_several(y, len(points), weights)
         if targets is None:
             targets = read_targets(y, len(points), labels=labels, weights=weights)
-        if targets.names != self._training.targets.names:
-            expected = ", ".join(self._training.targets.names) or "one column"
-            raise TargetError(f"y must have the targets of the earlier rows: {expected}.")
+        if targets.names:
+            raise TargetError("y must have one column, as that of the earlier rows had.")
         return points, targets
 
     @delaying_forks()
@@ -93,22 +104,45 @@ class GaussianEstimator(MetricEstimator):
                 model._add(points, own)
             self.estimators_ = models
         else:
-            self._extend(training, len(self._training.rows))
+            self._take_in(training)
         self._training = training
+
+    def _take_in(self, training: Training) -> None:
+        if not is_classifier(self):
+            refuse_penalties(training.targets.values, training.targets.weights)
+        values, known = training.targets.values[training.rows], len(self._training.rows)
+        # Parameters from so little would give all later rows wrong error bars. Waiting until the
+        # rows have doubled keeps the cost of all such fits near that of the last.
+        begins_to_vary = _is_constant(values[:known]) and not _is_constant(values)
+        if begins_to_vary or len(values) > 2 * self._tuned_rows:
+            refitted = copy(self)
+            refitted._fit_read(*training)
+            self.__dict__.update(refitted.__dict__)
+        else:
+            self._extend(training, known)
 
     def _extend(self, training: Training, known: int) -> None:
         """Condition on the rows that count, of which the first `known` have been seen."""
         raise NotImplementedError
 
     def _stored(self) -> State:
-        bends = dict(self.covariance_.bends)
-        kernel = self.covariance_.kernel
-        return {"kernel": kernel, "bends": bends, "logs": self._logs, "ratio": self._ratio}
+        return {
+            "kernel": self.covariance_.kernel,
+            "bends": dict(self.covariance_.bends),
+            "logs": self._logs,
+            "ratio": self._ratio,
+            "tuned_rows": self._tuned_rows,
+        }
 
     def _restore(self, state: State) -> None:
         self.covariance_ = Covariance(self.metric_, kernel=state["kernel"], bends=state["bends"])
         self._logs = state["logs"]
         self._ratio = state["ratio"]
+        self._tuned_rows = state["tuned_rows"]
+
+
+def _is_constant(values: Floats) -> bool:
+    return bool(values.min() == values.max())
 
 
 def relative_weights(targets: Targets, unit: float) -> Floats:
