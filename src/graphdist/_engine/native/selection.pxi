@@ -6,19 +6,47 @@ from libc.stdlib cimport realloc
 from graphdist._engine.native.heap cimport heapify, sift_down, sorts_before
 from graphdist._engine.native.layout cimport FAN, NO_MEMORY, Box, Collector, Neighbor, Parts, Tree
 
+cdef extern from *:
+    """
+    #ifdef _MSC_VER
+    #include <intrin.h>
+    #define graphdist_count_bits(bits) __popcnt64(bits)
+    #define graphdist_lowest_bit(bits) __popcnt64(~(bits) & ((bits) - 1))
+    #else
+    #define graphdist_count_bits(bits) __builtin_popcountll(bits)
+    #define graphdist_lowest_bit(bits) __builtin_ctzll(bits)
+    #endif
+
+    /* A table, since not every instruction set can shift each lane by its own amount. */
+    #define GRAPHDIST_4_BITS(n) 1ULL << (n), 2ULL << (n), 4ULL << (n), 8ULL << (n)
+    #define GRAPHDIST_16_BITS(n) GRAPHDIST_4_BITS(n), GRAPHDIST_4_BITS(n + 4), \
+        GRAPHDIST_4_BITS(n + 8), GRAPHDIST_4_BITS(n + 12)
+    static const uint64_t graphdist_lane_bits[64] = {
+        GRAPHDIST_16_BITS(0), GRAPHDIST_16_BITS(16), GRAPHDIST_16_BITS(32), GRAPHDIST_16_BITS(48)};
+    """
+    int count_bits "graphdist_count_bits"(uint64_t) noexcept nogil
+    int lowest_bit "graphdist_lowest_bit"(uint64_t) noexcept nogil
+    const uint64_t* LANE_BITS "graphdist_lane_bits"
 
 cdef enum:
     # If a screen leaves more of a tile's points than this, the whole tile is quicker.
     MOST_PAIRS = 6
     # From this p on, a box's largest term bounds about as well as its powers, which underflow.
     LARGE_P = 16
+    # Steps of the search for a limit within a query's first tile.
+    HALVINGS = 4
+
+
+cdef inline double limit_of(norm_t* norm, const Plan* plan, double distance) noexcept nogil:
+    """A sum of powers that no point within a distance is above."""
+    # The slack covers rounding in sums and bounds. Unsafe sums say little, so they always pass.
+    cdef double limit = add_term(norm, plan.p, 0, distance, 1 + 1e-9)
+    return max(limit, SAFE_LOW) if limit < SAFE_HIGH else INFINITY
 
 
 cdef inline void set_limit(norm_t* norm, const Plan* plan, const Tree* tree,
                            Collector* collector) noexcept nogil:
-    # The slack covers rounding in sums and bounds. Unsafe sums say little, so they always pass.
-    cdef double limit = add_term(norm, plan.p, 0, collector.worst.distance, 1 + 1e-9)
-    collector.limit = max(limit, SAFE_LOW) if limit < SAFE_HIGH else INFINITY
+    collector.limit = limit_of(norm, plan, collector.worst.distance)
     collector.screen_limit = NO_LIMIT
     if (norm_t is One or norm_t is Two) and collector.screened != NULL:
         collector.screen_limit = screen_limit(norm, tree.screen, collector.limit)
@@ -75,15 +103,41 @@ cdef inline void hide_own_part(const Collector* collector, Py_ssize_t t,
         sums[lane] = either(parts[lane] == own, NAN, sums[lane])  # NaN is within no limit.
 
 
+cdef inline uint64_t lanes_within(const double* sums, double limit) noexcept nogil:
+    """A bit for each lane whose sum is within a limit."""
+    cdef uint64_t lanes = 0
+    cdef Py_ssize_t lane
+    for lane in range(LANES):
+        lanes |= LANE_BITS[lane] & -<uint64_t>(sums[lane] <= limit)
+    return lanes
+
+
+cdef inline double first_limit(norm_t* norm, const Plan* plan, const double* sums,
+                               Py_ssize_t wanted) noexcept nogil:
+    """A limit that a few more than `wanted` lanes of a full tile are within.
+
+    Without one, a heap that starts empty takes in three times as many points as it keeps.
+    """
+    cdef double low = 0, high = 0, middle
+    cdef bint is_enough
+    cdef Py_ssize_t lane
+    for lane in range(wanted):
+        high = sums[lane] if sums[lane] > high else high
+    for _ in range(HALVINGS):
+        middle = (low + high) / 2
+        is_enough = count_bits(lanes_within(sums, middle)) >= wanted
+        low, high = either(is_enough, low, middle), either(is_enough, middle, high)
+    return limit_of(norm, plan, root(norm, 1 / plan.p, high))
+
+
 cdef void scan_tile(norm_t* norm, const Plan* plan, const Tree* tree, const Program* program,
                     Py_ssize_t t, Collector* collector) noexcept nogil:
     """Offer every point of a tile."""
     cdef double sums[LANES]
     cdef double dots[LANES]
-    cdef int32_t near[LANES + 1]
     cdef const Tile* tile = <const Tile*>(tree.tiles + t * plan.tile_size)
-    cdef Py_ssize_t lane, i, near_count = 0
-    cdef int64_t any_near = 0
+    cdef Py_ssize_t lane
+    cdef uint64_t near
     cdef double limit = collector.limit, distance
     cdef bint is_infinite
     tile_sums(norm, plan, program, tile, sums, NULL)
@@ -92,15 +146,14 @@ cdef void scan_tile(norm_t* norm, const Plan* plan, const Tree* tree, const Prog
         add_dense(plan, program, tile, dots, sums)
     if collector.parts != NULL:
         hide_own_part(collector, t, sums)
-    for lane in range(LANES):
-        any_near |= -<int64_t>(sums[lane] <= limit)
-    if not any_near:
-        return
-    for lane in range(tile.rows.count):
-        near[near_count] = <int32_t>lane
-        near_count += sums[lane] <= limit
-    for i in range(near_count):
-        lane = near[i]
+    elif collector.size == 0 and not collector.grows and collector.capacity < LANES // 2:
+        if tile.rows.count == LANES and not (program.guarded | tile.outside):
+            # One more, which may be the row that is skipped.
+            limit = first_limit(norm, plan, sums, collector.capacity + 1)
+    near = lanes_within(sums, limit) & (<uint64_t>-1 >> (LANES - tile.rows.count))
+    while near:
+        lane = lowest_bit(near)
+        near &= near - 1
         if sums[lane] > collector.limit:
             continue
         is_infinite = sums[lane] == INFINITY and not may_overflow(plan, program, tile)
@@ -198,13 +251,27 @@ cdef inline Point first_point(const Plan* plan, const Tree* tree, Py_ssize_t lev
     return point_at((<const Tile*>(tree.tiles + child * plan.tile_size)).rows, 0)
 
 
+cdef inline uint64_t least_from(const uint64_t* keys, uint64_t start) noexcept nogil:
+    """The least key from `start` on, or else one below it.
+
+    Those below wrap round to large differences, so this is a plain minimum, which vectorises.
+    """
+    cdef uint64_t least = <uint64_t>-1, difference
+    cdef Py_ssize_t child
+    for child in range(FAN):
+        difference = keys[child] - start
+        least = difference if difference < least else least
+    return least + start
+
+
 cdef void descend(norm_t* norm, const Plan* plan, const Tree* tree, const Program* program,
                   Py_ssize_t level, Py_ssize_t position, Collector* collector) noexcept nogil:
     """Offer the points below a node, nearest child first, but for those that cannot be wanted."""
     cdef double bounds[FAN]
-    cdef int32_t queue[FAN + 1]
+    cdef uint64_t keys[FAN]
     cdef Py_ssize_t node = tree.level_starts[level] + position, first = position * FAN
-    cdef Py_ssize_t waiting = 0, child, i, best
+    cdef Py_ssize_t children = tree.level_children[level] - first, child
+    cdef uint64_t key, start = 0
     cdef Neighbor at_best
     cdef const Box* boxes = tree.boxes + node * tree.boxed
     if bounds_by_largest(norm, plan):
@@ -213,20 +280,20 @@ cdef void descend(norm_t* norm, const Plan* plan, const Tree* tree, const Progra
         lower_bounds(norm, plan, tree, program.x, boxes, bounds)
     if collector.limit < 0:
         set_limit(norm, plan, tree, collector)
-    for child in range(min(<Py_ssize_t>FAN, tree.level_children[level] - first)):
-        queue[waiting] = <int32_t>child
-        if not is_own_part(collector, node * FAN + child):
-            waiting += bounds[child] <= box_limit(norm, plan, collector)
-    while waiting:
-        best = 0
-        for i in range(1, waiting):
-            best = i if bounds[queue[i]] < bounds[queue[best]] else best
-        child = queue[best]
-        if bounds[child] > box_limit(norm, plan, collector):
+    # Bounds are not negative, so their bits are in the same order. The last few hold the child.
+    for child in range(FAN):
+        keys[child] = bits_of(fabs(bounds[child])) & -<uint64_t>FAN | child
+        keys[child] = keys[child] if child < children else INT64_MAX
+    if collector.parts != NULL:
+        for child in range(FAN):
+            keys[child] = INT64_MAX if is_own_part(collector, node * FAN + child) else keys[child]
+    while True:
+        key = least_from(keys, start)
+        child = key & (FAN - 1)
+        # INT64_MAX has the bits of a NaN, which ends the loop too.
+        if key < start or not from_bits(key - child) <= box_limit(norm, plan, collector):
             return
-        waiting -= 1
-        for i in range(best, waiting):
-            queue[i] = queue[i + 1]
+        start = key + 1
         # Among many copies of one point only the first few can win, or else time is quadratic.
         # A bound is too rough to tell a tie, but the copies' own distance is not.
         at_best = Neighbor(0, tree.first_rows[node * FAN + child])
