@@ -27,7 +27,7 @@ from graphdist.distance import Distance, engine_of, terms_of
 from graphdist.domain import Points
 
 # All rows may tie with all others, so a row keeps only its share of this many edges at a time.
-_MOST_EDGES = 2**23
+_MOST_EDGES = 2**22
 _LEAST_EDGES_PER_ROW = 16
 # Neighbours beyond the core distance spare later searches, which cost most where no box prunes.
 _SPARE_NEIGHBORS = 1
@@ -65,10 +65,7 @@ def spanning_order(
     forest = _Forest(index, threads)
     with progress_bar(len(index), "row", progress) as advance:
         forest.list_neighbors(distinct.counts, min_samples, advance)
-    tails, heads, lengths = forest.grow(progress)
-    order = index.tree.order
-    cores = forest.cores[forest.stored_at]
-    return prim_order(order[tails], order[heads], lengths, cores, distinct.of_rows)
+    return prim_order(*forest.grow(progress), forest.cores, forest.stored_at[distinct.of_rows])
 
 
 class _Forest:
@@ -92,7 +89,8 @@ class _Forest:
         self.prune = self.index.prepare_own(min(min_samples + _SPARE_NEIGHBORS, size), self.threads)
         spare = _SPARE_NEIGHBORS if self.prune else _SPARE_WITHOUT_PRUNING
         k = min(min_samples + spare, size)
-        kept = min(k, self.most_edges)
+        # A list that ends within the core distance settles nothing, so it may as well be short.
+        kept = k if k <= self.most_edges else min(_LEAST_EDGES_PER_ROW, self.most_edges)
         self.cores = np.empty(size)
         heads = np.empty((size, kept), np.intp)
         lengths = np.empty((size, kept))
@@ -111,9 +109,10 @@ class _Forest:
         self.least = self.unlisted.copy()
         np.maximum(lengths, self.cores[heads], out=lengths)
         # Each row is its own nearest, and an infinite edge joins nothing.
-        tails = np.repeat(np.arange(size), kept - 1)
-        listed = Edges(tails, heads[:, 1:].ravel(), lengths[:, 1:].ravel())
-        self.listed = listed.where(listed.lengths < np.inf)
+        joins = lengths < np.inf
+        joins[:, 0] = False
+        tails = np.repeat(np.arange(size), kept)
+        self.listed = Edges(tails, heads.ravel(), lengths.ravel()).where(joins.ravel())
 
     def grow(self, progress: bool | None) -> Edges:
         """Join the parts until no finite edge is left between two, and return the edges."""

@@ -3,8 +3,8 @@
 import os
 
 from cpython.exc cimport PyErr_Occurred
+from cpython.mem cimport PyMem_RawFree, PyMem_RawMalloc
 from cython.parallel cimport prange, threadid
-from libc.stdlib cimport free, malloc
 
 from graphdist._engine.native.layout cimport NO_MEMORY, OUT_OF_RANGE, on_cache_line
 
@@ -126,10 +126,10 @@ cdef class Scratch:
     """Uninitialised memory that starts on a cache line."""
 
     def __cinit__(self, Py_ssize_t size):
-        self.allocation = malloc(size + 64)
+        self.allocation = PyMem_RawMalloc(size + 64)  # Which tracemalloc sees.
         if self.allocation == NULL:
             raise MemoryError(f"Could not allocate {size:,} bytes of working memory.")
         self.data = on_cache_line(self.allocation)
 
     def __dealloc__(self):
-        free(self.allocation)
+        PyMem_RawFree(self.allocation)
