@@ -17,7 +17,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import graphdist as gd
 import graphdist.dask
-from graphdist import cluster, models, plots
+from graphdist import cluster, models, optimize, plots
 from graphdist.cli import main
 from graphdist.domain import Fields, Items, NumberOrWord
 from graphdist.interactions import Hierarchy, InteractionRegressor
@@ -281,6 +281,14 @@ def judged_points():
 @pytest.mark.parametrize("source", SOURCES)
 def test_importances_and_parity(table, source, judged_points):
     assert judged(table(source)) == judged_points
+
+
+@pytest.mark.parametrize("source", SOURCES)
+def test_designs(table, source):
+    found, expected = (
+        optimize.design(DOMAIN, 3, existing=given, seed=0) for given in (table(source), POINTS)
+    )
+    assert_array_equal(found.coordinates, expected.coordinates)
 
 
 @pytest.mark.parametrize("source", SOURCES)

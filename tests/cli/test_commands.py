@@ -298,3 +298,25 @@ def test_a_huge_number_is_refused_with_its_limit(run, capsys, command, digits):
     with pytest.raises(SystemExit, match="2"):
         run(f"{command} {'9' * digits}")
     assert "expected a whole number from 1 to" in capsys.readouterr().err
+
+
+def test_a_sample_in_a_workbook_reads_back_to_the_last_bit(run):
+    run("sample domain.json -n 200 --seed 0 -o points.xlsx")
+    points = DOMAIN.encode(gd.read_table("points.xlsx", DOMAIN))
+    np.testing.assert_array_equal(points.coordinates, DOMAIN.sample(200, seed=0).coordinates)
+    assert "rows that a sheet holds" in run("sample domain.json -n 2000000 -o points.xlsx", 2)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "neighbors runs.csv -d domain.json -k 2",
+        "predict runs.csv runs.csv -t model --ignore score --no-tune -k 1",
+        "cluster runs.csv -d domain.json -k 2",
+    ],
+)
+def test_a_workbook_holds_what_a_csv_file_does(run, command):
+    run(f"{command} -o result.csv")
+    run(f"{command} -o result.xlsx")
+    found = pd.read_excel("result.xlsx", engine="openpyxl")
+    pd.testing.assert_frame_equal(found, pd.read_csv("result.csv"), False)

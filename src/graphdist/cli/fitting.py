@@ -107,7 +107,7 @@ def _training(args: argparse.Namespace) -> tuple[gd.Distance, pd.DataFrame, Targ
     given = metric.from_file(args)
     request = reading.request(args, None if given is None else given.domain)
     labels = [*request.labels, args.target] if args.classify else request.labels
-    [frame] = read_tables([args.table], replace(request, target=args.target, labels=labels))
+    [frame] = read_tables([args.table], replace(request, targets=[args.target], labels=labels))
     name = target_name(frame, args)
     if given is not None and _is_read_by(given.domain, name, frame):
         raise ValueError(

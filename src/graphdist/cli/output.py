@@ -10,7 +10,9 @@ from typing import IO
 from graphdist._runtime.progress import progress_bar
 from graphdist._runtime.storage import atomic_write
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".jsonl")
+TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet", ".jsonl")
+#: The formats that people fill in.
+SHEET_SUFFIXES = (".xlsx", ".csv", ".tsv")
 
 
 def add_option(parser: argparse.ArgumentParser, suffixes: Collection[str], default: str) -> None:

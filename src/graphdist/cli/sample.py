@@ -27,10 +27,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     with needs_extra("files"):
+        from graphdist.files.workbook_writing import check_size
         from graphdist.files.writing import point_columns, write_table
 
     kind = output.validate(args.output, output.TABLE_SUFFIXES, [args.domain])
     domain = metric.load(args.domain).domain
+    if kind == "xlsx":
+        check_size(args.n, len(domain.columns))
     generator = np.random.default_rng(args.seed)
     step = max(1, _CELLS_AT_ONCE // len(domain.variables))
 

@@ -14,12 +14,14 @@ import pyarrow.parquet
 
 from graphdist._runtime.arrays import Indices
 from graphdist._tables import spellings
-from graphdist._tables.names import distinct_names
+from graphdist._tables.names import distinct_names, is_version_name
 from graphdist.files.arrow_text import holds, is_text, map_distinct, matches, object_column
 from graphdist.files.escaping import escape
 from graphdist.files.frames import to_frame
+from graphdist.files.numerals import read_numeral
 from graphdist.files.raw import NO_SEPARATOR, RawTable
 from graphdist.files.request import Request
+from graphdist.files.workbook_writing import check_size, write_workbook
 from graphdist.files.writing import SEPARATORS, in_quotes, text_field, write_lines, write_table
 
 _ROWS_AT_ONCE = 2**14
@@ -42,11 +44,52 @@ def copy_table(
     if kind == "jsonl" and isinstance(source, bytes):
         _extend_records(source, table.lines, name, numbers, file)
         return
+    if kind == "xlsx":
+        names, columns = cell_columns(table, request)
+        check_size(len(numbers), len(names) + 1)
+        write_workbook([*names, name], zip(*columns, numbers.tolist(), strict=True), file)
+        return
     whole = _whole(table)
     if kind in SEPARATORS:
         _write_text(whole, name, numbers, file, kind)
     else:
         write_table([{**_typed(whole, request, name, kind), name: pa.array(numbers)}], file, kind)
+
+
+def cell_columns(table: RawTable, request: Request) -> tuple[list[str], list[list[Any]]]:
+    """Return all the names of a table, and its cells as numbers, text, and None for a blank."""
+    whole = _whole(table)
+    mark = decimal_mark(table, request)
+    columns = []
+    for name, cells in zip(whole.names, whole.columns, strict=True):
+        texts = as_text(cells).to_pylist()
+        distinct = set(texts) - {None}
+        # As numbers, the labels 007 and 3.10 would be others.
+        is_text_by_type = table.typed and not isinstance(cells, np.ndarray) and is_text(cells)
+        has_codes = any(re.fullmatch(spellings.CODE, text) for text in distinct)
+        variables = [request.variables.get(known) for known in request.meanings(name)[1]]
+        labels = {level for variable in variables if variable for level in variable.levels}
+        values = {}
+        if not (is_text_by_type or has_codes or is_version_name(name) or name in request.labels):
+            values = {text: read_numeral(text.strip(), mark) for text in distinct - labels}
+        columns.append([text if values.get(text) is None else values[text] for text in texts])
+    return list(whole.names), columns
+
+
+def decimal_mark(table: RawTable, request: Request) -> str:
+    """Return the mark with which a table's fractions are written."""
+    if request.decimal or not table.grid:
+        return request.decimal or "."
+    with_commas = [at for at, cells in enumerate(table.columns) if holds(cells, ",").any()]
+    if not with_commas:
+        return "."
+    frame = to_frame(table, replace(request, columns=(), ignore=(), keeps_all=True))
+    for at in with_commas:
+        for text, value in zip(table.columns[at].to_pylist(), frame.iloc[:, at], strict=True):
+            number = read_numeral(text.strip(), ",") if "," in (text or "") else None
+            if number is not None and value in (number, str(number)):
+                return ","
+    return "."
 
 
 def _extend_records(
@@ -86,7 +129,7 @@ def _write_text(table: RawTable, name: str, numbers: Indices, file: IO[bytes], k
         rows = slice(start, start + _ROWS_AT_ONCE)
         columns = []
         for at, cells in enumerate(table.columns):
-            fields = _fields(_as_text(cells[rows]), separator, quotes_words)
+            fields = _fields(as_text(cells[rows]), separator, quotes_words)
             if table.bare_na is not None:
                 fields = pc.if_else(table.bare_na[at][rows], spellings.R_MISSING, fields)
             columns.append(fields)
@@ -110,7 +153,7 @@ def _fields(text: Any, separator: str, quotes_words: bool) -> Any:
     return pc.fill_null(text, "")
 
 
-def _as_text(cells: Any) -> Any:
+def as_text(cells: Any) -> Any:
     """Return a column of any type as text."""
     if not isinstance(cells, np.ndarray):
         # Arrow would write a duration as a count without its unit.
@@ -153,7 +196,7 @@ def _numbers_or_text(text: Any, values: pd.Series) -> Any:
 
 def _storable(cells: Any, kind: str) -> Any:
     if isinstance(cells, np.ndarray):  # Cells of several types, which no column of Arrow holds.
-        cells = _as_text(cells)
+        cells = as_text(cells)
     if kind == "jsonl" and not is_text(cells):
         # Dates, decimals and bytes become text, at any depth.
         return object_column(json.loads(json.dumps(cells.to_pylist(), default=_spelt)))

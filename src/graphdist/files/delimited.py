@@ -52,7 +52,7 @@ class _Body:
 
 def read_delimited(path: Path, request: Request) -> RawTable:
     """Return the table in a text file with separated fields."""
-    data = _from_line(load_utf8(path, request.encoding), request.first_line)
+    data = from_line(load_utf8(path, request.encoding), request.first_line)
     separator = request.separator or separators.detect_separator(data, path)
     quoting = Quoting(separator)
     data = quoting.without_padding(data)
@@ -93,7 +93,7 @@ def read_delimited(path: Path, request: Request) -> RawTable:
     return layout.tidied(table, header, request)
 
 
-def _from_line(data: bytes, line: int) -> bytes:
+def from_line(data: bytes, line: int) -> bytes:
     """Return the text from a line on, which is none if there are fewer lines."""
     if line == 1:
         return data

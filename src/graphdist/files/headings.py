@@ -43,7 +43,7 @@ def _trimmed(table: RawTable, request: Request) -> list[str]:
 def headings_of(table: RawTable, request: Request) -> list[Heading]:
     """Return a heading for each column that is to be read."""
     names = file_names(table, request)
-    target = selected(names, [] if request.target is None else [request.target])
+    target = selected(names, request.targets)
     chosen = set(names) if request.columns is None else selected(names, request.columns)
     chosen = (chosen - selected(names, request.ignore)) | target
     kept = [name for name in names if name in chosen]

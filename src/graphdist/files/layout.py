@@ -32,7 +32,10 @@ def grid(
 ) -> RawTable:
     """Return the columns of text below a header as they stand."""
     names = list(header.cells[: len(columns)])
-    return RawTable(names, columns, lines, unit, grid=True, headless=request.header is None)
+    headless = request.header is None
+    return RawTable(
+        names, columns, lines, unit, grid=True, headless=headless, header_line=header.line
+    )
 
 
 def without_blank_rows(table: RawTable, kept: Mask | None = None) -> RawTable:

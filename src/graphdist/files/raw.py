@@ -31,6 +31,9 @@ class RawTable:
     #: The file has no names, so `names` are the positions, as text.
     headless: bool = False
     separator: str | None = None
+    #: The sheet of a workbook, and the line of a grid that has the names.
+    sheet: str | None = None
+    header_line: int = 0
     #: By position, the cells that were NA without quotes in a file that quotes the word "NA".
     #: They are null in `columns`. None if the file makes no such difference.
     bare_na: Mapping[int, Mask] | None = None

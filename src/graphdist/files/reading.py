@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -18,6 +19,8 @@ from graphdist.files.request import NaValues, Request, selected
 
 if TYPE_CHECKING:
     import pandas as pd
+
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
 
 
 def read_table(
@@ -97,8 +100,8 @@ def read_tables(paths: Sequence[Path], request: Request) -> list[pd.DataFrame]:
     """Return each file's table, indexed by line. A chosen column need be in only one of them."""
     tables, names = [], []
     for path in paths:
-        table, raw = _read(path, request)
-        tables.append(table)
+        raw = read_raw(path, request)
+        tables.append(_to_frame(path, raw, request))
         names += file_names(raw, request)
     _check_selection(request, names, paths)
     return tables
@@ -106,18 +109,30 @@ def read_tables(paths: Sequence[Path], request: Request) -> list[pd.DataFrame]:
 
 def read_with_cells(path: Path, request: Request) -> tuple[pd.DataFrame, RawTable]:
     """Return a file's table, indexed by line, and its cells as they stand in the file."""
-    table, raw = _read(path, request)
+    raw = read_raw(path, request)
+    return interpret(path, raw, request), raw
+
+
+def interpret(path: Path, raw: RawTable, request: Request) -> pd.DataFrame:
+    """Return the table, indexed by line, that a file's cells make."""
+    table = _to_frame(path, raw, request)
     _check_selection(request, file_names(raw, request), [path])
-    return table, raw
+    return table
 
 
-def _read(path: Path, request: Request) -> tuple[pd.DataFrame, RawTable]:
+def _to_frame(path: Path, raw: RawTable, request: Request) -> pd.DataFrame:
     with needs_extra("files"):
         from graphdist.files.frames import to_frame
 
+    with naming_file(path):
+        return to_frame(raw, request)
+
+
+@contextmanager
+def naming_file(path: Path) -> Iterator[None]:
+    """Start the message of a block's `TableFileError` with the path."""
     try:
-        raw = _read_raw(path, request)
-        return to_frame(raw, request), raw
+        yield
     except TableFileError as error:
         error.name_file(path)
         raise
@@ -155,8 +170,7 @@ def _readers() -> dict[str, Callable[[Path, Request], RawTable]]:
         ".csv": read_delimited,
         ".tsv": read_delimited,
         ".txt": read_delimited,
-        ".xlsx": read_workbook,
-        ".xlsm": read_workbook,
+        **dict.fromkeys(WORKBOOK_SUFFIXES, read_workbook),
         ".parquet": read_parquet,
         ".pq": read_parquet,
         ".jsonl": read_json_lines,
@@ -164,12 +178,15 @@ def _readers() -> dict[str, Callable[[Path, Request], RawTable]]:
     }
 
 
-def _read_raw(path: Path, request: Request) -> RawTable:
+def read_raw(path: Path, request: Request) -> RawTable:
+    """Return a file's cells as they stand in it."""
+    with needs_extra("files"):
+        readers = _readers()
     size = path.stat().st_size
-    readers = _readers()
     read = readers.get(path.suffix.lower())
-    if read is None:
-        raise TableFileError(f"the extension must name a table format: {', '.join(readers)}.")
-    if size == 0 and path.is_file():
-        raise TableFileError("the file is empty.")
-    return read(path, request)
+    with naming_file(path):
+        if read is None:
+            raise TableFileError(f"the extension must name a table format: {', '.join(readers)}.")
+        if size == 0 and path.is_file():
+            raise TableFileError("the file is empty.")
+        return read(path, request)

@@ -41,8 +41,8 @@ class Request:
     encoding: str | None = None
     #: Columns that hold labels, whatever those look like, although no domain lists them.
     labels: Sequence[str] = ()
-    #: A column that is no variable, but is kept and must be read without doubt.
-    target: str | None = None
+    #: Columns that are no variables, but are kept and must be read without doubt.
+    targets: Sequence[str] = ()
     #: Keep the columns that `columns` and `ignore` leave out, and never refuse them, so that
     #: inference sees the whole table and does the choosing.
     keeps_all: bool = False

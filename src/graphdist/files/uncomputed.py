@@ -15,7 +15,7 @@ _REFERENCE = re.compile(rb' r="([A-Z]+([0-9]+))"')
 def refuse_uncomputed(archive: ZipFile, sheet: str) -> None:
     """Raise `TableFileError` if a formula on this sheet has no result, or only a placeholder."""
     book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
-    xml = archive.read(_sheet_path(archive, book, sheet))
+    xml = archive.read(sheet_path(archive, book, sheet))
     if b"</f>" not in xml:
         return
     # XlsxWriter stores 0 for each formula, and asks for them all to be computed on opening.
@@ -39,7 +39,7 @@ def refuse_uncomputed(archive: ZipFile, sheet: str) -> None:
         )
 
 
-def _sheet_path(archive: ZipFile, book: ElementTree.Element, name: str) -> str:
+def sheet_path(archive: ZipFile, book: ElementTree.Element, name: str) -> str:
     """Return where the archive keeps a sheet: the workbook names a link, which names the part."""
     sheets = {sheet.get("name"): sheet for sheet in book.iterfind("{*}sheets/{*}sheet")}
     link = {key.rpartition("}")[2]: value for key, value in sheets[name].items()}["id"]

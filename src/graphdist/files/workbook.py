@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import zipfile
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from xml.etree.ElementTree import ParseError
@@ -18,7 +20,7 @@ from graphdist.files.arrow_text import text_column
 from graphdist.files.errors import TableFileError
 from graphdist.files.headers import GridRow
 from graphdist.files.raw import RawTable
-from graphdist.files.request import Request
+from graphdist.files.request import Request, selected
 from graphdist.files.uncomputed import refuse_uncomputed
 
 if TYPE_CHECKING:
@@ -30,21 +32,10 @@ MAX_UNPACKED = 2**31
 
 def read_workbook(path: Path, request: Request) -> RawTable:
     """Return the table on the requested sheet, or on the only visible sheet that has one."""
-    with needs_extra("files"):
-        from python_calamine import CalamineError, CalamineWorkbook
-
-    try:
-        with zipfile.ZipFile(path) as archive:
-            _check_size(archive)
-            with CalamineWorkbook.from_path(path) as book:
-                sheet = _choose_sheet(book, request)
-                cells = _cells(sheet)
-            refuse_uncomputed(archive, sheet.name)
-    except (CalamineError, zipfile.BadZipFile, zlib.error, ParseError, KeyError) as error:
-        raise TableFileError(
-            f"this cannot be read as an xlsx workbook ({error}).",
-            fix="Save it again from a spreadsheet, without a password.",
-        ) from None
+    with opened_workbook(path) as (archive, book):
+        sheet = _choose_sheet(book, request)
+        cells = _cells(sheet)
+        refuse_uncomputed(archive, sheet.name)
 
     header = headers.find_header(_head(cells, request), request, "row")
     _fill_merged(cells, sheet, header.line)
@@ -52,8 +43,26 @@ def read_workbook(path: Path, request: Request) -> RawTable:
     by_column = zip(*below, strict=True) if below else [()] * len(header.cells)
     columns = [text_column(_texts(column, request)) for column in by_column]
     lines = np.arange(header.line + 1, len(cells) + 1, dtype=np.int64)
-    table = layout.grid(header, columns, lines, "row", request)
+    table = replace(layout.grid(header, columns, lines, "row", request), sheet=sheet.name)
     return layout.tidied(layout.without_blank_rows(table), header, request)
+
+
+@contextmanager
+def opened_workbook(path: Path) -> Iterator[tuple[zipfile.ZipFile, CalamineWorkbook]]:
+    """Yield a workbook's archive and its reader. Their errors become `TableFileError`."""
+    with needs_extra("files"):
+        from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        with zipfile.ZipFile(path) as archive:
+            _check_size(archive)
+            with CalamineWorkbook.from_path(path) as book:
+                yield archive, book
+    except (CalamineError, zipfile.BadZipFile, zlib.error, ParseError, KeyError) as error:
+        raise TableFileError(
+            f"this cannot be read as an xlsx workbook ({error}).",
+            fix="Save it again from a spreadsheet, without a password.",
+        ) from None
 
 
 def _check_size(archive: zipfile.ZipFile) -> None:
@@ -89,6 +98,7 @@ def _choose_sheet(book: CalamineWorkbook, request: Request) -> CalamineSheet:
         naming_variables = [sheet for sheet in sheets if _names_variables(sheet, request)]
         tables = [sheet for sheet in sheets if not _is_notes(sheet, request)]
         sheets = naming_variables or tables or sheets
+        sheets = [sheet for sheet in sheets if _names_targets(sheet, request)] or sheets
     if len(sheets) > 1:
         raise TableFileError(
             f"the sheets {', '.join(repr(sheet.name) for sheet in sheets)} each hold a table.",
@@ -101,6 +111,16 @@ def _names_variables(sheet: CalamineSheet, request: Request) -> bool:
     if request.domain is None:
         return False
     return any(request.count_known(row.cells) for row in _head(_cells(sheet), request))
+
+
+def _names_targets(sheet: CalamineSheet, request: Request) -> bool:
+    """Say whether a row has the name of each target, and no number, as a summary's would."""
+    rows = [row.filled for row in _head(_cells(sheet), request)] if request.targets else []
+    return any(
+        all(selected(cells, [name]) for name in request.targets)
+        and not any(map(headers.is_value, cells))
+        for cells in rows
+    )
 
 
 def _is_notes(sheet: CalamineSheet, request: Request) -> bool:

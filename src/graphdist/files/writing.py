@@ -21,6 +21,7 @@ from graphdist.files.arrow_text import object_column
 from graphdist.files.errors import TableFileError
 from graphdist.files.escaping import escape
 from graphdist.files.levels import LevelMatcher
+from graphdist.files.workbook_writing import write_workbook
 
 SEPARATORS = {"csv": ",", "tsv": "\t"}
 _CELLS_AT_ONCE = 2**18
@@ -39,6 +40,8 @@ def point_columns(points: Points, kind: str) -> dict[str, Any]:
         elif domain[name].is_numeric:
             numbers = pa.array(cells, from_pandas=True)
             columns[name] = numbers.cast(pa.int64()) if domain[name].is_whole else numbers
+            if kind == "xlsx":
+                columns[name] = _sheet_cells(columns[name].to_pylist())
         else:
             levels = domain[name].levels
             values = domain[name].read(read_column(cells), None)
@@ -47,9 +50,14 @@ def point_columns(points: Points, kind: str) -> dict[str, Any]:
     return columns
 
 
+def _sheet_cells(cells: Iterable[Any]) -> Any:
+    """Return cells with a word for each that is excluded, since a blank may be still to fill."""
+    return object_column([spellings.EXCLUDED if cell is None else cell for cell in cells])
+
+
 def _folded_cells(cells: Iterable[Any], kind: str, *, has_keywords: bool) -> Any:
     """Return dicts, lists or keywords as they are for JSON Lines, and otherwise as text."""
-    written = []
+    written: list[Any] = []
     for cell in cells:
         if cell is EXC or (type(cell) is float and math.isnan(cell)):
             # In JSON, null may be the keyword None.
@@ -58,9 +66,13 @@ def _folded_cells(cells: Iterable[Any], kind: str, *, has_keywords: bool) -> Any
             written.append(cell)
         elif isinstance(cell, dict | tuple):
             text = json.dumps(cell, ensure_ascii=False)
-            written.append(text if kind == "parquet" else text_field(text))
+            written.append(text_field(text) if kind in SEPARATORS else text)
+        elif kind == "xlsx":
+            written.append(_sheet_level(cell))
         else:
             written.append(str(cell) if kind == "parquet" else _field(cell))
+    if kind == "xlsx":
+        return _sheet_cells(written)
     return object_column(written) if kind == "jsonl" else pa.array(written, pa.string())
 
 
@@ -81,6 +93,8 @@ def level_cells(name: str, levels: Sequence[Level], kind: str) -> Any:
                 value=level,
                 fix="Write a .jsonl file instead.",
             )
+    if kind == "xlsx":
+        return _sheet_cells([*map(_sheet_level, levels), None])
     if kind == "parquet":
         return pa.array([*map(str, levels), match.excluded])
     return pa.array([*map(_field, levels), None], pa.string())
@@ -91,6 +105,10 @@ def _have_one_arrow_type(levels: Sequence[Any]) -> bool:
     if types == {int}:
         return all(abs(level) <= MAX_INTEGER for level in levels)
     return types in ({str}, {bool}, {float})
+
+
+def _sheet_level(level: Level) -> Level:
+    return level if isinstance(level, int | float) else str(level)
 
 
 def _field(level: Level) -> str:
@@ -119,8 +137,14 @@ def write_table(batches: Iterable[Batch], file: IO[bytes], kind: str) -> None:
         _write_parquet(first, every, file)
     elif kind == "jsonl":
         _write_json_lines(every, file)
+    elif kind == "xlsx":
+        write_workbook(list(first), chain.from_iterable(map(_rows, every)), file)
     else:
         _write_delimited(first, every, file, SEPARATORS[kind])
+
+
+def _rows(batch: Batch) -> Iterable[tuple[Any, ...]]:
+    return zip(*(column.tolist() for column in batch.values()), strict=True)
 
 
 def _write_parquet(first: Batch, batches: Iterable[Batch], file: IO[bytes]) -> None:
@@ -134,8 +158,7 @@ def _write_parquet(first: Batch, batches: Iterable[Batch], file: IO[bytes]) -> N
 def _write_json_lines(batches: Iterable[Batch], file: IO[bytes]) -> None:
     encode = json.JSONEncoder().encode
     for batch in batches:
-        columns = [column.tolist() for column in batch.values()]
-        for row in zip(*columns, strict=True):
+        for row in _rows(batch):
             record = dict(zip(batch, row, strict=True))
             file.write(encode(record).encode() + b"\n")
 

@@ -1,0 +1,153 @@
+"""Tell the settings in a sheet of runs from its results and notes, and infer their domain."""
+
+from __future__ import annotations
+
+import argparse
+import re
+import shlex
+import warnings
+from collections.abc import Collection
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+import graphdist as gd
+from graphdist._runtime.arrays import Mask
+from graphdist._tables.exports import find_export
+from graphdist.cli import inferring
+from graphdist.domain import Variable
+from graphdist.files.request import selected
+from graphdist.inference.identifiers import may_be_swept, named_as_identifier
+from graphdist.inference.names import words_of
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+CHANCE = "chance_of_success"
+PREDICTED, SPREAD = "predicted_", "std_"
+
+# Each pattern is matched against the words of a name, in lower case, with a space between them.
+_NOTE = re.compile(
+    r"(.* )?(notes?|comments?|remarks?|observations?|description|status|date|timestamp)( .*)?"
+    r"|(.* )?by|who|operator|technician|author|owner|user|initials|done|(run|trial|job) name|name"
+)
+_RESULT = re.compile(
+    r"(?!(base|min|max|target|initial) )(.* )?"
+    r"(accuracy|acc|loss|error|score|rmse|mse|mae|auc|f1|r2|yield|result|objective|runtime"
+    r"|run time|wall time|fit time|train(ing)? time|latency)|(measured|observed|elapsed)( .*)?"
+)
+_MAYBE_RESULT = re.compile(
+    r"(total )?(cost|price|profit|mass|purity|conversion|efficiency|throughput|thrust|duration"
+    r"|seconds|memory)( \w+)?"
+)
+_RUN_NUMBER = re.compile(r"(run|trial|exp|experiment|test|row|std)( ?(no|nr|number|order))?|no|nr|")
+#: From this many on, labels that are all different are names. Fewer may be the levels of a design.
+_MANY_LABELS = 8
+
+
+def infer_settings(
+    path: Path, frame: pd.DataFrame, results: list[str], pending: Mask, args: argparse.Namespace
+) -> gd.Domain:
+    """Return the domain of the columns that are settings. `pending` marks rows with no result."""
+    names = [str(name) for name in frame.columns]
+    own = {CHANCE, *(prefix + name for prefix in (PREDICTED, SPREAD) for name in names)}
+    outputs = {*results, *(name for name in names if PREDICTED + name in names)}
+    never = own.intersection(names) | outputs
+    export = find_export(names)
+    if args.columns is not None or (export is not None and export.separated):
+        return _infer(path, frame, never, args)
+
+    settled = never | selected(names, [*args.ignore, *(labels.name for labels in args.labels)])
+    unrun = frame[results].isna().any(axis=1).to_numpy()
+    doubtful = [name for name in names if name not in settled]
+    reasons = {name: reason for name in doubtful if (reason := _reason(frame[name], name, unrun))}
+    kept = [name for name in doubtful if name not in reasons]
+    later = _after_results(path, frame, kept, min(map(names.index, outputs)), pending)
+    reasons |= dict.fromkeys(later, "it stands after a result")
+    domain = _infer(path, frame, {*never, *reasons}, args)
+    if sparse := [v.name for v in domain if v.name in kept and _is_sparse_text(v, frame[v.name])]:
+        reasons |= dict.fromkeys(sparse, "mostly empty")
+        domain = _infer(path, frame, {*never, *reasons}, args)
+    if reasons:
+        listed = ", ".join(f"{name!r} ({reason})" for name, reason in reasons.items())
+        warnings.warn(
+            f"these columns are not taken for settings: {listed}. --columns names the settings.",
+            stacklevel=1,
+        )
+    return domain
+
+
+def _infer(
+    path: Path, frame: pd.DataFrame, left_out: Collection[str], args: argparse.Namespace
+) -> gd.Domain:
+    rest = frame.drop(columns=list(left_out))
+    if not len(rest.columns):
+        raise ValueError(
+            f"{path} has no column that looks like a setting. Name them with --columns, or give a "
+            "--domain."
+        )
+    options = argparse.Namespace(**vars(args))
+    options.ignore = [entry for entry in args.ignore if entry not in left_out]
+    return inferring.infer([path], [rest], options)
+
+
+def _after_results(
+    path: Path, frame: pd.DataFrame, names: list[str], first_result: int, pending: Mask
+) -> list[str]:
+    """Return those of some columns that their place shows to be no settings.
+
+    People write down what they set, and then what came of it, unless the result comes first.
+    """
+    earlier = [name for name in names if frame.columns.get_loc(name) < first_result]
+    if not earlier:
+        return []
+    later = names[len(earlier) :]
+    is_known_early = {name: pending.any() and frame[name].notna().all() for name in names}
+    unclear = [name for name in later if is_known_early[name]]
+    last = earlier[-1]
+    is_named_as_result = _MAYBE_RESULT.fullmatch(" ".join(words_of(last)))
+    if is_named_as_result and len(earlier) > 1 and not is_known_early[last]:
+        unclear += [last] if frame[last].dropna().is_unique else []
+    for name in unclear:
+        if frame[name].dtype.kind in "iuf":
+            raise ValueError(
+                f"{path}: {name!r} could be a setting or another result. Leave it out with "
+                f"--ignore {shlex.quote(name)}, name each setting with --columns, or give a "
+                "--domain."
+            )
+    return later
+
+
+def _reason(cells: pd.Series, name: str, unrun: Mask) -> str | None:
+    words = " ".join(words_of(name))
+    filled = cells.dropna()
+    is_numeric = cells.dtype.kind in "iuf"
+    if not len(filled):
+        return "empty"
+    if cells.dtype.kind == "M" or _NOTE.fullmatch(words):
+        return "a note"
+    if named_as_identifier(name) or (_RUN_NUMBER.fullmatch(words) and filled.is_unique):
+        return "a run number"
+    if is_numeric and len(filled) > 3 and not may_be_swept(name) and _counts_up(filled):
+        return "a run number"
+    if is_numeric and _RESULT.fullmatch(words):
+        return "a result"
+    is_empty = cells.isna().to_numpy()
+    if unrun.any() and is_empty[unrun].all() and not is_empty[~unrun].any():
+        return "only finished runs have it"
+    texts = [cell for cell in filled if isinstance(cell, str) and not cell.startswith(tuple("([{"))]
+    is_prose = any(len(text.split()) > 2 for text in texts)
+    if len(set(texts)) == len(filled) and (is_prose or len(texts) >= _MANY_LABELS):
+        return "a note"
+    return None
+
+
+def _counts_up(numbers: pd.Series) -> bool:
+    return bool(numbers.iloc[0] in (0, 1) and (np.diff(numbers) == 1).all())
+
+
+def _is_sparse_text(variable: Variable, cells: pd.Series) -> bool:
+    """Say whether a column holds a word here and there, by no rule."""
+    is_unruled = not variable.is_numeric and variable.optional and variable.when is None
+    return is_unruled and bool(cells.isna().mean() > 0.5)
