@@ -36,8 +36,10 @@ def test_kmedoids(race, name, uneven, n, k, contender):
     model = cluster.KMedoids(k, metric=distance, random_state=0)
     calls = {
         "graphdist": lambda: model.fit(x).inertia_,
-        # The peer needs the matrix, and ours is the quickest way to it.
-        "kmedoids": lambda: kmedoids.fasterpam(distance.cdist(x), k, random_state=0).loss,
+        # The peer needs the matrix, and ours, in float32, is the quickest way to it.
+        "kmedoids": lambda: (
+            kmedoids.fasterpam(distance.cdist(x, dtype=np.float32), k, random_state=0).loss
+        ),
     }
     loss = race(job_name(f"{k} medoids", name, n, uneven), contender, calls[contender])
     if contender == "kmedoids":
