@@ -17,10 +17,12 @@ from matplotlib.figure import Figure
 
 from graphdist.interactions import (
     Hierarchy,
+    InteractionClassifier,
     InteractionRegressor,
     plot_interactions,
     plot_lattice,
     selection_frequencies,
+    significance,
     simulate,
 )
 
@@ -43,10 +45,6 @@ def read_view(path, response):
 
 def from_files(path_g, path_m, path_y, column):
     y = pd.read_csv(path_y)[column]
-    if not pd.api.types.is_numeric_dtype(y):
-        if y.isna().any() or y.nunique() != 2:
-            sys.exit(f"{column} must hold numbers or two classes, with none missing.")
-        y = y == y.iloc[0]
     G, M = read_view(path_g, column), read_view(path_m, column)
     return (G, M), y, Hierarchy.from_data(G), Hierarchy.from_data(M)
 
@@ -55,14 +53,15 @@ if len(sys.argv) not in (1, 5):
     sys.exit(__doc__)
 X, y, tree_g, tree_m = from_files(*sys.argv[1:]) if sys.argv[1:] else simulated()
 
-model = InteractionRegressor(tree_g, tree_m).fit(X, y)
+estimator = InteractionClassifier if len(set(y)) == 2 else InteractionRegressor
+model = estimator(tree_g, tree_m).fit(X, y)
 stability = selection_frequencies(model, X, y, n_subsamples=20)
 print("Selected heights:", model.heights_)
 print("Heights over subsamples:", stability.heights)
 for effect in model.main_effects_:
     print(f"{effect.group} alone: {effect.coef:+.3g}")
-for pair, share in stability.interactions.items():
-    print(f"{pair.group_g} x {pair.group_m}: {pair.coef:+.3g}, in {share:.0%} of subsamples")
+for (pair, share), p in zip(stability.interactions.items(), significance(model, X, y), strict=True):
+    print(f"{pair.group_g} x {pair.group_m}: {pair.coef:+.3g}, p = {p:.2g}, {share:.0%} stable")
 
 figure = Figure(figsize=(14, 6), layout="constrained")
 left, right = figure.subplots(1, 2)

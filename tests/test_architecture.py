@@ -35,6 +35,8 @@ DISTANCE_PRIVATE = {
 
 
 def part_of(module):
+    if module.endswith(".__main__"):  # A command, whichever package it is run as.
+        return "__main__"
     part = f"{module}.__init__".split(".")[1]
     return "_engine" if part in IN_THE_ENGINE else part
 

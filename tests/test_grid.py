@@ -351,6 +351,23 @@ def test_interactions(table, source):
     assert fitted_main_effects(found, columns) == fitted_main_effects(expected, columns)
 
 
+@pytest.mark.parametrize("source", SOURCES)
+def test_covariates(table, source):
+    """Numbers with gaps adjust a model alike, whatever holds them."""
+    columns = ("real", "whole")
+    expected = COORDINATES[:, [DOMAIN.names.index(name) for name in columns]]
+    views = np.random.default_rng(0).normal(size=(2, len(FRAME), 2))
+    model = InteractionRegressor(*map(Hierarchy.from_data, views), family="normal")
+    filled = ~np.isnan(expected).any(axis=1)
+    predictions = []
+    for given in table(source, columns, None), expected:
+        with pytest.warns(UserWarning, match="gap in their covariates"):
+            model.fit(tuple(views), TARGETS, given)
+        assert model.n_samples_ == filled.sum()
+        predictions.append(model.predict(tuple(views), given)[filled])
+    assert predictions[0] == pytest.approx(predictions[1])
+
+
 def rows_of(given, rows):
     if isinstance(given, dict):
         return {name: rows_of(cells, rows) for name, cells in given.items()}

@@ -37,8 +37,21 @@ def test_the_clustering_page_shows_what_its_command_prints(tmp_path, monkeypatch
 
 def test_the_commands_of_the_interactions_page_run_at_a_small_size(capsys):
     page = (ROOT / "docs/interactions.md").read_text("utf-8")
-    commands = re.findall(r"`(?:python -m graphdist.interactions )?(--[^`]*)`", page)
+    measured = page.partition("## Measured recovery")[2]
+    commands = re.findall(r"`(?:python -m graphdist.interactions )?(--[^`]*)`", measured)
     assert commands
     for command in commands:
         simulation([*shlex.split(command), "--runs", "1", "--samples", "30", "--sigmas", "0.25"])
         assert "\n| 30 | " in capsys.readouterr().out
+
+
+def test_the_study_of_the_interactions_page_gives_what_it_shows(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    page = ROOT / "docs/interactions.md"
+    exec(blocks_of(page, "python")[0], {})
+    [command], [summary] = blocks_of(page, "sh"), blocks_of(page, "text")
+    assert main(shlex.split(command)[1:]) == 0
+    assert capsys.readouterr().err == summary
+    [row] = pd.read_csv("findings.csv").itertuples()
+    shown = f"| {row.group_g} | {row.group_m} | {row.coef:.2f} | {row.p_value:.0e} |"
+    assert shown in page.read_text("utf-8")

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from graphdist.interactions import Lattice, Step, Visit
+from graphdist.interactions import Lattice, Visit
 from graphdist.interactions.criteria import Criterion, tolerant_deviance
 from graphdist.interactions.lattice import SEARCHES, Exploration
 
@@ -62,21 +62,19 @@ def test_each_rule_minimises_its_own_measure():
     assert best == [(0, 3), (2, 2), (1, 1)]
 
 
-def test_criteria_by_hand():
-    step = Step((1, 2, 3), np.ones(3), rss=25.0)
-    fit = 50 * log(0.5)
-    assert Criterion("aic", 50, 21, 25)(step) == pytest.approx(fit + 6)
-    assert Criterion("bic", 50, 21, 25)(step) == pytest.approx(fit + 3 * log(50))
-    extended = fit + 3 * log(50) + 2 * log(comb(21, 3)) + 2 * log(25)
-    assert Criterion("ebic", 50, 21, 25)(step) == pytest.approx(extended)
-    assert Criterion("ebic", 50, 21, 25)(Step((), np.ones(0), 25.0)) == pytest.approx(fit)
+def test_penalties_by_hand():
+    assert Criterion("aic", 50, 21, 25).penalty(3) == pytest.approx(6)
+    assert Criterion("bic", 50, 21, 25).penalty(3) == pytest.approx(3 * log(50))
+    extended = 3 * log(50) + 2 * log(comb(21, 3)) + 2 * log(25)
+    assert Criterion("ebic", 50, 21, 25).penalty(3) == pytest.approx(extended)
+    assert Criterion("ebic", 50, 21, 25).penalty(0) == 0
 
 
-@pytest.mark.parametrize(("margin", "kept"), [(1.01, 3), (0.99, 0)])
-def test_a_model_must_pass_the_corrected_f_test(margin, kept):
+@pytest.mark.parametrize(("margin", "passes"), [(1.01, True), (0.99, False)])
+def test_a_model_must_pass_the_corrected_f_test(margin, passes):
     f = margin * stats.f.isf(0.05 / (comb(100, 3) * 3 * 4 * 25), 3, 15)
-    path = [Step((), np.ones(0), 1 + f * 3 / 15), Step((1, 2, 3), np.ones(3), 1.0)]
-    assert len(Criterion("bic", 20, 100, 25).best_beyond_chance(path, n_fixed=2).terms) == kept
+    gain = 20 * log(1 + f * 3 / 15)
+    assert Criterion("bic", 20, 100, 25).beats_chance(gain, 3, spent=2) == passes
 
 
 def test_tolerant_deviance_is_the_better_of_two_likelihoods():

@@ -14,7 +14,12 @@ from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 from sklearn.utils import check_array
 from sklearn.utils.estimator_checks import check_estimator
 
-from graphdist.interactions import Hierarchy, InteractionRegressor, selection_frequencies
+from graphdist.interactions import (
+    Hierarchy,
+    InteractionClassifier,
+    InteractionRegressor,
+    selection_frequencies,
+)
 
 rng = np.random.default_rng(0)
 G = pd.DataFrame(5 + 3 * rng.normal(size=(120, 6)), columns=list("abcdef"))
@@ -125,8 +130,9 @@ def test_an_outlier_is_no_interaction():
 def test_sparse_counts_do_not_explain_a_few_random_cases(seed):
     rng = np.random.default_rng(seed)
     views = rng.poisson(0.05, (40, 30)), rng.poisson(0.05, (40, 30))
-    model = InteractionRegressor(*map(Hierarchy.from_data, views))
-    assert model.fit(views, rng.random(40) < 0.15).heights_ is None
+    trees, y = list(map(Hierarchy.from_data, views)), rng.random(40) < 0.15
+    for model in InteractionRegressor(*trees, family="normal"), InteractionClassifier(*trees):
+        assert model.fit(views, y).heights_ is None
 
 
 def test_the_number_of_terms_can_be_fixed_by_heights():
@@ -237,10 +243,10 @@ def test_works_in_a_grid_search():
     assert search.best_score_ > 0.97
 
 
-class AnyWidth(InteractionRegressor):
+class AnyWidth:
     """scikit-learn's checks vary the number of columns, which the trees would fix."""
 
-    def fit(self, X, y):
+    def fit(self, X, y, covariates=None):
         width = check_array(X, ensure_min_features=2).shape[1]
         given = self.tree_g, self.tree_m
         self.tree_g, self.tree_m = (Hierarchy.from_labels([[0] * n]) for n in (1, width - 1))
@@ -250,8 +256,20 @@ class AnyWidth(InteractionRegressor):
             self.tree_g, self.tree_m = given
 
 
-def test_scikit_learns_checks():
-    check_estimator(AnyWidth(None, None), on_skip=None)
+class AnyWidthRegressor(AnyWidth, InteractionRegressor):
+    pass
+
+
+class AnyWidthClassifier(AnyWidth, InteractionClassifier):
+    pass
+
+
+# Several checks give a regressor a target with two values, which "auto" refuses.
+@pytest.mark.parametrize(
+    "model", [AnyWidthRegressor(None, None, family="normal"), AnyWidthClassifier(None, None)]
+)
+def test_scikit_learns_checks(model):
+    check_estimator(model, on_skip=None)
 
 
 def test_a_real_interaction_is_stable():

@@ -68,3 +68,24 @@ def test_recovery_rates(capsys):
 def test_false_alarm_rates(capsys):
     rows = table(capsys, "--table false-alarms --runs 200 --samples 30 50 100 300 --seed 2718")
     assert np.array(rows, dtype=float)[:, 1:].max() <= 0.05
+
+
+def test_other_outcomes_come_from_the_same_sum():
+    plain, binary, counts, skewed = (
+        simulate(3000, 0.25, heights=(1, 1), outcome=outcome, prevalence=0.1, random_state=0).y
+        for outcome in ("numeric", "binary", "counts", "skewed")
+    )
+    assert np.log(skewed) == pytest.approx(plain)
+    assert counts.mean() == pytest.approx(skewed.mean(), rel=0.05)
+    assert binary.mean() == pytest.approx(0.1, abs=0.015)
+    assert plain[binary == 1].mean() > plain.mean() + 0.1
+
+
+def test_the_command_simulates_a_confounded_binary_study(capsys):
+    flags = "--outcome binary --confounder --significance --criterion bic --no-robust"
+    [alarms] = table(capsys, f"--table false-alarms --runs 1 --samples 100 {flags}")
+    assert alarms == ["100", "0.000", "0.000", "0.000"]
+    data = simulate(400, 0.25, heights=None, confounder=True, random_state=0)
+    model = InteractionRegressor(data.tree_g, data.tree_m, max_terms=2)
+    assert model.fit(data.X, data.y).interactions_
+    assert not model.fit(data.X, data.y, data.covariates).interactions_

@@ -9,10 +9,32 @@ from collections.abc import Sequence
 
 from graphdist import __version__
 from graphdist._runtime.exits import exit_status
-from graphdist.cli import check, cluster, design, infer, matrix, neighbors, predict, sample, suggest
+from graphdist.cli import (
+    check,
+    cluster,
+    design,
+    infer,
+    interactions,
+    matrix,
+    neighbors,
+    predict,
+    sample,
+    suggest,
+)
 from graphdist.cli.wording import CommandWording
 
-COMMANDS = (infer, check, sample, matrix, neighbors, cluster, predict, design, suggest)
+COMMANDS = (
+    infer,
+    check,
+    sample,
+    matrix,
+    neighbors,
+    cluster,
+    predict,
+    design,
+    suggest,
+    interactions,
+)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -21,6 +21,7 @@ _FLAGS = {
     "decimal": "--decimal",
     "empty": "--empty",
     "encoding": "--encoding",
+    "family": "--family",
     "header": "--header",
     "ignore": "--ignore",
     "min_cluster_size": "--min-cluster-size",

@@ -63,6 +63,8 @@ def tidied(table: RawTable, header: GridRow, request: Request) -> RawTable:
         return table
     _refuse_repeated_header(table, request)
     _refuse_unnamed(table, header, request)
+    if request.row_labels and not table.names[0].strip() and not is_blank(table.columns[0]).all():
+        table = replace(table, names=[request.row_labels, *table.names[1:]])
     table = table.select([at for at, name in enumerate(table.names) if name.strip()])
     _refuse_second_header(table, request)
     return table

@@ -28,8 +28,12 @@ def read_parquet(path: Path, request: Request) -> RawTable:
         if column.get("pandas_type") == "categorical"
     }
 
-    names, columns = [], []
+    names: list[str] = []
+    columns: list[Any] = []
     for name, cells in zip(table.column_names, table.columns, strict=True):
+        if name == "__index_level_0__" and request.row_labels:
+            names.insert(0, request.row_labels)
+            columns.insert(0, cells)
         if name.startswith("__index_level_"):
             continue
         if name in categories and not pa.types.is_dictionary(cells.type):

@@ -46,6 +46,8 @@ class Request:
     #: Keep the columns that `columns` and `ignore` leave out, and never refuse them, so that
     #: inference sees the whole table and does the choosing.
     keeps_all: bool = False
+    #: A name under which to keep the row labels that pandas and R write without one.
+    row_labels: str | None = None
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):

@@ -7,11 +7,14 @@ structured datasets" (2015).
 from graphdist._runtime.extras import needs_extra
 
 with needs_extra("interactions"):
+    from graphdist.interactions.classifier import InteractionClassifier
     from graphdist.interactions.compression import hmfa
+    from graphdist.interactions.estimator import Interaction, MainEffect
     from graphdist.interactions.hierarchy import Hierarchy
     from graphdist.interactions.lattice import Lattice, Visit
+    from graphdist.interactions.p_values import significance
     from graphdist.interactions.plots import plot_interactions, plot_lattice
-    from graphdist.interactions.regressor import Interaction, InteractionRegressor, MainEffect
+    from graphdist.interactions.regressor import InteractionRegressor
     from graphdist.interactions.simulation import Recovery, Simulated, recovery, simulate
     from graphdist.interactions.solvers import Step, interaction_path
     from graphdist.interactions.stability import SelectionFrequencies, selection_frequencies
@@ -19,6 +22,7 @@ with needs_extra("interactions"):
 __all__ = [
     "Hierarchy",
     "Interaction",
+    "InteractionClassifier",
     "InteractionRegressor",
     "Lattice",
     "MainEffect",
@@ -33,5 +37,6 @@ __all__ = [
     "plot_lattice",
     "recovery",
     "selection_frequencies",
+    "significance",
     "simulate",
 ]

@@ -1,4 +1,8 @@
-"""Run the paper's simulation and print recovery rates and false alarms as Markdown tables."""
+"""Run the paper's simulation and print recovery rates and false alarms as Markdown tables.
+
+`python -m graphdist.interactions study G M SAMPLES -t COLUMN` analyses files instead, as
+`graphdist interactions` does.
+"""
 
 import argparse
 import sys
@@ -9,11 +13,16 @@ from typing import Any
 import numpy as np
 from sklearn.utils.parallel import Parallel, delayed
 
+from graphdist import cli
 from graphdist._runtime.arrays import Floats
 from graphdist._runtime.exits import exit_status
+from graphdist.interactions.classifier import InteractionClassifier
+from graphdist.interactions.estimator import CHOICES, InteractionModel
+from graphdist.interactions.families import FAMILIES
 from graphdist.interactions.lattice import Heights
-from graphdist.interactions.regressor import CHOICES, InteractionRegressor
-from graphdist.interactions.simulation import recovery, simulate
+from graphdist.interactions.p_values import significance
+from graphdist.interactions.regressor import InteractionRegressor
+from graphdist.interactions.simulation import OUTCOMES, recovery, simulate
 
 TRUE_HEIGHTS = list(product((1, 2, 3), (1, 2, 3)))
 MODEL_OPTIONS = ("compression", "solver", "criterion", "search", "rule")
@@ -35,6 +44,11 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
     add("--jobs", type=int, default=1, help="processes; the figures do not depend on it")
     add("--add-main-effects", action="store_true", help="to the data of the recovery table")
     add("--heavy-tails", action="store_true", help="Student t3 noise in the recovery table")
+    add("--outcome", choices=OUTCOMES, default="numeric", help="binary is fitted by the classifier")
+    add("--prevalence", type=float, default=0.5, help="of a binary outcome (default: 0.5)")
+    add("--confounder", action="store_true", help="add batches, and pass them as covariates")
+    add("--significance", action="store_true", help="count an alarm only if some p is below 0.05")
+    add("--family", choices=("auto", *FAMILIES), default="auto", help="the regressor's")
     add("--no-robust", action="store_true", help="fit with robust=False")
     for name in MODEL_OPTIONS:
         add(f"--{name}", choices=CHOICES[name], help=f"default: {CHOICES[name][0]}")
@@ -52,11 +66,21 @@ def _run(
     # Seeded by what the cell is, so that it gets the same data whichever others are asked for.
     flags = [kind.get("main_effects", False), kind.get("heavy_tails", False), heights is None]
     rng = np.random.default_rng([args.seed, n, round(1000 * sigma), run, *map(int, flags)])
-    data = simulate(n, sigma, heights=heights, random_state=rng, **kind)
+    design = {"outcome": args.outcome, "prevalence": args.prevalence, "confounder": args.confounder}
+    data = simulate(n, sigma, heights=heights, random_state=rng, **design, **kind)
     options = {name: getattr(args, name) for name in MODEL_OPTIONS if getattr(args, name)}
-    model = InteractionRegressor(data.tree_g, data.tree_m, robust=not args.no_robust, **options)
-    found = recovery(model.fit(data.X, data.y), data)
-    return [found.hamming == 0, found.hamming, found.fdp, found.recall, len(model.visits_)]
+    options["robust"] = not args.no_robust
+    model: InteractionModel
+    if len(np.unique(data.y)) == 2:
+        model = InteractionClassifier(data.tree_g, data.tree_m, **options)
+    else:
+        model = InteractionRegressor(data.tree_g, data.tree_m, family=args.family, **options)
+    found = recovery(model.fit(data.X, data.y, data.covariates), data)
+    is_alarm = bool(model.interactions_)
+    if args.significance:
+        is_alarm = bool((significance(model, data.X, data.y) < 0.05).any())
+    rates = [found.hamming == 0, found.hamming, found.fdp, found.recall]
+    return [is_alarm, *rates, len(model.visits_)]
 
 
 def _cell(
@@ -82,11 +106,13 @@ def _print_head(*titles: str) -> None:
 
 def _print_recovery(args: argparse.Namespace) -> None:
     print(f"Recovery, mean of {args.runs} data sets per cell\n")
-    _print_head("N", "sigma", "Exact (k, l)", "Hamming", "FDP", "Recall", "Fits")
+    titles = ["Any p < 0.05", "Exact (k, l)", "Hamming", "FDP", "Recall", "Fits"]
+    first = 0 if args.significance else 1
+    _print_head("N", "sigma", *titles[first:])
     kind = {"main_effects": args.add_main_effects, "heavy_tails": args.heavy_tails}
     cells = []
     for n, sigma in product(args.samples, args.sigmas):
-        cell = _cell(args, n, sigma, TRUE_HEIGHTS, kind)
+        cell = _cell(args, n, sigma, TRUE_HEIGHTS, kind)[first:]
         cells.append(cell)
         *rates, fits = cell
         _print_row(n, f"{sigma:g}", *rates, f"{fits:.1f}")
@@ -99,10 +125,7 @@ def _print_false_alarms(args: argparse.Namespace) -> None:
     print(f"False alarms, share of {args.runs} data sets per cell with sigma 0.75\n")
     _print_head("N", *NO_INTERACTION)
     for n in args.samples:
-        alarms = []
-        for kind in NO_INTERACTION.values():
-            exact, *_ = _cell(args, n, 0.75, [None], kind)
-            alarms.append(1 - exact)
+        alarms = [_cell(args, n, 0.75, [None], kind)[0] for kind in NO_INTERACTION.values()]
         _print_row(n, *alarms)
 
 
@@ -115,6 +138,9 @@ def _print_tables(args: argparse.Namespace) -> None:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command with these arguments, or the process's, and return its exit status."""
+    argv = sys.argv[1:] if argv is None else argv
+    if argv and argv[0] == "study":
+        return cli.main(["interactions", *argv[1:]])
     return exit_status("graphdist.interactions", lambda: _print_tables(_parse(argv)))
 
 

@@ -125,6 +125,12 @@ class Projection:
         return direction, coordinate
 
 
+def project(columns: Floats, y: Floats) -> tuple[Projection, list[bool]]:
+    """Return the fit of y on some columns, and which of them added to the earlier ones."""
+    fit = Projection(y, columns.shape[1])
+    return fit, [fit.append(column) is not None for column in columns.T]
+
+
 class ActiveSet:
     """A fit on fixed columns and chosen candidates, with every candidate's pull on its residual."""
 

@@ -16,9 +16,13 @@ from graphdist.interactions.inputs import Standardizer, as_matrix
 from graphdist.interactions.views import match_columns
 
 
-def compress(scaled: Floats, codes: Indices, weights: Floats) -> Floats:
-    """Return each group's weighted sum of columns."""
-    matrix = sparse.csr_array((weights, (codes, np.arange(len(codes)))))
+def summing(codes: Indices, weights: Floats) -> Any:
+    """Return the sparse matrix of each group's weight for each variable."""
+    return sparse.csr_array((weights, (codes, np.arange(len(codes)))))
+
+
+def compress(scaled: Floats, matrix: Any) -> Floats:
+    """Return each group's weighted sum of columns, by a matrix from `summing`."""
     features: Floats = (matrix @ scaled.T).T
     return features
 
@@ -30,7 +34,7 @@ def _mean_weights(scaled: Floats, tree: Hierarchy) -> Floats:
         n_varying = np.maximum(np.bincount(codes, varies), 1)
         row[:] = varies / n_varying[codes]
         # Opposite variables cancel, and the solvers would magnify the rounding that is left.
-        cancelled = np.abs(compress(scaled, codes, row)).max(axis=0) <= 1e-10
+        cancelled = np.abs(compress(scaled, summing(codes, row))).max(axis=0) <= 1e-10
         row[cancelled[codes]] = 0
     return weights
 

@@ -70,7 +70,8 @@ class Visit:
     heights : tuple of int
     criterion : float
     mse : float
-        The mean squared residual.
+        The mean squared residual: of log y for a log-normal outcome, and of the probability for a
+        two-valued one.
     terms : tuple of (int, int)
         The selected pairs of groups, by their numbers at these heights.
     n_pairs : int
@@ -102,12 +103,22 @@ class Exploration:
 
     def visit(self, heights: Heights) -> Visit:
         if heights not in self.visits:
-            new = self.visits[heights] = self._fit(heights)
-            ours, theirs = self._score(new), self._score(self.best)
-            simpler = self._complexity(heights) < self._complexity(self.best.heights)
-            if ours < theirs - TIE or (ours <= theirs + TIE and simpler):
-                self.best = new
+            self.visits[heights] = self._fit(heights)
+            self._challenge(self.visits[heights])
         return self.visits[heights]
+
+    def amend(self, visit: Visit) -> None:
+        """Put another model in the place of one that was fitted, and find the best again."""
+        self.visits[visit.heights] = visit
+        self.best = self.visits[0, 0]
+        for other in self.visits.values():
+            self._challenge(other)
+
+    def _challenge(self, new: Visit) -> None:
+        ours, theirs = self._score(new), self._score(self.best)
+        simpler = self._complexity(new.heights) < self._complexity(self.best.heights)
+        if ours < theirs - TIE or (ours <= theirs + TIE and simpler):
+            self.best = new
 
     def _complexity(self, heights: Heights) -> tuple[int, Heights]:
         return self.lattice.n_candidates(heights), heights

@@ -10,8 +10,8 @@ from sklearn.utils.validation import check_is_fitted
 from graphdist._runtime.drawing import PLAIN, axes, short
 from graphdist._runtime.extras import needs_extra
 from graphdist._runtime.wording import counted
+from graphdist.interactions.estimator import InteractionModel
 from graphdist.interactions.hierarchy import Hierarchy
-from graphdist.interactions.regressor import InteractionRegressor
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -28,19 +28,19 @@ def _height_labels(tree: Hierarchy, separator: str) -> list[str]:
     ]
 
 
-def plot_lattice(model: InteractionRegressor, *, ax: "Axes | None" = None) -> "Axes":
+def plot_lattice(model: InteractionModel, *, ax: "Axes | None" = None) -> "Axes":
     """Draw the lattice of models, with the order of the visits and the criterion at each.
 
     Parameters
     ----------
-    model : InteractionRegressor
+    model : InteractionRegressor or InteractionClassifier
         A fitted model.
     ax : matplotlib.axes.Axes, optional
 
     Examples
     --------
     >>> from matplotlib.figure import Figure
-    >>> from graphdist.interactions import simulate
+    >>> from graphdist.interactions import InteractionRegressor, simulate
     >>> data = simulate(100, 0.25, heights=(2, 1), random_state=0)
     >>> model = InteractionRegressor(data.tree_g, data.tree_m).fit(data.X, data.y)
     >>> plot_lattice(model, ax=Figure().subplots()).get_title()
@@ -115,19 +115,19 @@ def _ticks(names: Sequence[str], selected: Sequence[int]) -> tuple[list[int], li
     return places, [short(names[place], 30) for place in places]
 
 
-def plot_interactions(model: InteractionRegressor, *, ax: "Axes | None" = None) -> "Axes":
+def plot_interactions(model: InteractionModel, *, ax: "Axes | None" = None) -> "Axes":
     """Draw the coefficients as a heat map between the two trees, cut at the selected heights.
 
     Parameters
     ----------
-    model : InteractionRegressor
+    model : InteractionRegressor or InteractionClassifier
         A fitted model. If it selected nothing, the map is blank and says so.
     ax : matplotlib.axes.Axes, optional
 
     Examples
     --------
     >>> from matplotlib.figure import Figure
-    >>> from graphdist.interactions import simulate
+    >>> from graphdist.interactions import InteractionRegressor, simulate
     >>> data = simulate(100, 0.25, heights=(2, 1), random_state=0)
     >>> model = InteractionRegressor(data.tree_g, data.tree_m).fit(data.X, data.y)
     >>> plot_interactions(model, ax=Figure().subplots()).get_title()

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_consistent_length, check_scalar
 
 from graphdist._runtime.arrays import Floats
-from graphdist.interactions.active_set import ActiveSet, ProductDesign, Projection
+from graphdist.interactions.active_set import ActiveSet, ProductDesign, project
 from graphdist.interactions.inputs import as_matrix, as_vector
 
 EXACT_FIT = 1e-20  # Below this share of y's sum of squares, a residual is rounding.
@@ -156,8 +156,7 @@ SOLVERS: dict[str, Callable[[ActiveSet, float], Moves]] = {
 
 def least_squares(columns: Floats, y: Floats) -> tuple[Floats, Floats]:
     """Return the coefficients (0 for a column that repeats earlier ones) and the residual."""
-    fit = Projection(y, columns.shape[1])
-    kept = [fit.append(column) is not None for column in columns.T]
+    fit, kept = project(columns, y)
     coef = np.zeros(columns.shape[1])
     coef[kept] = fit.coef()
     return coef, fit.residual
@@ -188,6 +187,12 @@ def check_magnitude(values: Floats, what: str, digits: int) -> None:
         )
 
 
+def centred(y: Floats) -> tuple[Floats, float]:
+    """Return y less its mean, and the norm of that; 1 where there is nothing left."""
+    deviations = y - y.mean() if np.ptp(y) else np.zeros(len(y))
+    return deviations, float(np.linalg.norm(deviations)) or 1.0
+
+
 def follow_path(
     design: ProductDesign,
     y: Floats,
@@ -198,25 +203,35 @@ def follow_path(
     tol: float = 1e-8,
 ) -> list[Step]:
     """Run a solver on checked input; ``fixed`` must start with the intercept's column."""
+    return list(walk(design, centred(y)[0], fixed, solver, max_terms, target_mse, tol))
+
+
+def walk(
+    design: ProductDesign,
+    y: Floats,
+    fixed: Floats,
+    solver: str,
+    max_terms: int,
+    target_mse: float = 0.0,
+    tol: float = 1e-8,
+) -> Iterator[Step]:
+    """Yield a solver's models as it finds them, from the empty one. y is taken as it is."""
     n = len(y)
-    centred = y - y.mean() if np.ptp(y) else np.zeros(n)
-    scale = float(np.linalg.norm(centred)) or 1.0
+    scale = float(np.linalg.norm(y)) or 1.0
     max_terms = max(0, min(max_terms, design.size, n - fixed.shape[1]))
-    active = ActiveSet(design, centred / scale, fixed, max_terms)
+    active = ActiveSet(design, y / scale, fixed, max_terms)
     enough = max(target_mse * n / scale**2, EXACT_FIT)
-    path = []
-    for lasso in SOLVERS[solver](active, tol):
+    for count, lasso in enumerate(SOLVERS[solver](active, tol), 1):
         coef = active.fit.coef()[active.n_fixed :] * scale
         rss = max(active.rss, EXACT_FIT) * scale**2
         if lasso is None:
-            path.append(Step(tuple(active.terms), coef, rss))
+            yield Step(tuple(active.terms), coef, rss)
         else:
             penalty, shrunken = lasso
-            path.append(Step(tuple(active.terms), coef, rss, penalty * scale / n, shrunken * scale))
+            yield Step(tuple(active.terms), coef, rss, penalty * scale / n, shrunken * scale)
         # Drops make a path longer than its last model; the cap keeps the work in proportion.
-        if len(active.terms) >= max_terms or active.rss <= enough or len(path) > 8 * max_terms:
-            break
-    return path
+        if len(active.terms) >= max_terms or active.rss <= enough or count > 8 * max_terms:
+            return
 
 
 def interaction_path(

@@ -1,19 +1,21 @@
 """How often each finding comes back when the model is refitted on subsamples."""
 
 from collections import Counter
+from copy import copy
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 from sklearn.utils import check_scalar
 from sklearn.utils.parallel import Parallel, delayed
 
-from graphdist._runtime.arrays import Floats
+from graphdist._runtime.arrays import Floats, Indices
+from graphdist.interactions.estimator import Interaction, InteractionModel
 from graphdist.interactions.lattice import Heights
-from graphdist.interactions.regressor import Interaction, InteractionRegressor
-from graphdist.interactions.views import as_response, join_views
+from graphdist.interactions.regressor import InteractionRegressor
+from graphdist.interactions.study import Study
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,17 +42,26 @@ class SelectionFrequencies:
 
 
 def _refit(
-    whole: InteractionRegressor, X: Floats, y: Floats, rows: Any
+    whole: InteractionModel, study: Study, rows: Indices
 ) -> tuple[Heights | None, list[Interaction], Floats]:
-    model = clone(whole).set_params(tree_g=whole.tree_g_, tree_m=whole.tree_m_)
-    model.fit(X[rows], y[rows])
+    model = copy(whole)
+    if isinstance(model, InteractionRegressor):
+        model.family = model.family_  # Findings on two scales could not be compared.
+    model._fit_study(study.take(rows))
     return model.heights_, model.interactions_, whole._agreement(model)
 
 
+def _draw(strata: list[Indices], fraction: float, rng: np.random.Generator) -> Indices:
+    sizes = [max(round(fraction * len(rows)), 1) for rows in strata]
+    drawn = [rng.choice(rows, n, replace=False) for rows, n in zip(strata, sizes, strict=True)]
+    return np.concatenate(drawn)
+
+
 def selection_frequencies(
-    model: InteractionRegressor,
+    model: InteractionModel,
     X: Any,
     y: Any,
+    covariates: Any = None,
     *,
     n_subsamples: int = 50,
     fraction: float = 0.75,
@@ -61,13 +72,14 @@ def selection_frequencies(
 
     Parameters
     ----------
-    model : InteractionRegressor
+    model : InteractionRegressor or InteractionClassifier
         Fitted or not; it is left as it is.
-    X, y
+    X, y, covariates
         As for `InteractionRegressor.fit`.
     n_subsamples : int
     fraction : float
-        The share of the rows in each subsample, drawn without replacement.
+        The share of the rows in each subsample, drawn without replacement, and for a classifier
+        from each class.
     random_state : int, Generator or None
     n_jobs : int, optional
         The number of processes, as in scikit-learn. It does not change the result.
@@ -81,16 +93,22 @@ def selection_frequencies(
     {(1, 1): 1.0}
     """
     check_scalar(n_subsamples, "n_subsamples", Integral, min_val=1)
-    values = join_views(X, min_samples=3)
-    n = len(values)
+    whole = clone(model)
+    if covariates is None and hasattr(model, "covariate_coef_") and model.covariate_coef_:
+        # Unadjusted refits would say nothing of the adjusted model's findings.
+        whole, study = copy(model), model._later_study(X, y, None)
+    else:
+        study = whole._first_study(X, y, covariates).complete(warn=True)
+    n = len(study.y)
     if not (0 < fraction < 1 and 3 <= round(fraction * n) < n):
         raise ValueError(f"fraction must keep from 3 to {n - 1} of the {n} rows; got {fraction}.")
-    response = as_response(y, X, n)
-    whole = clone(model).fit(X, response)
-    values = values[:, np.concatenate(whole._columns)]
+    whole._fit_study(study)
+    strata = [np.arange(n)]
+    if is_classifier(whole):
+        strata = [np.flatnonzero(study.y == code) for code in (0, 1)]
     rng = np.random.default_rng(random_state)
-    draws = [rng.choice(n, round(fraction * n), replace=False) for _ in range(n_subsamples)]
-    refits = Parallel(n_jobs)(delayed(_refit)(whole, values, response, rows) for rows in draws)
+    draws = [_draw(strata, fraction, rng) for _ in range(n_subsamples)]
+    refits = Parallel(n_jobs)(delayed(_refit)(whole, study, rows) for rows in draws)
 
     rows = {name: j for j, name in enumerate(whole.tree_g_.names)}
     columns = {name: j for j, name in enumerate(whole.tree_m_.names)}

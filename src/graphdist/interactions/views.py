@@ -11,7 +11,7 @@ from graphdist._runtime.wording import brief
 from graphdist._tables.frames import open_table
 from graphdist._tables.matrices import is_plain_numbers, is_whole_table, row_index
 from graphdist.interactions.hierarchy import Hierarchy
-from graphdist.interactions.inputs import as_matrix, as_vector, column_keys, column_names
+from graphdist.interactions.inputs import as_matrix, column_keys, column_names
 
 
 def is_pair(X: Any) -> bool:
@@ -48,20 +48,16 @@ def join_views(X: Any, min_samples: int) -> Floats:
     return np.hstack([g, m])
 
 
-def as_response(y: Any, X: Any, n_samples: int) -> Floats:
-    """Return the numbers of y, once sure that they are for the rows of X."""
-    if y is None:
-        raise ValueError("This model requires y to be passed, but the target y is None.")
-    response = as_vector(y, "y")
-    if len(response) != n_samples:
-        raise ValueError(f"X has {n_samples} rows and y has {len(response)}; they must match.")
+def check_rows(other: Any, what: str, n_rows: int, X: Any, n_samples: int) -> None:
+    """Make sure that the rows of y, or of the covariates, are those of X."""
+    if n_rows != n_samples:
+        raise ValueError(f"X has {n_samples} rows and {what} has {n_rows}; they must match.")
     tables = {"G": X[0], "M": X[1]} if is_pair(X) else {"X": X}
-    index_y = row_index(y)
+    theirs = row_index(other)
     for name, table in tables.items():
         index = row_index(table)
-        if index is not None and index_y is not None and _are_comparable(index, index_y):
-            _check_same_samples(name, index, "y", index_y)
-    return response
+        if index is not None and theirs is not None and _are_comparable(index, theirs):
+            _check_same_samples(name, index, what, theirs)
 
 
 def _follow_numbers(table: Any, columns: Indices, tree: Hierarchy) -> Indices:
