@@ -1,6 +1,7 @@
 """`graphdist interactions`: from a study's files to its findings."""
 
 import io
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -66,6 +67,11 @@ def test_the_findings_are_the_librarys(run):
     assert imread("plot.png").std() > 0.05
 
 
+def test_a_workbook_keeps_a_label_as_text(run):
+    run("-t status -o out.xlsx")
+    assert pd.read_excel("out.xlsx", engine="openpyxl").group_m.tolist() == ["=C()"]
+
+
 def test_the_other_class_turns_the_sign(run):
     assert table(run("-t status --case control")).coef[0] == pytest.approx(-table(run()).coef[0])
 
@@ -77,10 +83,11 @@ def test_a_skewed_outcome_and_its_family(run):
     assert "add up to load" in run("-t load --family normal").err
 
 
-@pytest.mark.parametrize("suffix", ["csv", "parquet", "jsonl"])
+@pytest.mark.parametrize("suffix", ["csv", "parquet", "jsonl", "xlsx"])
 def test_no_finding_gives_an_empty_table(run, suffix):
     assert "No interaction" in run(f"-t age -o out.{suffix}").err
-    read = {"csv": pd.read_csv, "parquet": pd.read_parquet, "jsonl": lambda path: path.read_text()}
+    read = {"csv": pd.read_csv, "parquet": pd.read_parquet, "jsonl": Path.read_text}
+    read["xlsx"] = partial(pd.read_excel, engine="openpyxl")
     assert len(read[suffix](Path(f"out.{suffix}"))) == 0
 
 

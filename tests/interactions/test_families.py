@@ -7,7 +7,7 @@ from scipy import optimize, stats
 from studies import TREES, Study, pairs
 
 from graphdist.interactions import InteractionRegressor, selection_frequencies
-from graphdist.interactions.likelihoods import Counts
+from graphdist.interactions.likelihoods import Counts, Normal
 
 MULTIPLIED = {
     "poisson": ("counts", lambda s, mean: s.rng.poisson(3 * mean)),
@@ -131,3 +131,9 @@ def test_the_units_of_a_multiplied_outcome_change_nothing():
     model, scaled = regressor().fit(study.X, y), regressor().fit(study.X, 1e-50 * y)
     assert pairs(model)[0] == pairs(scaled)[0] == ("A", "C")
     assert_allclose(1e50 * scaled.predict(study.X), model.predict(study.X))
+
+
+def test_rounding_is_not_taken_for_uneven_noise():
+    # With no main effect the fitted mean is one number, along which nothing can widen.
+    fit = Normal(STUDY.a).fit(np.ones((100, 1)))
+    assert np.ptp(fit.index) == 0

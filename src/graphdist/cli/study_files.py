@@ -61,7 +61,7 @@ def read_study(args: argparse.Namespace) -> StudyFiles:
     request = replace(reading.request(args, None), row_labels=ROW_LABELS)
     frames = read_tables(paths[:2], request)
     wanted = [args.target, *args.covariates, *request.labels]
-    request = replace(request, columns=wanted, ignore=(), target=args.target)
+    request = replace(request, columns=wanted, ignore=(), targets=[args.target])
     frames += read_tables(paths[2:], request)
     frames = [frame.rename(columns=str) for frame in frames]
 

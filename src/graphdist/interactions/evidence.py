@@ -24,7 +24,7 @@ from graphdist.interactions.solvers import least_squares
 from graphdist.interactions.splines import bends_of, needed_bend
 
 CURVE_LEVEL = 0.005
-TREND_LEVEL = 0.08  # for all the tests of uneven noise together
+TREND_LEVEL = 0.03  # for all the tests of uneven noise together; a false one costs findings
 MAX_TRENDS = 3
 SKEWED = 0.5  # the third moment of a standardised feature
 SANDWICH_MARGIN = 1.25  # Terms are selected where that estimate happens to be low.

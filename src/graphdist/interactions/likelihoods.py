@@ -128,7 +128,8 @@ class Normal(Likelihood):
         coef, residual = least_squares(columns * roots[:, None], deviations * roots)
         coef[0] += self.y.mean()
         mse = max(float(residual @ residual), EXACT_FIT * size**2) / n
-        index = self.y - residual / roots
+        # Not y less the residual: that rounding grows with y, and would pass for a trend.
+        index = columns @ coef
         return Fit(columns, coef, index, n * math.log(mse), roots, residual, mse)
 
 
