@@ -222,6 +222,24 @@ def test_a_column_that_may_be_a_setting_or_a_result_is_asked_about(run):
     assert "mass" not in printed_rows(run("suggest before.csv -t cost --ignore mass"))
 
 
+@pytest.mark.parametrize("options", ["", "-d domain.json", "--columns model --columns '*t[eh]'"])
+def test_rows_that_are_only_numbered_are_no_runs(run, options):
+    history().rename(columns=str.title).reindex(range(20)).to_csv("runs.csv", index_label="Run")
+    printed = run(f"suggest runs.csv -t cost {options}")
+    assert "14 runs finished, 0 failed, 0 pending" in printed.err
+    assert "rate" in printed.out.lower()
+
+
+def test_a_column_that_only_finished_runs_have_is_a_result_unless_a_branch_always_fails(run):
+    runs = history()
+    runs.insert(1, "lift", runs["cost"][:-1] * 2)
+    runs.assign(cost=runs["cost"][:-1]).to_csv("runs.csv", index=False)
+    assert "lift" not in printed_rows(run("suggest runs.csv -t cost"))
+    history().assign(cost=runs["cost"].where(runs["depth"] > 0, np.inf)).to_csv("runs.csv")
+    Path("runs.csv").write_text(Path("runs.csv").read_text().replace("inf", "FAILED"))
+    assert "depth" in printed_rows(run("suggest runs.csv -t cost --failed FAILED"))
+
+
 def test_a_tuners_export_gives_its_settings(run):
     runs = history().rename(columns=lambda name: "value" if name == "cost" else f"params_{name}")
     runs = runs.assign(number=range(14), state="COMPLETE", duration="0 days 00:00:01")

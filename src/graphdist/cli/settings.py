@@ -59,10 +59,15 @@ def infer_settings(
         return _infer(path, frame, never, args)
 
     settled = never | selected(names, [*args.ignore, *(labels.name for labels in args.labels)])
-    unrun = frame[results].isna().any(axis=1).to_numpy()
     doubtful = [name for name in names if name not in settled]
-    reasons = {name: reason for name in doubtful if (reason := _reason(frame[name], name, unrun))}
+    reasons = {name: reason for name in doubtful if (reason := _reason(frame[name], name))}
+    # People number rows before they have runs for them.
+    is_run = frame.drop(columns=[*never, *reasons]).notna().any(axis=1).to_numpy()
+    frame, pending = frame[is_run], pending[is_run]
     kept = [name for name in doubtful if name not in reasons]
+    measured = _measured(frame[kept], frame[results].isna().any(axis=1).to_numpy())
+    reasons |= dict.fromkeys(measured, "only finished runs have it")
+    kept = [name for name in kept if name not in reasons]
     later = _after_results(path, frame, kept, min(map(names.index, outputs)), pending)
     reasons |= dict.fromkeys(later, "it stands after a result")
     domain = _infer(path, frame, {*never, *reasons}, args)
@@ -87,6 +92,9 @@ def _infer(
             f"{path} has no column that looks like a setting. Name them with --columns, or give a "
             "--domain."
         )
+    if args.columns is not None:
+        chosen = sorted(selected(list(rest), args.columns))
+        rest = rest.dropna(how="all", subset=chosen) if chosen else rest
     options = argparse.Namespace(**vars(args))
     options.ignore = [entry for entry in args.ignore if entry not in left_out]
     return inferring.infer([path], [rest], options)
@@ -119,7 +127,16 @@ def _after_results(
     return later
 
 
-def _reason(cells: pd.Series, name: str, unrun: Mask) -> str | None:
+def _measured(frame: pd.DataFrame, unrun: Mask) -> list[str]:
+    """Return the columns that are empty exactly where a result is, unless a choice explains it."""
+    for _, cells in frame.items():
+        is_choice = cells.notna().all() and 2 * cells.nunique() <= len(cells)
+        if is_choice and set(cells[unrun]).isdisjoint(cells[~unrun]):
+            return []  # One branch has no results, and its variables may well differ.
+    return [name for name in frame if unrun.any() and (frame[name].isna() == unrun).all()]
+
+
+def _reason(cells: pd.Series, name: str) -> str | None:
     words = " ".join(words_of(name))
     filled = cells.dropna()
     is_numeric = cells.dtype.kind in "iuf"
@@ -133,9 +150,6 @@ def _reason(cells: pd.Series, name: str, unrun: Mask) -> str | None:
         return "a run number"
     if is_numeric and _RESULT.fullmatch(words):
         return "a result"
-    is_empty = cells.isna().to_numpy()
-    if unrun.any() and is_empty[unrun].all() and not is_empty[~unrun].any():
-        return "only finished runs have it"
     texts = [cell for cell in filled if isinstance(cell, str) and not cell.startswith(tuple("([{"))]
     is_prose = any(len(text.split()) > 2 for text in texts)
     if len(set(texts)) == len(filled) and (is_prose or len(texts) >= _MANY_LABELS):

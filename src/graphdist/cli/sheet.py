@@ -16,10 +16,12 @@ import numpy as np
 import pandas as pd
 
 from graphdist._runtime.arrays import Floats
+from graphdist._runtime.errors import Problem
 from graphdist._runtime.wording import suggestion
 from graphdist._tables import spellings
 from graphdist._tables.frames import open_table
 from graphdist.cli import output
+from graphdist.cli.wording import CommandWording
 from graphdist.domain import Domain, Points
 from graphdist.files.appending import append_rows, write_sheet
 from graphdist.files.carried import carried_lines
@@ -63,7 +65,7 @@ class Sheet:
         """Return the table, indexed by line, without some words in the request's targets."""
         request = self.request
         na_values = {name: request.na_cells(name) for name in self.names}
-        for name in request.targets:
+        for name in selected(self.names, request.targets):
             na_values[name] |= set(failures)
         return interpret(self.path, self.table, replace(request, na_values=na_values))
 
@@ -119,7 +121,8 @@ class Sheet:
             try:
                 found = _values(domain, Sheet(copy, request).frame())
             except ValueError as error:
-                raise self._unwritable(f" ({error})".replace(f"{copy}: ", "")) from None
+                cause = error.worded(CommandWording()) if isinstance(error, Problem) else error
+                raise self._unwritable(f" ({cause})".replace(f"{copy}: ", "")) from None
         old = _values(domain, interpret(self.path, self.table, own))
         new = _values(domain, domain.decode(points))
         if not np.array_equal(found, np.hstack([old, new]), equal_nan=True):
