@@ -266,6 +266,23 @@ def test_a_text_file_keeps_its_bytes_and_its_ways(run):
     assert b"." not in new
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "share,price,wait,y\n12%,$3.50,00:05:00,1\n50%,$20,01:10:30,2\n20%,$8,00:20:00,3\n",
+        '"k" "x" "y"\n"1" "a" 0.5 2\n"2" "b" 0.7 NA\n"3" "a" 0.1 3\n"4" "b" 0.9 1\n',
+        'sizes,gamma,y,\n"(64, 32)",scale,1,\n"(8,)",0.5,2,\n"(16, 8)",0.1,3,\n',
+    ],
+    ids=["units", "from R", "folded"],
+)
+def test_new_rows_are_spelt_so_that_the_loop_goes_on(run, text):
+    Path("odd.csv").write_text(text)
+    count = len(gd.read_table("odd.csv"))
+    for _ in range(2):
+        run("suggest odd.csv -t y -o odd.csv")
+    assert len(gd.read_table("odd.csv")) == count + 2
+
+
 def lab_book(path):
     """Write runs whose cost is a formula, amid all else that a workbook may have."""
     runs = history()
@@ -381,7 +398,7 @@ def test_a_file_that_is_saved_meanwhile_is_left_alone(run, monkeypatch):
         history(20).to_csv("runs.csv", index=False)
         return rounded(*arguments)
 
-    monkeypatch.setattr("graphdist.cli.suggest.rounded", save_meanwhile)
+    monkeypatch.setattr("graphdist.cli.digits.rounded", save_meanwhile)
     assert "has changed" in run("suggest runs.csv -t cost -o runs.csv", 2).err
     assert len(pd.read_csv("runs.csv")) == 20
 

@@ -300,6 +300,13 @@ def test_a_mixture_is_spread_over_a_region_that_chance_never_finds():
     assert pdist(cells).min() > 0.05
 
 
+def test_whole_numbers_with_a_fixed_sum_are_spread():
+    domain = Domain([Integer(name, 0, 1000) for name in "abc"])
+    cells = design(domain, 30, where="a + b + c == 1000", seed=0).coordinates
+    assert set(cells.sum(axis=1)) == {1000}
+    assert pdist(cells).min() > 40  # By chance, about 20.
+
+
 def all_points(domain):
     """Return the points of a small domain, by checking every combination."""
     choices = []

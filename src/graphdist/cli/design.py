@@ -9,7 +9,6 @@ from pathlib import Path
 from graphdist._runtime.extras import needs_extra
 from graphdist._runtime.wording import counted
 from graphdist.cli import metric, planning, reading
-from graphdist.cli.digits import rounded
 from graphdist.cli.wording import citing_lines
 from graphdist.files.request import selected
 
@@ -42,6 +41,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     with needs_extra("files"):
         from graphdist.cli import sheet as sheets
+    from graphdist.cli.digits import rounded
     from graphdist.optimize import design
 
     kind = sheets.destination(args, args.existing)

@@ -8,6 +8,7 @@ from graphdist._runtime.arrays import Floats
 from graphdist.domain import Domain, Points
 from graphdist.domain.formulas.evaluation import evaluate
 from graphdist.domain.sampling import where_test
+from graphdist.optimize._design.groups import keys_of
 
 #: A range is cut into at least this many steps, and this many for each point.
 _STEPS, _STEPS_PER_POINT = 500, 5
@@ -21,7 +22,7 @@ def rounded(points: Points, others: Points | None, where: str | None) -> Points:
     strict = domain.replace(strict=True, imputed=False)
     test = where_test(domain._reader, where)
     values = points._values()
-    taken = {*_keys(values), *(() if others is None else _keys(others._values()))}
+    taken = {*keys_of(values), *(() if others is None else keys_of(others._values()))}
     steps = max(_STEPS, _STEPS_PER_POINT * len(points))
     waiting = np.arange(len(points))
     with np.errstate(all="ignore"):
@@ -34,7 +35,7 @@ def rounded(points: Points, others: Points | None, where: str | None) -> Points:
                 fits &= ~faults.any(axis=0)
             if test is not None:
                 fits &= evaluate(test, short)
-            for at, (key, own) in enumerate(zip(_keys(short), _keys(exact), strict=True)):
+            for at, (key, own) in enumerate(zip(keys_of(short), keys_of(exact), strict=True)):
                 fits[at] &= key == own or key not in taken
                 if fits[at]:
                     taken.add(key)
@@ -43,10 +44,6 @@ def rounded(points: Points, others: Points | None, where: str | None) -> Points:
             if not len(waiting):
                 break
     return domain._points(values, {})
-
-
-def _keys(values: Floats) -> list[bytes]:
-    return [point.tobytes() for point in np.where(np.isnan(values), np.nan, values + 0.0).T]
 
 
 def _shortened(domain: Domain, exact: Floats, steps: int) -> Floats:

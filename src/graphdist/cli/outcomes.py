@@ -44,8 +44,8 @@ def read_outcomes(
 ) -> Outcomes:
     """Return the outcomes. `results` and `notes` have the text of each cell, empty if it is blank.
 
-    A run failed if a result is NaN, infinite or among `failures`, or if it lacks a result and a
-    note is one of those words.
+    A run failed if a result is NaN, infinite or among `failures`, or if a note is one of those
+    words.
     """
     values, blanks = {}, []
     failed = np.zeros(len(frame), dtype=bool)
@@ -57,14 +57,14 @@ def read_outcomes(
         is_stray = ~np.isfinite(numbers) & ~is_blank & ~is_failure
         if is_stray.any():
             raise _stray(path, frame, name, texts, is_stray)
-        values[name] = np.where(is_failure, np.nan, numbers)
+        values[name] = numbers
         blanks.append(is_blank)
         failed |= is_failure
 
     is_incomplete = np.any(blanks, axis=0)
     words = [word for word in failures if parse_number(word) is None]
     for texts in notes if words else ():
-        failed |= is_incomplete & says_failed(texts, words)
+        failed |= says_failed(texts, words)
     pending = is_incomplete & ~failed
     if (partly := pending & ~np.all(blanks, axis=0)).any():
         warnings.warn(
@@ -72,7 +72,7 @@ def read_outcomes(
             f"{counted(partly.sum(), 'row')} in all. Such a run counts as pending.",
             stacklevel=1,
         )
-    return Outcomes(values, pending)
+    return Outcomes({name: np.where(failed, np.nan, own) for name, own in values.items()}, pending)
 
 
 def _stray(

@@ -21,11 +21,12 @@ from graphdist._runtime.wording import suggestion
 from graphdist._tables import spellings
 from graphdist._tables.frames import open_table
 from graphdist.cli import output
+from graphdist.cli.spelling import spelt_like
 from graphdist.cli.wording import CommandWording
 from graphdist.domain import Domain, Points
 from graphdist.files.appending import append_rows, write_sheet
 from graphdist.files.carried import carried_lines
-from graphdist.files.copying import as_text
+from graphdist.files.copying import as_text, decimal_mark
 from graphdist.files.headings import file_names, headings_of
 from graphdist.files.reading import WORKBOOK_SUFFIXES, interpret, read_raw
 from graphdist.files.request import Request, selected
@@ -98,6 +99,10 @@ class Sheet:
             for name, variable in Request(domain=domain).variables.items():
                 if name in cells and None not in variable.levels:  # Or a blank would be None.
                     cells[name] = [None if c == spellings.EXCLUDED else c for c in cells[name]]
+        mark = decimal_mark(self.table, self.request)
+        for name, source in sources.items():
+            if name in domain and domain[name].is_numeric:
+                cells[name] = spelt_like(set(self.texts(source)), cells[name], mark)
         columns = {sources.get(name, name): column for name, column in cells.items()} | dict(more)
         spelt = dict(zip(self.names, self.table.names, strict=True))
         new = {spelt.get(name, name): column for name, column in columns.items()}
@@ -125,7 +130,10 @@ class Sheet:
                 raise self._unwritable(f" ({cause})".replace(f"{copy}: ", "")) from None
         old = _values(domain, interpret(self.path, self.table, own))
         new = _values(domain, domain.decode(points))
-        if not np.array_equal(found, np.hstack([old, new]), equal_nan=True):
+        expected = np.hstack([old, new])
+        if found.shape != expected.shape or not np.allclose(
+            found, expected, rtol=1e-9, atol=0, equal_nan=True
+        ):
             raise self._unwritable("")
 
     def _unwritable(self, cause: str) -> ValueError:

@@ -16,7 +16,6 @@ from graphdist._runtime.arrays import Floats
 from graphdist._runtime.extras import needs_extra
 from graphdist._runtime.wording import brief, counted
 from graphdist.cli import inferring, metric, planning, reading
-from graphdist.cli.digits import rounded
 from graphdist.cli.outcomes import Outcomes, read_outcomes, says_failed
 from graphdist.cli.settings import CHANCE, PREDICTED, SPREAD, infer_settings
 from graphdist.cli.wording import citing_lines
@@ -87,6 +86,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     with needs_extra("files"):
         from graphdist.cli import sheet as sheets
+    from graphdist.cli.digits import rounded
     from graphdist.optimize import Optimizer
 
     if not args.target and not any(args.maximize):

@@ -40,7 +40,7 @@ class _Dialect:
 
     def field(self, cell: Any) -> str:
         if cell is None or cell != cell:
-            return ""
+            return '""' if self.separator == " " else ""  # Several spaces are one separator.
         if isinstance(cell, str):
             is_quoted = self.quotes_words or self.separator in cell
             return in_quotes(escape(cell)) if is_quoted else text_field(cell)
@@ -129,10 +129,9 @@ def _append_text(
     parts, start = [above], 0
     for record, own in zip(records, widths, strict=True) if added else ():
         end = body.rindex(record.text, start, record.end) + len(record.text)
-        cells = [None] * (width - own + 1) + (
-            added if record is records[0] else [None] * len(added)
-        )
-        parts += [body[start:end], dialect.line(cells).removesuffix(dialect.line_end).encode()]
+        cells = [None] * (width - own) + (added if record is records[0] else [None] * len(added))
+        padding = "".join(dialect.separator + dialect.field(cell) for cell in cells)
+        parts += [body[start:end], padding.encode()]
         start = end
     text = b"".join([*parts, body[start:]]).decode()
     if not text.endswith(("\n", "\r")):

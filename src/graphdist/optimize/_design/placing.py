@@ -18,7 +18,7 @@ from graphdist.optimize._design.space import Space
 _CANDIDATES = 16
 #: Fewer new points than this, among many old ones, have too little to swap.
 _FEW = 6
-_MAX_SHRINKINGS = 40
+_MAX_SHRINKINGS, _FEW_SHRINKINGS = 40, 4
 _CELLS_AT_ONCE = 2**22
 
 
@@ -147,7 +147,9 @@ class _Placer:
 
         low, high = np.zeros((len(tied), len(owners))), np.ones((len(tied), len(owners)))
         found, found_owners = [], []
-        for attempt in range(_MAX_SHRINKINGS if tied else 2):
+        # Whole numbers would soon be drawn to the centre's neighbours, and they can be listed.
+        is_continuous = any(not space.variables[column].is_whole for column in tied)
+        for attempt in range(_MAX_SHRINKINGS if is_continuous else _FEW_SHRINKINGS):
             values, is_valid = self.realise(owners, quantiles)
             is_good = is_valid & (occurrences(space.identities(values), taken.keys) == 0)
             found.append(values[:, is_good])
