@@ -2,6 +2,7 @@
 
 All three use Matérn 3/2, one length scale per variable, a learned noise and one start. The peers'
 inputs are prepared outside the clock, and each contender's test RMSE goes into `extra_info`.
+The classifiers learn which half or fifth the accuracy is in, with their kernel Matérn 1/2.
 """
 
 import numpy as np
@@ -11,14 +12,16 @@ from example_domains import instance_domain
 from public_data import data_folder
 from sklearn import gaussian_process
 from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
+from sklearn.metrics import log_loss
 from smt.applications.mixed_integer import MixedIntegerKrigingModel
 from smt.design_space import CategoricalVariable, DesignSpace, FloatVariable, IntegerVariable
 from smt.surrogate_models import KRG, MixHrcKernelType, MixIntKernelType
 
 import graphdist as gd
-from graphdist.models import GaussianProcessRegressor
+from graphdist.models import GaussianProcessClassifier, GaussianProcessRegressor
 
 FIT = "Gaussian process, fit, instance 5 (510 rows)"
+CLASSIFY = "Gaussian process, fit to {} classes, instance 5 (510 rows)"
 PREDICT = "Gaussian process, mean and std of 10,000 rows"
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -101,6 +104,37 @@ def test_fit_smt(race, benchmark, job):
         return model
 
     record(benchmark, race(FIT, "SMT", fit).predict_values(Q), test)
+
+
+def labels(train, test, count):
+    """Return each training and test row's class, by quantile of the training accuracies."""
+    edges = np.quantile(train["accuracy"], np.arange(1, count) / count)
+    return (np.digitize(table["accuracy"], edges) for table in (train, test))
+
+
+def record_log_loss(benchmark, chances, truth):
+    loss = log_loss(truth, chances)
+    benchmark.extra_info["test log loss"] = loss
+    print(f"test log loss {loss:.3f}")
+    assert loss < np.log(chances.shape[1])
+
+
+@pytest.mark.parametrize("classes", [2, 5])
+def test_classify(race, benchmark, job, classes):
+    domain, train, test = job
+    model, (y, truth) = GaussianProcessClassifier(domain), labels(train, test, classes)
+    race(CLASSIFY.format(classes), "graphdist", lambda: model.fit(train, y))
+    record_log_loss(benchmark, model.predict_proba(test), truth)
+
+
+@pytest.mark.parametrize("classes", [2, 5])
+def test_classify_scikit_learn(race, benchmark, job, classes):
+    domain, train, test = job
+    kernel = ConstantKernel() * Matern(np.ones(len(domain)), nu=0.5)
+    model = gaussian_process.GaussianProcessClassifier(kernel)
+    X, (y, truth) = filled(domain, train, train), labels(train, test, classes)
+    race(CLASSIFY.format(classes), "scikit-learn", lambda: model.fit(X, y))
+    record_log_loss(benchmark, model.predict_proba(filled(domain, train, test)), truth)
 
 
 def test_predict(race, job):

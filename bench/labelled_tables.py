@@ -58,6 +58,12 @@ def paper_tables():
         yield f"instance{n}", *_split(table.drop(columns="split"), "accuracy")
 
 
+def turbofan_failures():
+    """Return all the turbofan designs, and 1 for each that failed."""
+    table = pd.read_csv(data_folder() / "runs/turbofan.csv")
+    return table.drop(columns="objective"), np.isinf(table["objective"]).to_numpy(dtype=int)
+
+
 GROUPS = {"usual": usual_tables, "other": other_tables, "paper": paper_tables}
 
 
