@@ -1,6 +1,5 @@
 """The default Gaussian process on held-out rows of public data."""
 
-
 import numpy as np
 import pandas as pd
 import pytest

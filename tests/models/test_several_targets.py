@@ -72,6 +72,13 @@ def test_a_column_vector_is_one_target():
         assert IDWRegressor().fit(X, Y[["cost"]]).predict(X).shape == (60,)
 
 
+def test_a_dict_of_one_column_is_one_target_wherever_y_goes():
+    model = IDWRegressor().fit(X[:40], {"cost": Y.cost[:40]})
+    assert model.score(X, {"cost": Y.cost}) == r2_score(Y.cost, model.predict(X))
+    labels = {"heavy": Y.mass > 50}
+    assert KNeighborsClassifier(n_neighbors=1, tune=False).fit(X, labels).score(X, labels) == 1
+
+
 def test_a_fit_leaves_nothing_of_the_last_one():
     model = KNeighborsRegressor().fit(X, Y.cost).fit(X, Y)
     assert not hasattr(model, "metric_")

@@ -143,3 +143,10 @@ def test_mistakes_are_named():
         explained(IDWRegressor(PLANE).fit(X, X.coordinates), X[0], X[1])
     with pytest.raises(gd.InvalidPointError, match="'a' is 2"):
         explained(Distance(PLANE), {"a": 2, "b": 0}, X[0])
+
+
+def test_a_row_without_names_has_the_columns_that_the_model_was_fitted_to():
+    square = gd.Domain([gd.Real("a", 0, 1), gd.Real("b", 0, 1)])
+    model = IDWRegressor(square, tune=False).fit({"b": [0, 1], "a": [1, 0]}, [3, 4])
+    ax = plots.explain(model, np.array([0, 0]), np.array([[1, 0]]))
+    assert [label.get_text() for label in ax.get_yticklabels()] == ["b: 100%"]

@@ -22,6 +22,7 @@ from graphdist.models._reliance import Reliance
 from graphdist.models._targets import (
     Targets,
     columns_like,
+    one_dimensional,
     positions_among,
     read_several,
     read_targets,
@@ -298,6 +299,8 @@ def r_squared(regressor: Any, X: Any, y: Any, sample_weight: Any) -> float:
     if regressor._has_several_targets:
         columns = columns_like(regressor.target_names_, y)
         y = np.column_stack([column.numbers() for column in columns.values()])
+    elif isinstance(y, Mapping):
+        y = one_dimensional(y)
     return float(r2_score(y, predicted, sample_weight=sample_weight))
 
 

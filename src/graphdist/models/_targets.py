@@ -91,7 +91,7 @@ def read_targets(y: Any, rows: int, *, labels: bool, weights: Floats | None = No
     """Return a copy of y, which must have one finite number, or one label, for each row."""
     if y is None:
         raise TargetError("This estimator requires y to be passed, but the target y is None.")
-    y = _one_dimensional(y)
+    y = one_dimensional(y)
     column = read_column(y)
     if len(column) != rows:
         raise TargetError(f"X has {rows:,} rows, but y has {len(column):,}.")
@@ -170,7 +170,7 @@ def _is_table(y: Any) -> bool:
 def positions_among(classes: NDArray[Any], labels: Any) -> Indices:
     """Return the position of each label among some classes, or -1 if it is none of them."""
     positions = {_identity(label): at for at, label in enumerate(classes)}
-    column = read_column(_one_dimensional(labels)).factorize()
+    column = read_column(one_dimensional(labels)).factorize()
     by_label = [positions.get(_identity(label), -1) for label in column.labels]
     found: Indices = np.array([*by_label, -1], dtype=np.intp)[column.codes]
     return found
@@ -180,10 +180,12 @@ def _identity(label: Any) -> Hashable:
     return level_key(as_level(label))
 
 
-def _one_dimensional(y: Any) -> Any:
+def one_dimensional(y: Any) -> Any:
     """Unwrap a column vector, with scikit-learn's warning, and leave the cells as they are."""
     if isinstance(y, Column):
         return y
+    if isinstance(y, Mapping) and len(y) == 1:
+        [y] = y.values()
     if isinstance(y, list | tuple):
         is_nested = bool(y) and isinstance(y[0], list | np.ndarray)
         # As objects, or NumPy would make text of every number that stands beside a word.

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from graphdist._runtime.drawing import BLUE, GREY, ORANGE, short
 from graphdist.distance import Distance, engine_of
 from graphdist.domain import EXC, Domain, Points
+from graphdist.domain.core import open_for
 from graphdist.domain.deciders import deciders
 from graphdist.plots._bars import Bar, Piece, draw_shares
 from graphdist.plots._inputs import cell_text, distance_of, is_unknown
@@ -78,18 +79,25 @@ def _geometry(source: Any, x: Any, y: Any) -> _Geometry:
     # Known by its looks, since plots do not need the extra that models do.
     if hasattr(covariance, "bends"):
         distance: Distance = covariance.metric
-        x, y = distance.encode(x), distance.encode(y)
+        x, y = _point(source, distance, x), _point(source, distance, y)
         terms = covariance.terms(x, y)
         length = sum(term**distance.p for term in terms.values()) ** (1 / distance.p)
         correlation = covariance(x, y).item()
         title = f"Distance {length:.4g} in length scales, correlation {correlation:.3g}"
     else:
         distance = distance_of(source)
-        x, y = distance.encode(x), distance.encode(y)
+        x, y = _point(source, distance, x), _point(source, distance, y)
         title = f"Distance {distance(x, y):.4g} (p = {distance.p:g})"
         lengths = engine_of(distance).terms(x.coordinates, y.coordinates)
         terms = dict(zip(distance.domain.names, lengths.tolist(), strict=True))
     return _Geometry(x, y, distance.p, terms, title)
+
+
+def _point(source: Any, distance: Distance, row: Any) -> Points:
+    """Read a row. For a model, one without names has the columns of the training table."""
+    if hasattr(source, "_features") and not isinstance(row, Points):
+        row = open_for(distance.domain, row, source._features)
+    return distance.encode(row)
 
 
 def _shares(terms: Mapping[str, float], p: float) -> dict[str, float]:
