@@ -67,6 +67,7 @@ def test_independent_candidates_give_sidaks_correction_of_the_f_test(monkeypatch
     assert 0.05 < bound < 1
     # The four models have 25, 5, 5 and 1 candidates, and overlap a little.
     sidak = 1 - np.prod([(1 - bound / 4 / size) ** size for size in (25, 5, 5, 1)])
+    monkeypatch.setattr(p_values, "PLAINLY_CHANCE", 1)
     [p] = significance(model, (g, m), y, n_resamples=2000)
     assert 0.75 * sidak < p < 1.05 * sidak
     assert significance(model, (g, m), y, n_resamples=2000) == p

@@ -15,6 +15,7 @@ from scipy.special import chdtrc
 
 from graphdist._runtime.arguments import as_count
 from graphdist._runtime.arrays import Floats
+from graphdist.interactions.active_set import ProductDesign
 from graphdist.interactions.covariates import Adjustment
 from graphdist.interactions.criteria import log_p_value, tolerant_gain
 from graphdist.interactions.estimator import InteractionModel
@@ -25,6 +26,9 @@ from graphdist.interactions.selection import Selection
 
 MAX_RESAMPLED = 50_000  # candidates at one pair of heights; past it, Bonferroni's bound is used
 CELLS_AT_ONCE = 2**20
+FIRST_DRAWS = 128
+PLAINLY_CHANCE = 0.3  # Once every p-value is above this, more draws would change no conclusion.
+SINGLE_RESOLUTION = 1e-6  # A product with less of its squared norm left is in the model already.
 
 
 def significance(
@@ -50,7 +54,7 @@ def significance(
         out.
     n_resamples : int
         The number of times that noise is redrawn. A p-value too small to be seen in that many is
-        given by Bonferroni's bound.
+        given by Bonferroni's bound, and the draws stop early if every p-value is above 0.3.
     random_state : int, Generator or None
 
     Returns
@@ -129,27 +133,39 @@ def _resampled(
     """Return the chance that noise alone gives some candidate a Bonferroni bound as low as each."""
     lattice, n = selection.lattice, len(null.index)
     small = [heights for heights in lattice if lattice.n_candidates(heights) <= MAX_RESAMPLED]
-    batch = max(1, 8 * CELLS_AT_ONCE // n)
     as_low = np.ones(len(bounds))  # The data count as one of the draws.
-    for start in range(0, n_resamples, batch):
-        noise = rng.standard_normal((min(batch, n_resamples - start), n), dtype=np.float32)
+    drawn, batch = 0, FIRST_DRAWS
+    while drawn < n_resamples and not (drawn and (as_low / drawn > PLAINLY_CHANCE).all()):
+        noise = rng.standard_normal((min(batch, n_resamples - drawn), n))
+        noise -= (noise @ null.basis.T) @ null.basis
         luckiest = np.full(len(noise), np.inf)
         for heights in small:
             scores = _largest_scores(null, *selection.features(heights), noise)
             n_tests = lattice.n_candidates(heights) * len(lattice)
             luckiest = np.minimum(luckiest, chdtrc(1, scores**2) * n_tests)
         as_low += (luckiest[:, None] <= bounds).sum(axis=0)
+        drawn, batch = drawn + len(noise), max(1, 8 * CELLS_AT_ONCE // n)
     share_not_resampled = 1 - len(small) / len(lattice)
-    return as_low / (n_resamples + 1) + bounds * share_not_resampled
+    return as_low / (drawn + 1) + bounds * share_not_resampled
 
 
-def _largest_scores(null: Fit, left: Floats, right: Floats, noise: Any) -> Floats:
-    """Return the largest standardised score among the products, for each row of noise."""
-    size = left.shape[1] * right.shape[1]
-    step = max(1, CELLS_AT_ONCE // max(noise.shape))
+def _largest_scores(null: Fit, left: Floats, right: Floats, noise: Floats) -> Floats:
+    """Return the largest standardised score among the products, for each row of residual noise."""
+    left = left * null.roots[:, None]
+    design = ProductDesign(left, right)
+    whole = design.squared_norms()
+    norms = whole - sum(np.square(design.inner_products(row)) for row in null.basis)
+    adds = norms > max(SINGLE_RESOLUTION, design.resolution) * whole
+    inverse = (adds / np.sqrt(np.where(adds, norms, 1))).reshape(left.shape[1], -1)
+    # Single precision is twice as fast, and its error is far below that of the draws.
+    rows_g, rows_m, draws, scales = (
+        np.ascontiguousarray(part, np.float32) for part in (left.T, right.T, noise.T, inverse)
+    )
+    step = max(1, CELLS_AT_ONCE // (len(rows_m) * max(noise.shape)))
     largest = np.zeros(len(noise))
-    for start in range(0, size, step):
-        g, m = np.divmod(np.arange(start, min(start + step, size)), right.shape[1])
-        directions = null.directions(left[:, g] * right[:, m]).astype(np.float32)
-        largest = np.maximum(largest, np.abs(noise @ directions).max(axis=1))
+    for start in range(0, len(rows_g), step):
+        products = rows_g[start : start + step, None] * rows_m
+        products *= scales[start : start + step, :, None]
+        scores = products.reshape(-1, len(draws)) @ draws
+        largest = np.maximum(largest, np.abs(scores, out=scores).max(axis=0))
     return largest
