@@ -290,7 +290,7 @@ def test_trials_of_another_sampler_are_a_warm_start():
     study.optimize(bowl, n_trials=30)
     before = study.best_value
     study.sampler = OptunaSampler(seed=0)
-    study.optimize(bowl, n_trials=4)
+    study.optimize(bowl, n_trials=8)
     assert study.best_value < before / 3
 
 

@@ -13,7 +13,8 @@ from graphdist.domain import Domain, Points, decoding
 from graphdist.domain.sampling import Where
 from graphdist.optimize._intake import Rows
 from graphdist.optimize._outputs import Outputs
-from graphdist.optimize._search.strategy import Evidence, Strategy
+from graphdist.optimize._search.evidence import Evidence
+from graphdist.optimize._search.strategy import Strategy
 from graphdist.optimize._spaces import as_domain
 
 Seed = int | np.random.Generator | None
@@ -81,7 +82,8 @@ class Record:
         if not self.finished.measurable.all():
             points, outputs = points[self.finished.measurable], outputs[self.finished.measurable]
         objectives, limited = self.goals.minimised(outputs), self.goals.limited(outputs)
-        evidence = Evidence(points, objectives, limited, pending.points[pending.measurable])
+        inside = self.finished.inside[self.finished.measurable]
+        evidence = Evidence(points, objectives, limited, pending.points[pending.measurable], inside)
         random = np.random.default_rng([self.asks, self.seed])
         proposed = strategy.propose(evidence, count, random, where)
         if not len(proposed):

@@ -13,7 +13,7 @@ from graphdist._runtime.wording import brief, counted
 from graphdist._tables.names import distinct_names
 from graphdist.domain import Points
 from graphdist.optimize._record import Record, as_dicts
-from graphdist.optimize._search.acquisition import non_dominated
+from graphdist.optimize._search.evidence import non_dominated
 
 Stop = Literal["budget", "used up", "interrupted", "error"]
 

@@ -12,7 +12,8 @@ from graphdist.optimize._optuna.coverage import Coverage
 from graphdist.optimize._optuna.history import History, Run
 from graphdist.optimize._optuna.outcomes import constraints_of, objectives_of
 from graphdist.optimize._optuna.space import Space
-from graphdist.optimize._search.strategy import Evidence, Strategy
+from graphdist.optimize._search.evidence import Evidence
+from graphdist.optimize._search.strategy import Strategy
 
 # Untried levels come first in this many trials, and after that in one trial out of a few.
 _EARLY_TRIALS = 20
@@ -48,7 +49,8 @@ class Proposer:
         space, points = self._caught_up([*others, asked], random)
         objectives = objectives_of(history.finished, len(history.signs))
         constraints = constraints_of(history.finished)
-        evidence = Evidence(points, objectives, constraints, space.encode(others, random))
+        pending, eligible = space.encode(others, random), np.ones(len(points), dtype=bool)
+        evidence = Evidence(points, objectives, constraints, pending, eligible)
         strategy = self._strategy_for(space, constraints.shape[1])
 
         settled = _held(space, asked)

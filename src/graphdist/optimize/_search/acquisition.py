@@ -9,9 +9,13 @@ import numpy as np
 from scipy.special import erfcx, log_ndtr
 
 from graphdist._runtime.arrays import Floats, Mask
-from graphdist.optimize._search.knobs import K
+from graphdist.optimize._search.branches import Branch
+from graphdist.optimize._search.evidence import non_dominated
 from graphdist.optimize._search.surrogates import Belief
 
+# The improvement that a model promises is greatest where it knows least, as beside failed runs. So
+# the chance of success counts twice.
+_SUCCESS_POWER = 2.0
 _RAYS = 128
 # How far the corner that volumes are measured from lies past the front, in the front's extents.
 _CORNER_MARGIN = 0.2
@@ -59,25 +63,30 @@ class Acquisition:
         limits: Sequence[Limit],
         success: Belief | None,
         feasible: Mask,
+        eligible: Mask,
         random: np.random.Generator,
     ) -> Self:
-        """Return the acquisition for beliefs in whose rows some are feasible."""
-        front = np.column_stack([belief.fitted[feasible] for belief in objectives])
+        """Return the acquisition for beliefs, of whose rows some are feasible and eligible."""
+        fitted = np.column_stack([belief.fitted for belief in objectives])
+        front = fitted[feasible & eligible]
+        if feasible.any() and not eligible.any():
+            front = fitted.max(axis=0, keepdims=True)  # Anything decent would be an improvement.
         shape = (_RAYS if len(objectives) > 1 else 0, len(objectives))
         rays = np.abs(random.standard_normal(shape)) + 1e-6
         rays /= np.linalg.norm(rays, axis=1, keepdims=True)
         return cls(objectives, limits, success, front, rays, random.standard_normal(shape))
 
-    def __call__(self, coordinates: Floats) -> Floats:
+    def __call__(self, coordinates: Floats, margin: float = 0.0, doubt: float = 1.0) -> Floats:
+        """Return scores. A lone objective must gain `margin`, and `doubt` scales its spread."""
         scores = self._log_chance(coordinates)
         if not len(self.front):
             return scores
-        means, deviations = np.stack([own.at(coordinates) for own in self.objectives], axis=-1)
         if len(self.objectives) > 1:
+            means, deviations = np.stack([own.at(coordinates) for own in self.objectives], axis=-1)
             return scores + self._log_volume_gain(means, deviations)
-        return scores + log_expected_improvement(
-            self.front.min() - K.xi, means[:, 0], deviations[:, 0]
-        )
+        means, deviations = self.objectives[0].at(coordinates)
+        goal = float(self.front.min()) - margin
+        return scores + log_expected_improvement(goal, means, doubt * deviations)
 
     def _log_chance(self, coordinates: Floats) -> Floats:
         logs = np.zeros(len(coordinates))
@@ -85,7 +94,7 @@ class Acquisition:
             logs += limit.log_chance(coordinates)
         if self.success is not None:
             means, deviations = self.success.at(coordinates)
-            logs += K.fail * log_ndtr(means / np.hypot(1, deviations))
+            logs += _SUCCESS_POWER * log_ndtr(means / np.hypot(1, deviations))
         return logs
 
     def _log_volume_gain(self, means: Floats, deviations: Floats) -> Floats:
@@ -114,11 +123,13 @@ class Acquisition:
             limits=[own._replace(belief=own.belief.assuming(coordinates)) for own in self.limits],
         )
 
-    def awaiting(self, coordinates: Floats) -> Self:
+    def awaiting(self, coordinates: Floats, branch: Branch | None) -> Self:
         """Return the acquisition once some pending points have turned out as expected."""
         after = self.avoiding(coordinates)
         expected = np.column_stack([own.fitted[-len(coordinates) :] for own in after.objectives])
         likely = self._log_chance(coordinates) > math.log(0.5)
+        if branch is not None:
+            likely &= coordinates[:, branch.column] == branch.code
         return replace(after, front=np.vstack([self.front, expected[likely]]))
 
 
@@ -131,13 +142,3 @@ def log_expected_improvement(best: float, means: Floats, deviations: Floats) -> 
     log_tail -= z * z / 2 + math.log(2 * math.pi) / 2
     logs = np.where(z > 0, np.log(distance + np.exp(log_tail) + 1e-300), log_tail)
     return np.asarray(logs + np.log(deviations))
-
-
-def non_dominated(objectives: Floats) -> Mask:
-    """Say which rows no other row beats: is at most as large everywhere, and less somewhere."""
-    kept = np.ones(len(objectives), dtype=bool)
-    for row in np.lexsort(objectives.T):
-        if kept[row]:
-            is_no_better = (objectives >= objectives[row]).all(axis=1)
-            kept &= ~(is_no_better & (objectives > objectives[row]).any(axis=1))
-    return kept

@@ -1,31 +1,40 @@
 """Put measured outputs on a scale that a Gaussian process can model."""
 
 import numpy as np
-from scipy.special import ndtri
 
 from graphdist._runtime.arrays import Floats
 from graphdist.models._learning.sampling import standardized
-from graphdist.optimize._search.knobs import K
+
+# The first rows are spread over the space. Later ones crowd around the best, and shrink every gap.
+_SPREAD_ROWS = 12
+_KNEE = 0.2
+_FINE_QUANTILE = 0.15
 
 
-def normal_scores(values: Floats) -> Floats:
-    """Return the standard normal quantile of each value's rank. Ties share their mean rank."""
-    ordered = np.sort(values)
-    ranks = ordered.searchsorted(values, "left") + ordered.searchsorted(values, "right")
-    return np.asarray(ndtri(ranks / (2 * len(values))))
+def typical_gap(values: Floats) -> float:
+    """Return how far a fairly good random point's value is from the best, or 0 if all are equal."""
+    gaps = values / 2 - values.min() / 2  # Halved, or they could overflow.
+    positive = np.sort(gaps[gaps > 0])
+    if not len(positive):
+        return 0.0
+    first = np.sort(gaps[:_SPREAD_ROWS])
+    # The first rows of an old table may be its best, or its worst.
+    least, greatest = positive[len(positive) // 10], positive[len(positive) // 2] / _KNEE
+    return 2 * min(max(float(first[int(0.4 * len(first))]), float(least)), float(greatest))
 
 
-def for_minimising(values: Floats) -> Floats:
-    """Return values in the same order, with mean 0 and variance 1, and the least ones stretched."""
-    ranks = standardized(normal_scores(values))
-    if K.transform == "rank":
-        return ranks
-    gaps = values / 2 - values.min() / 2
-    if not gaps.any():
-        return ranks
-    knee = float(np.quantile(gaps[gaps > 0], K.q))
-    logs = standardized(np.log(gaps + knee))
-    return standardized(K.mix * logs + (1 - K.mix) * ranks)
+def for_minimising(values: Floats, *, fine: bool) -> Floats:
+    """Return standardised values on a scale that is straight near the least, then logarithmic.
+
+    A `fine` one tells the best few values apart, however close they are beside the others.
+    """
+    values = values / (np.abs(values).max() or 1.0)
+    gaps = values - values.min()
+    knee = _KNEE * typical_gap(values) or 1.0
+    if fine and gaps.any():
+        positive = np.sort(gaps[gaps > 0])
+        knee = min(knee, float(positive[int(_FINE_QUANTILE * len(positive))]))
+    return standardized(np.log(gaps + knee))
 
 
 class Tamed:

@@ -1,45 +1,32 @@
 """From what has been tried to the points to try next."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from graphdist._runtime.arrays import Floats, Indices, Mask
+from graphdist._runtime.arrays import Indices
 from graphdist.domain import Domain, Points
 from graphdist.domain.sampling import Where
 from graphdist.models._learning.sampling import sample_rows
 from graphdist.models._threads import serial_blas
-from graphdist.optimize._search.acquisition import Acquisition, Limit, non_dominated
-from graphdist.optimize._search.knobs import K
-from graphdist.optimize._search.moves import Moves, values_of
+from graphdist.optimize._search.acquisition import Acquisition, Limit
+from graphdist.optimize._search.branches import Branch, fork_of, rival
+from graphdist.optimize._search.evidence import Evidence
+from graphdist.optimize._search.hunting import Aim, hunt
+from graphdist.optimize._search.moves import Moves
 from graphdist.optimize._search.scales import Tamed, for_minimising
 from graphdist.optimize._search.surrogates import Regression, Success
 from graphdist.optimize.designs import spread
 
+_STARTS = 8
+_LEAST_SUCCESSES = 3
 # Past this many rows, the models see the best half of that number, and a sample of the rest.
 _MOST_ROWS = 600
-_LEAST_SUCCESSES = 3
-
-
-class Evidence(NamedTuple):
-    """All that is known."""
-
-    #: Every finished point, failures too, oldest first.
-    points: Points
-    #: A column for each objective, to be minimised. A row failed if any value is not finite.
-    objectives: Floats
-    #: A column for each limited output, as measured.
-    limited: Floats
-    pending: Points
-
-    @property
-    def succeeded(self) -> Mask:
-        return np.asarray(np.isfinite(np.hstack([self.objectives, self.limited])).all(axis=1))
-
-    def take(self, rows: Indices) -> "Evidence":
-        """Return the evidence of some finished points."""
-        return Evidence(self.points[rows], self.objectives[rows], self.limited[rows], self.pending)
+# A branch with fewer results is judged on the scale of the whole space.
+_LEAST_OWN_ROWS = 4
+# Points are the same if they differ by less than this share of each value.
+_SAME = 1e-9
 
 
 class Strategy:
@@ -57,6 +44,7 @@ class Strategy:
     ) -> None:
         self.domain = domain
         self._limits = np.array(limits, dtype=np.float64).reshape(-1, 2)
+        self._fork = fork_of(domain)
         self._states = dict(state or {})
         self._surrogates: dict[str, Any] = {}
         self._moves: tuple[str, Moves] | None = None
@@ -73,7 +61,7 @@ class Strategy:
         known = len(taken)
         starts = count
         if evidence.succeeded.sum() >= _LEAST_SUCCESSES:
-            starts = min(max(K.starts - known, 0), count)
+            starts = min(max(_STARTS - known, 0), count)
         if starts:
             taken = self._with_spread(taken, starts, random, where)
         if len(taken) == known + starts and starts < count:
@@ -96,23 +84,28 @@ class Strategy:
         where: Where,
     ) -> Points:
         moves = self._moves_under(where)
-        seen, goal = len(evidence.points), len(taken) + count
-        order, leaders = self._best_first(evidence, random)
-        ranked = values_of(evidence.points[order[:_MOST_ROWS]])
-        if seen > _MOST_ROWS:
-            best, rest = np.split(order, [_MOST_ROWS // 2])
-            rest = rest[sample_rows(len(rest), _MOST_ROWS // 2)]
-            evidence = evidence.take(np.sort(np.concatenate([best, rest])))
-        acquisition = self._acquisition(evidence, seen, random)
-        awaited = seen
+        evidence = evidence._replace(eligible=evidence.eligible & moves.passes(evidence.points))
+        finished, goal = len(evidence.points), len(taken) + count
+        if finished > _MOST_ROWS:
+            evidence = evidence.take(self._telling_rows(evidence, random))
+        order, unbeaten = evidence.best_first(self._limits, random)
+        ranked = evidence.points[order]._values()
+        # Each aim's acquisition, and how many of the taken points it knows of.
+        acquisitions: dict[Aim, tuple[Acquisition, int]] = {}
         while len(taken) < goal:
-            if awaited < len(taken):
-                acquisition = acquisition.awaiting(taken.coordinates[awaited:][-_MOST_ROWS:])
-                awaited = len(taken)
-            candidates = hunt(acquisition, moves, ranked, leaders, random)
-            new = _first_new(candidates, taken)
+            aim = Aim.drawn(self._branch_for_a_step(evidence, random), random)
+            if aim not in acquisitions:
+                acquisitions[aim] = self._acquisition(evidence, finished, aim, random), finished
+            acquisition, known = acquisitions[aim]
+            if known < len(taken):
+                awaited = taken.coordinates[known:][-_MOST_ROWS:]
+                acquisition = acquisition.awaiting(awaited, aim.branch)
+                acquisitions[aim] = acquisition, len(taken)
+            new = _first_new(hunt(acquisition, moves, ranked, unbeaten, aim, random), taken)
             if new is None:
-                return self._with_spread(taken, goal - len(taken), random, where)
+                new = spread(self.domain, 1, existing=taken, where=where, random=random)
+            if not len(new):
+                break
             taken = Points.concatenate([taken, new])
         return taken
 
@@ -121,26 +114,19 @@ class Strategy:
             self._moves = repr(where), Moves(self.domain, where)
         return self._moves[1]
 
-    def _excesses(self, limited: Floats) -> Floats:
-        """Return how far past each limit some outputs are."""
-        lows, highs = self._limits.T
-        return np.asarray(np.maximum(np.maximum(lows - limited, limited - highs), 0))
+    def _telling_rows(self, evidence: Evidence, random: np.random.Generator) -> Indices:
+        order, _ = evidence.best_first(self._limits, random)
+        best = order[: min(_MOST_ROWS // 2, evidence.succeeded.sum())]
+        rest = np.sort(order[len(best) :])
+        sampled = rest[sample_rows(len(rest), _MOST_ROWS - len(best))]
+        return np.sort(np.concatenate([best, sampled]))
 
-    def _best_first(self, evidence: Evidence, random: np.random.Generator) -> tuple[Indices, int]:
-        """Return the rows in order of merit, and how many of the first are worth a closer look."""
-        succeeded = evidence.succeeded
-        rows = np.flatnonzero(succeeded)
-        excesses = self._excesses(evidence.limited[rows])
-        shortfalls = (excesses / np.maximum(excesses.max(axis=0), 1e-300)).sum(axis=1)
-        objectives = evidence.objectives[rows]
-        merits, leaders = objectives[:, 0], K.top
-        if objectives.shape[1] > 1:
-            on_front = np.zeros(len(rows), dtype=bool)
-            on_front[shortfalls == 0] = non_dominated(objectives[shortfalls == 0])
-            merits = random.random(len(rows)) - on_front
-            leaders = max(leaders, int(on_front.sum()))
-        order = np.concatenate([rows[np.lexsort([merits, shortfalls])], np.flatnonzero(~succeeded)])
-        return order, min(leaders, len(rows), _MOST_ROWS)
+    def _branch_for_a_step(self, evidence: Evidence, random: np.random.Generator) -> Branch | None:
+        if self._fork is None or evidence.objectives.shape[1] > 1:
+            return None
+        counted = evidence.eligible & (evidence.shortfalls(self._limits) == 0)
+        values = evidence.objectives[:, 0]
+        return rival(self._fork, evidence.points.coordinates, values, counted, random)
 
     def _surrogate(self, name: str, kind: type[Regression] | type[Success]) -> Any:
         if name not in self._surrogates:
@@ -148,61 +134,64 @@ class Strategy:
         return self._surrogates[name]
 
     def _acquisition(
-        self, evidence: Evidence, seen: int, random: np.random.Generator
+        self, evidence: Evidence, finished: int, aim: Aim, random: np.random.Generator
+    ) -> Acquisition:
+        """Return the acquisition for the whole space, or for a branch as if it were the whole."""
+        if aim.branch is not None:
+            is_inside = evidence.points.coordinates[:, aim.branch.column] == aim.branch.code
+            if np.count_nonzero(is_inside & evidence.succeeded) < _LEAST_OWN_ROWS:
+                evidence = evidence._replace(eligible=evidence.eligible & is_inside)
+            else:
+                if any(own.is_stale(finished) for own in self._all_surrogates(evidence)):
+                    # Tuning must see every branch.
+                    self._acquisition_of(evidence, finished, aim, random)
+                evidence = evidence.take(np.flatnonzero(is_inside))
+        return self._acquisition_of(evidence, finished, aim, random)
+
+    def _all_surrogates(self, evidence: Evidence) -> list[Any]:
+        """Return the models of the objectives, the limited outputs and, if needed, success."""
+        names = [f"objective {at}" for at in range(evidence.objectives.shape[1])]
+        names += [f"limit {at}" for at in range(len(self._limits))]
+        surrogates = [self._surrogate(name, Regression) for name in names]
+        if not evidence.succeeded.all():
+            surrogates.append(self._surrogate("success", Success))
+        return surrogates
+
+    def _acquisition_of(
+        self, evidence: Evidence, finished: int, aim: Aim, random: np.random.Generator
     ) -> Acquisition:
         succeeded = evidence.succeeded
         everywhere = evidence.points.coordinates
         coordinates = everywhere[succeeded]
-        objectives = []
-        for at, values in enumerate(evidence.objectives[succeeded].T):
-            is_alone = evidence.objectives.shape[1] == 1
-            targets = for_minimising(values) if is_alone else Tamed(values)(values)
-            surrogate = self._surrogate(f"objective {at}", Regression)
-            objectives.append(surrogate.belief(coordinates, targets, seen))
+        surrogates = iter(self._all_surrogates(evidence))
+        objectives, alone = [], evidence.objectives.shape[1] == 1
+        for values in evidence.objectives[succeeded].T:
+            targets = for_minimising(values, fine=aim.polishes) if alone else Tamed(values)(values)
+            objectives.append(next(surrogates).belief(coordinates, targets, finished))
         limits = []
-        for at, values in enumerate(evidence.limited[succeeded].T):
+        for values, bounds in zip(evidence.limited[succeeded].T, self._limits, strict=True):
             scale = Tamed(values)
-            surrogate = self._surrogate(f"limit {at}", Regression)
-            belief = surrogate.belief(coordinates, scale(values), seen)
-            limits.append(Limit(belief, *scale(self._limits[at])))
+            belief = next(surrogates).belief(coordinates, scale(values), finished)
+            limits.append(Limit(belief, *scale(bounds)))
         success = None
         if not succeeded.all():
-            success = self._surrogate("success", Success).belief(everywhere, succeeded, seen)
-        feasible = self._excesses(evidence.limited[succeeded]).sum(axis=1) == 0
-        acquisition = Acquisition.of(objectives, limits, success, feasible, random)
+            success = next(surrogates).belief(everywhere, succeeded, finished)
+        feasible = evidence.shortfalls(self._limits)[succeeded] == 0
+        eligible = evidence.eligible[succeeded]
+        acquisition = Acquisition.of(objectives, limits, success, feasible, eligible, random)
         # Or the places where runs fail would stay the least known, and so the most tempting.
         return acquisition if success is None else acquisition.avoiding(everywhere[~succeeded])
-
-
-def hunt(
-    acquisition: Acquisition,
-    moves: Moves,
-    ranked: Floats,
-    leaders: int,
-    random: np.random.Generator,
-) -> Points:
-    """Return candidates, the most promising first. `ranked` has the values so far, best first."""
-    first_filled = np.isnan(ranked).argmin(axis=1)
-    habits = ranked[np.arange(len(ranked)), first_filled]
-    parents = ranked[:, (leaders * random.random(K.local) ** 2).astype(np.intp)]
-    step = K.step0
-    pool = np.hstack([moves.anywhere(K.wide, random), moves.near(parents, habits, step, random)])
-    scores = acquisition(moves.as_points(pool).coordinates)
-    for _ in range(K.rounds if len(scores) else 0):
-        elite = np.argsort(-scores)[: K.elite]
-        parents = pool[:, elite[(len(elite) * random.random(K.per) ** 2).astype(np.intp)]]
-        children = moves.near(parents, habits, step, random)
-        pool = np.hstack([pool, children])
-        scores = np.concatenate([scores, acquisition(moves.as_points(children).coordinates)])
-        step *= K.shrink
-    return moves.as_points(pool[:, np.argsort(-scores)])
 
 
 def _first_new(candidates: Points, taken: Points) -> Points | None:
     old = taken.coordinates
     was_empty = np.isnan(old)
+    repeats = set()
     for row, point in enumerate(candidates.coordinates):
-        is_same = np.abs(old - point) <= 1e-9 * np.abs(point)
+        if point.tobytes() in repeats:
+            continue
+        is_same = np.abs(old - point) <= _SAME * np.abs(point)
         if not (is_same | (was_empty & np.isnan(point))).all(axis=1).any():
             return candidates[row]
+        repeats.add(point.tobytes())
     return None

@@ -1,5 +1,6 @@
 """The Gaussian processes of a search, which are tuned again only as their rows grow."""
 
+import zlib
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -21,10 +22,16 @@ from graphdist.models._gaussian.tuning import (
 )
 from graphdist.models._learning.sampling import sample_rows
 from graphdist.models.covariance import Covariance
-from graphdist.optimize._search.knobs import K
 
+# With few rows, short length scales are the safer guess: they leave more of the space in doubt.
+_PRIOR = Prior(reach=2.0, weight_spread=1.2, noise=0.1)
+_KERNEL = "matern32"
+# Lets the prior mean move away from that of the rows, which crowd around good values.
+_OFFSET = 1.0
 _TUNING_ROWS = 250
-_SWEEPS = 3
+_WARM_STEPS = 6
+_COLD_STEPS = 24
+_SWEEPS = 2
 # Points crowd around a minimum, and their covariance must stay well clear of singular.
 _LEAST_NUGGET = 1e-7
 
@@ -61,11 +68,15 @@ class Belief:
 class Surrogate:
     """The covariance of one output. All that it remembers is in `state`."""
 
+    #: It is tuned again once the rows have grown by this factor.
+    _growth = 1.15
+
     def __init__(self, domain: Domain, settings: Settings, state: dict[str, Any] | None) -> None:
         self._family = Family(Distance(domain), settings)
         self._state = dict(state or {})
         self._covariance: Covariance | None = None
-        if self._state.get("variables") == list(domain.names):
+        self._domain_code = zlib.crc32(repr(domain).encode(errors="replace"))
+        if self._state.get("domain") == self._domain_code:
             weights, thetas, bends = np.array(self._state["metric"], dtype=np.float64)
             at = Parameters(weights, thetas, bends, self._state["ratio"], None)
             self._covariance = self._family.covariance(at)
@@ -74,11 +85,12 @@ class Surrogate:
         """Return the last tuning, as JSON data."""
         return dict(self._state)
 
-    def _is_stale(self, rows: int) -> bool:
+    def is_stale(self, rows: int) -> bool:
+        """Say whether the next belief will tune it again."""
         if self._covariance is None:
             return True
         tuned_rows: int = self._state["rows"]
-        return not tuned_rows <= rows < K.growth * tuned_rows
+        return not tuned_rows <= rows < self._growth * tuned_rows
 
     def _adopt(self, mode: Mode, rows: int) -> None:
         at = mode.parameters
@@ -86,7 +98,7 @@ class Surrogate:
         self._state = {
             "rows": rows,
             "logs": mode.logs,
-            "variables": list(self._family.distance.domain.names),
+            "domain": self._domain_code,
             "metric": [at.weights.tolist(), at.thetas.tolist(), at.bends.tolist()],
             "ratio": at.ratio,
         }
@@ -96,29 +108,17 @@ class Regression(Surrogate):
     """Models a number."""
 
     def __init__(self, domain: Domain, state: dict[str, Any] | None) -> None:
-        prior = Prior(
-            reach=K.reach,
-            weight_spread=K.ws,
-            lift=K.lift,
-            lift_spread=K.ls,
-            noise=K.noise,
-            noise_spread=K.ns,
-            bend_spread=K.bs,
-        )
-        settings = Settings(
-            K.kernel, bent=bool(K.bent), prior=prior, offset=K.offset, most_steps=K.steps
-        )
+        settings = Settings(_KERNEL, bent=False, prior=_PRIOR, offset=_OFFSET)
         super().__init__(domain, settings, state)
 
     def belief(self, coordinates: Floats, targets: Floats, seen: int) -> Belief:
         """Return the belief, given standardised targets at some of the `seen` rows."""
         settings = self._family.settings
-        if self._is_stale(seen):
+        if self.is_stale(seen):
             rows = np.sort(sample_rows(len(targets), _TUNING_ROWS))
             observed = Observed(targets[rows], np.ones(len(rows)))
             start = self._state.get("logs")
-            if not start:
-                settings = settings._replace(most_steps=4 * settings.most_steps)
+            settings = settings._replace(most_steps=_WARM_STEPS if start else _COLD_STEPS)
             posterior = Posterior(self._family.layout, coordinates[rows], [observed], settings)
             self._adopt(posterior.maximise(start), seen)
         assert self._covariance is not None
@@ -126,22 +126,22 @@ class Regression(Surrogate):
         placed = self._covariance._place_coordinates(coordinates)
         nuggets = np.full(len(targets), ratio)
         process = Conditioned.on(self._covariance, placed, targets, nuggets, settings.offset)
-        return Belief(
-            process, K.sdx**2 * settings.scales.variance(process.misfit, len(targets), ratio)
-        )
+        return Belief(process, settings.scales.variance(process.misfit, len(targets), ratio))
 
 
 class Success(Surrogate):
     """Models whether a run succeeds."""
 
+    _growth = 1.4
+
     def __init__(self, domain: Domain, state: dict[str, Any] | None) -> None:
         settings = propagation.settings_for("exponential", bent=False)
-        super().__init__(domain, settings._replace(most_steps=K.steps), state)
+        super().__init__(domain, settings._replace(most_steps=_WARM_STEPS), state)
 
     def belief(self, coordinates: Floats, succeeded: Mask, seen: int) -> Belief:
         """Return the belief in a function that, with standard normal noise, is positive then."""
         signs = np.where(succeeded, 1.0, -1.0)
-        if self._is_stale(seen):
+        if self.is_stale(seen):
             rows = np.sort(sample_rows(len(signs), _TUNING_ROWS))
             sampled = propagation.Outcomes(signs[rows], np.ones(len(rows)))
             start = self._state.get("logs")
