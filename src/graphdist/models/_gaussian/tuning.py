@@ -19,6 +19,8 @@ from graphdist.models._gaussian.warping import Warp
 
 #: The least noise variance, as a share of the signal's. It lets repeated points be factored.
 LEAST_NUGGET = 1e-10
+# At the search's lower bound, a nugget is the least one only to rounding.
+_AT_THE_FLOOR = LEAST_NUGGET * (1 - 1e-9)
 # A search stops once _PATIENCE steps have gained less than this much log density per row.
 _GAIN = 0.005
 _PATIENCE = 2
@@ -264,7 +266,7 @@ class Posterior:
             if self.scales.fixed_ratio() is None:
                 nuggets = at.ratio * observed.noise_factors
                 by_row = nuggets * residual.diagonal()
-                gradient[-1] += np.sum(by_row, where=nuggets >= LEAST_NUGGET)
+                gradient[-1] += np.sum(by_row, where=nuggets > _AT_THE_FLOOR)
                 if self.scales.noise:
                     gradient[-1] += (solution.misfit + 1) / variance - (self.rows + 1)
             if position == 0:
