@@ -67,7 +67,8 @@ def hunt(
 
     is_empty = np.isnan(ranked)
     habits = ranked[np.arange(len(ranked)), is_empty.argmin(axis=1)]
-    size = min(max(np.count_nonzero(~is_empty[:, 0]), _FEWEST_VARIABLES), _MOST_VARIABLES)
+    included = int(np.count_nonzero(~is_empty[:, 0]))
+    size = min(max(included, _FEWEST_VARIABLES), _MOST_VARIABLES)
     leaders = min(max(unbeaten, _LEAST_LEADERS), ranked.shape[1])
     parents = ranked[:, _mostly_first(leaders, _FIRST_MUTATIONS * size, random)]
     first_steps, *later_steps = _SHORT_STEPS if aim.polishes else _LONG_STEPS
