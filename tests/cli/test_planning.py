@@ -222,6 +222,25 @@ def test_a_column_that_may_be_a_setting_or_a_result_is_asked_about(run):
     assert "mass" not in printed_rows(run("suggest before.csv -t cost --ignore mass"))
 
 
+@pytest.mark.parametrize("order", [slice(None), slice(None, None, -1)])
+def test_results_with_neutral_names_are_told_by_how_they_follow_from_the_settings(run, order):
+    runs = history(16)[VARIABLES]
+    runs = runs.assign(lift=np.sqrt(runs["rate"]), drag=cost(runs) * 3 + runs["rate"])
+    runs.assign(cost=cost(runs)).iloc[:, order].to_csv("runs.csv", index=False)
+    options = "--ignore drag --ignore lift"
+    assert options in run("suggest runs.csv -t cost", 2).err
+    assert set(printed_rows(run(f"suggest runs.csv -t cost {options}"))) == {
+        *VARIABLES,
+        "cost",
+        *OURS,
+    }
+
+
+def test_a_remark_below_the_runs_is_no_run_and_no_level(run):
+    Path("runs.csv").write_text(Path("runs.csv").read_text() + "Best so far,,,0.01\n")
+    assert "runs.csv:16: the row has only 'Best so far'" in run("suggest runs.csv -t cost", 2).err
+
+
 @pytest.mark.parametrize("options", ["", "-d domain.json", "--columns model --columns '*t[eh]'"])
 def test_rows_that_are_only_numbered_are_no_runs(run, options):
     history().rename(columns=str.title).reindex(range(20)).to_csv("runs.csv", index_label="Run")
@@ -391,6 +410,54 @@ def test_repeating_a_command_does_not_wipe_the_results_filled_in_since(run, path
         filled = Path(path).read_bytes()
         assert "would be lost" in run(command, 2).err
         assert Path(path).read_bytes() == filled
+
+
+@pytest.mark.parametrize("change", ["a wider domain", "a second sheet", "another encoding"])
+def test_results_are_not_wiped_because_their_file_has_changed_otherwise(run, change):
+    path = Path("runs.xlsx" if change == "a second sheet" else "runs.csv")
+    if change == "a wider domain":
+        gd.Domain([*DOMAIN, gd.Real("decay", 0, 1)]).save("domain.json")
+    elif change == "a second sheet":
+        with pd.ExcelWriter(path) as book:
+            history(3)[VARIABLES].to_excel(book, sheet_name="Plan", index=False)
+            history().to_excel(book, sheet_name="Done", index=False)
+    else:
+        history().assign(note="é").to_csv(path, index=False, encoding="cp1252")
+    before = path.read_bytes()
+    assert "would be lost" in run(f"design domain.json -t cost -o {path}", 2).err
+    assert path.read_bytes() == before
+
+
+def test_a_workbook_with_other_sheets_and_no_new_results_is_replaced(run):
+    lab_book("runs.xlsx")
+    for count in (1, 2):
+        run(f"suggest runs.xlsx -t cost -n {count} -o next.xlsx")
+    assert len(gd.read_table("next.xlsx", DOMAIN)) == 16
+
+
+@pytest.mark.parametrize("options", ["-d domain.json", "--limit 'std_cost<=1'"])
+def test_a_forecast_never_goes_into_a_column_of_the_users(run, options):
+    history().assign(std_cost=np.linspace(0.1, 0.5, 14)).to_csv("runs.csv", index=False)
+    for _ in range(2):
+        run(f"suggest runs.csv -t cost {options} -o runs.csv")
+    runs = pd.read_csv("runs.csv")
+    assert runs["std_cost"].count() == 14
+    assert runs["std_cost_2"].count() == runs["predicted_cost"].count() == 2
+
+
+def test_a_domain_may_gain_a_branch_that_the_sheet_has_no_column_for(run):
+    model = gd.Categorical("model", ["linear", "tree", "net"])
+    width = gd.Integer("width", 8, 64, when="model == 'net'")
+    gd.Domain([model, *DOMAIN.variables[1:], width]).save("domain.json")
+    for _ in range(2):
+        run("suggest runs.csv -t cost -d domain.json --where 'width > 8' -o runs.csv")
+    assert pd.read_csv("runs.csv")["width"].notna().tolist() == [False] * 14 + [True] * 2
+
+
+def test_a_limit_may_be_a_percentage_and_one_that_no_run_meets_is_pointed_out(run):
+    Path("runs.csv").write_text("rate,cost,purity\n0.1,1,56%\n0.5,2,57%\n0.9,3,99%\n")
+    assert "lowest cost is 2," in run("suggest runs.csv -t cost --limit 'purity>=57%'").err
+    assert "none keeps to the limits" in run("suggest runs.csv -t cost --limit 'purity>=57'").err
 
 
 def test_a_file_that_is_saved_meanwhile_is_left_alone(run, monkeypatch):

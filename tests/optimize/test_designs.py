@@ -227,6 +227,18 @@ def test_cover_names_the_combinations_and_the_rest_is_still_balanced():
     assert_valid_and_distinct(points)
 
 
+def test_a_design_takes_the_spaces_and_the_old_runs_that_an_optimiser_does():
+    variables = [
+        Categorical("kind", ["a", "b"]),
+        Real("x", 0, 1),
+        Real("y", 0, 1, when="kind == 'b'"),
+    ]
+    old = {"kind": ["a", "a"], "x": [0.5, 1.2]}  # One lies outside, and neither needs a y.
+    assert list(table(design(variables, 2, existing=old, seed=0))["kind"]) == ["b", "b"]
+    with pytest.raises(TypeError, match="infer_domain"):
+        design(old, 2)
+
+
 def test_cover_takes_a_number_with_a_step():
     domain = Domain([Real("dose", 0, 2, step=0.1), Categorical("drug", ["a", "b"])])
     assert len(shares(design(domain, 42, cover=["dose", "drug"], seed=0), ["dose", "drug"])) == 42

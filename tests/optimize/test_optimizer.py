@@ -127,6 +127,13 @@ def test_a_run_fails_if_any_output_does(values):
     assert told(THREE[0], values, **ENGINE).failed.tolist() == [True]
 
 
+@pytest.mark.parametrize("form", [list, np.array, lambda values: list(map(str, values))])
+def test_an_integer_with_more_digits_than_a_float_is_no_failure(form):
+    optimizer = Optimizer([gd.Real("x", 0, 1)])
+    optimizer.tell({"x": [0, 1]}, form([2**62 + 1, 2**60 + 1]))
+    assert optimizer.result.values.tolist() == [2.0**62, 2.0**60]
+
+
 def test_outputs_may_be_columns_of_the_table_of_points():
     runs = pd.DataFrame(THREE).assign(**COLUMNS, note="old")
     assert_array_equal(told(runs, **ENGINE).values, [[5, 20], [nan, nan], [6, 40]])

@@ -328,10 +328,12 @@ def test_a_trial_reads_the_storage_once(monkeypatch):
 
 def test_only_the_sampler_needs_optuna():
     code = (
-        "import sys, graphdist.optimize as optimize\n"
-        "assert 'optuna' not in sys.modules\n"
+        "import sys\n"
         "sys.modules['optuna'] = None\n"
-        "optimize.OptunaSampler"
+        "from graphdist.optimize import *\n"
+        "print(minimize.__name__)\n"
+        "from graphdist.optimize import OptunaSampler"
     )
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert result.stdout == "minimize\n"
     assert "with its 'optuna' extra" in result.stderr.splitlines()[-1]

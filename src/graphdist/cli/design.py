@@ -43,6 +43,7 @@ def run(args: argparse.Namespace) -> int:
         from graphdist.cli import sheet as sheets
     from graphdist.cli.digits import rounded
     from graphdist.optimize import design
+    from graphdist.optimize._intake import Intake
 
     kind = sheets.destination(args, args.existing)
     domain = metric.load(args.domain).domain
@@ -52,7 +53,7 @@ def run(args: argparse.Namespace) -> int:
         sheet = sheets.Sheet(args.existing, reading.request(args, domain))
         runs = sheet.frame()[sheet.runs(domain)]
         with citing_lines([args.existing], [runs]):
-            old = planning.as_told(domain, runs)
+            old = Intake(domain).points(runs)
         results = [min(selected(sheet.names, [name]), default=name) for name in results]
     elif not results and _RESULT not in domain.columns:
         results = [_RESULT]

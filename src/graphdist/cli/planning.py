@@ -1,12 +1,11 @@
-"""What `design` and `suggest` share: their options, and how they take in runs and results."""
+"""What `design` and `suggest` share: their options, and the names that results may have."""
 
 import argparse
 from collections.abc import Iterable
-from typing import Any
 
 from graphdist.cli import output
 from graphdist.cli.arguments import whole_number
-from graphdist.domain import Domain, Points
+from graphdist.domain import Domain
 from graphdist.files.request import Request
 
 _MAX_RUNS = 10**6
@@ -24,14 +23,6 @@ def add_options(parser: argparse.ArgumentParser, count: int) -> None:
     parser.add_argument("--where", metavar="FORMULA", help="what each new run must satisfy")
     parser.add_argument("--seed", type=whole_number(0, _MAX_SEED), help="make the runs repeatable")
     output.add_option(parser, output.SHEET_SUFFIXES, "print the new rows as CSV")
-
-
-def as_told(domain: Domain, table: Any) -> Points:
-    """Return runs as points, even those that were rounded or made beyond the domain's bounds."""
-    from graphdist.optimize._intake import Intake
-
-    rows, _ = Intake(domain).read(table)
-    return rows.points[rows.measurable]
 
 
 def check_results(names: Iterable[str], domain: Domain, source: object) -> None:

@@ -16,6 +16,7 @@ import graphdist as gd
 from graphdist._runtime.arrays import Mask
 from graphdist._tables.exports import find_export
 from graphdist.cli import inferring
+from graphdist.cli.forecasts import CHANCE, PREDICTED, named_as_forecasts
 from graphdist.domain import Variable
 from graphdist.files.request import selected
 from graphdist.inference.identifiers import may_be_swept, named_as_identifier
@@ -23,9 +24,6 @@ from graphdist.inference.names import words_of
 
 if TYPE_CHECKING:
     import pandas as pd
-
-CHANCE = "chance_of_success"
-PREDICTED, SPREAD = "predicted_", "std_"
 
 # Each pattern is matched against the words of a name, in lower case, with a space between them.
 _NOTE = re.compile(
@@ -44,6 +42,10 @@ _MAYBE_RESULT = re.compile(
 _RUN_NUMBER = re.compile(r"(run|trial|exp|experiment|test|row|std)( ?(no|nr|number|order))?|no|nr|")
 #: From this many on, labels that are all different are names. Fewer may be the levels of a design.
 _MANY_LABELS = 8
+_REMARK = re.compile(r"(best|worst|lowest|highest|minimum|maximum|optimum|goal)( .*)?|min|max")
+#: A column is doubted if the others predict this share of its variance, in rows that a model has
+#: not seen. With fewer rows, chance does that too often; more would only take time.
+_EXPLAINED, _FEWEST_ROWS, _MOST_ROWS = 0.6, 10, 150
 
 
 def infer_settings(
@@ -51,9 +53,8 @@ def infer_settings(
 ) -> gd.Domain:
     """Return the domain of the columns that are settings. `pending` marks rows with no result."""
     names = [str(name) for name in frame.columns]
-    own = {CHANCE, *(prefix + name for prefix in (PREDICTED, SPREAD) for name in names)}
     outputs = {*results, *(name for name in names if PREDICTED + name in names)}
-    never = own.intersection(names) | outputs
+    never = named_as_forecasts(names) | outputs
     export = find_export(names)
     if args.columns is not None or (export is not None and export.separated):
         return _infer(path, frame, never, args)
@@ -65,6 +66,7 @@ def infer_settings(
     is_run = frame.drop(columns=[*never, *reasons]).notna().any(axis=1).to_numpy()
     frame, pending = frame[is_run], pending[is_run]
     kept = [name for name in doubtful if name not in reasons]
+    _refuse_remarks(path, frame[kept])
     measured = _measured(frame[kept], frame[results].isna().any(axis=1).to_numpy())
     reasons |= dict.fromkeys(measured, "only finished runs have it")
     kept = [name for name in kept if name not in reasons]
@@ -108,23 +110,63 @@ def _after_results(
     People write down what they set, and then what came of it, unless the result comes first.
     """
     earlier = [name for name in names if frame.columns.get_loc(name) < first_result]
-    if not earlier:
-        return []
-    later = names[len(earlier) :]
-    is_known_early = {name: pending.any() and frame[name].notna().all() for name in names}
-    unclear = [name for name in later if is_known_early[name]]
-    last = earlier[-1]
-    is_named_as_result = _MAYBE_RESULT.fullmatch(" ".join(words_of(last)))
-    if is_named_as_result and len(earlier) > 1 and not is_known_early[last]:
-        unclear += [last] if frame[last].dropna().is_unique else []
-    for name in unclear:
-        if frame[name].dtype.kind in "iuf":
-            raise ValueError(
-                f"{path}: {name!r} could be a setting or another result. Leave it out with "
-                f"--ignore {shlex.quote(name)}, name each setting with --columns, or give a "
-                "--domain."
-            )
+    later = names[len(earlier) :] if earlier else []
+    known_early = {name for name in names if pending.any() and frame[name].notna().all()}
+    numeric = {name for name in names if frame[name].dtype.kind in "iuf"}
+    unclear = [name for name in later if name in known_early & numeric]
+
+    # Results stand together, so the doubt starts beside the one that is known.
+    settings = earlier[:] or names[::-1]
+    while len(settings) > 1 and settings[-1] in numeric - known_early:
+        name = settings.pop()
+        if not _may_be_result(frame, name, settings):
+            break
+        unclear.append(name)
+    if unclear:
+        ignoring = " ".join(f"--ignore {shlex.quote(name)}" for name in unclear)
+        raise ValueError(
+            f"{path}: {' and '.join(map(repr, unclear))} could be a setting or another result. "
+            f"Leave results out, as with {ignoring}, name each setting with --columns, or give a "
+            "--domain."
+        )
     return later
+
+
+def _may_be_result(frame: pd.DataFrame, name: str, others: list[str]) -> bool:
+    """Say whether a column of numbers is named like a result, or follows from the others."""
+    from graphdist.models import GaussianProcessRegressor
+
+    if _MAYBE_RESULT.fullmatch(" ".join(words_of(name))) and frame[name].dropna().is_unique:
+        return True
+    if CHANCE in frame:  # The settings of suggested runs depend on each other too.
+        frame = frame[frame[CHANCE].isna()]
+    frame = frame[np.isfinite(frame[name])].head(_MOST_ROWS)
+    cells = frame[name].to_numpy(dtype=np.float64)
+    # People set the same value again and again, and seldom measure it twice.
+    if len(cells) < _FEWEST_ROWS or 2 * len(np.unique(cells)) <= len(cells):
+        return False
+    with warnings.catch_warnings(action="ignore"):  # Inference has its say later.
+        try:
+            model = GaussianProcessRegressor(warp=False).fit(frame[others], cells)
+        except ValueError:
+            return False
+    predicted, _ = model._leave_one_out()
+    return bool(np.mean((predicted - cells) ** 2) < (1 - _EXPLAINED) * cells.var())
+
+
+def _refuse_remarks(path: Path, settings: pd.DataFrame) -> None:
+    """Refuse a row such as "Best", whose only word would become a level, and be suggested."""
+    if len(settings.columns) < 2:
+        return
+    lone = settings[settings.notna().sum(axis=1) == 1]
+    for line, cells in lone.iterrows():
+        [(name, cell)] = cells.dropna().items()
+        is_remark = isinstance(cell, str) and _REMARK.fullmatch(" ".join(words_of(cell)))
+        if is_remark and (settings[name] == cell).sum() == 1:
+            raise ValueError(
+                f"{path}:{line}: the row has only {cell!r} among the settings, so it looks like a "
+                "remark. Delete it or, if it is a run, give a --domain."
+            )
 
 
 def _measured(frame: pd.DataFrame, unrun: Mask) -> list[str]:

@@ -30,7 +30,9 @@ from graphdist.files.copying import as_text, decimal_mark
 from graphdist.files.headings import file_names, headings_of
 from graphdist.files.reading import WORKBOOK_SUFFIXES, interpret, read_raw
 from graphdist.files.request import Request, selected
+from graphdist.files.workbook import sheets_with_variables
 from graphdist.files.writing import point_columns
+from graphdist.optimize._intake import Intake
 
 
 class Sheet:
@@ -126,8 +128,7 @@ class Sheet:
             try:
                 found = _values(domain, Sheet(copy, request).frame())
             except ValueError as error:
-                cause = error.worded(CommandWording()) if isinstance(error, Problem) else error
-                raise self._unwritable(f" ({cause})".replace(f"{copy}: ", "")) from None
+                raise self._unwritable(f" ({_cause(error, copy)})") from None
         old = _values(domain, interpret(self.path, self.table, own))
         new = _values(domain, domain.decode(points))
         expected = np.hstack([old, new])
@@ -155,7 +156,7 @@ def _for_domain(request: Request, domain: Domain) -> Request:
 
 def _values(domain: Domain, table: Any) -> Floats:
     """Return the variables' cells, valid or not, with the filler of excluded ones emptied."""
-    values = domain._reader.read(table).values
+    values = Intake(domain).reading(table).values
     domain._validator.faults(values)
     return values
 
@@ -191,23 +192,42 @@ def keep_results(
         return
     is_alike = sheet is not None and path.suffix.lower() == sheet.path.suffix.lower()
     request = sheet.request if sheet is not None and is_alike else Request()
+    for old in _tables_in(path, _for_domain(request, domain)):
+        settings = set(old.sources(domain).values())
+        if not settings:
+            continue  # It is no sheet of runs. One that has only some may be of an earlier domain.
+        for name in selected(old.names, results) if results else sorted({*old.names} - settings):
+            theirs = _results(old, name)
+            ours = _results(sheet, name) if sheet and name in sheet.names else Counter[Any]()
+            # Another sheet's output shares few results with this one.
+            if theirs.total() > ours.total() and 2 * (ours & theirs).total() >= ours.total():
+                lacking = "" if sheet is None else f" that {sheet.path} lacks"
+                raise ValueError(
+                    f"{path} has values of {name!r}{lacking}, which would be lost. To go on from "
+                    f"them, give {path} as the runs so far. Otherwise delete it, or write another "
+                    "file."
+                )
+
+
+def _tables_in(path: Path, request: Request) -> list[Sheet]:
+    """Return each table in a file that is to be replaced. Refuse it if one cannot be read."""
+    if not path.stat().st_size:
+        return []
     try:
-        old = Sheet(path, _for_domain(request, domain))
-        settings = old.sources(domain)
-    except ValueError:
-        return  # It is no sheet of runs.
-    if len(settings) < len(domain.columns):
-        return
-    for name in selected(old.names, results) if results else set(old.names) - {*settings.values()}:
-        theirs = _results(old, name)
-        ours = Counter[Any]() if sheet is None or name not in sheet.names else _results(sheet, name)
-        # Another sheet's output shares few results with this one.
-        if theirs.total() > ours.total() and 2 * (ours & theirs).total() >= ours.total():
-            lacking = "" if sheet is None else f" that {sheet.path} lacks"
-            raise ValueError(
-                f"{path} has values of {name!r}{lacking}, which would be lost. To go on from "
-                f"them, give {path} as the runs so far. Otherwise delete it, or write another file."
-            )
+        if path.suffix.lower() not in WORKBOOK_SUFFIXES:
+            return [Sheet(path, request)]
+        names = sheets_with_variables(path, request)
+        return [Sheet(path, replace(request, sheet=name)) for name in names]
+    except ValueError as error:
+        raise ValueError(
+            f"{path} may have results that would be lost, since it cannot be read "
+            f"({_cause(error, path)}). Delete it, or write another file."
+        ) from None
+
+
+def _cause(error: ValueError, path: Path) -> str:
+    cause = error.worded(CommandWording()) if isinstance(error, Problem) else str(error)
+    return cause.replace(f"{path}: ", "")
 
 
 def _results(sheet: Sheet, name: str) -> Counter[Any]:

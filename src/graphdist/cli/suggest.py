@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from graphdist._runtime.arrays import Floats
 from graphdist._runtime.extras import needs_extra
 from graphdist._runtime.wording import brief, counted
-from graphdist.cli import inferring, metric, planning, reading
+from graphdist._tables.quantities import read_number
+from graphdist.cli import forecasts, inferring, metric, planning, reading
 from graphdist.cli.outcomes import Outcomes, read_outcomes, says_failed
-from graphdist.cli.settings import CHANCE, PREDICTED, SPREAD, infer_settings
+from graphdist.cli.settings import infer_settings
 from graphdist.cli.wording import citing_lines
 from graphdist.domain import Domain
 from graphdist.files.reading import WORKBOOK_SUFFIXES
@@ -26,9 +26,9 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from graphdist.cli.sheet import Sheet
-    from graphdist.optimize import Optimizer, Prediction
+    from graphdist.optimize import Optimizer
 
-_NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+_NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?%?"
 _LIMIT = re.compile(rf"(?:({_NUMBER}) *<=? *)?([^<>=]+?)(?: *([<>])=? *({_NUMBER}))?")
 
 
@@ -48,8 +48,13 @@ def _limit(text: str) -> Limit:
         )
     low, name, symbol, bound = found.groups()
     if symbol == ">":
-        return Limit(name, float(bound), math.inf)
-    return Limit(name, float(low or "-inf"), float(bound or "inf"))
+        return Limit(name, _bound(bound), math.inf)
+    return Limit(name, _bound(low or "-inf"), _bound(bound or "inf"))
+
+
+def _bound(text: str) -> float:
+    """Return a number, or a percentage as the same float as a cell that says so."""
+    return read_number(text) if text.endswith("%") else float(text)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -88,6 +93,7 @@ def run(args: argparse.Namespace) -> int:
         from graphdist.cli import sheet as sheets
     from graphdist.cli.digits import rounded
     from graphdist.optimize import Optimizer
+    from graphdist.optimize._intake import Intake
 
     if not args.target and not any(args.maximize):
         raise ValueError("Name the result to minimise with -t COLUMN, or with --maximize COLUMN.")
@@ -109,9 +115,11 @@ def run(args: argparse.Namespace) -> int:
         optimizer.add_pending(pending)
     summary = _summary(optimizer, finished, len(pending))
     asked = optimizer.ask(args.n, where=args.where)
-    points = rounded(domain.encode(asked), planning.as_told(domain, runs), args.where)
+    points = rounded(domain.encode(asked), Intake(domain).points(runs), args.where)
 
-    more = {name: [None] * len(points) for name in results} | _forecast(optimizer.predict(points))
+    more: dict[str, list[Any]] = {name: [None] * len(points) for name in results}
+    taken = {*domain.columns, *results, *forecasts.users_columns(sheet)}
+    more |= forecasts.columns(optimizer.predict(points), taken)
     sheets.write(args, kind, sheet, points, more, given)
     if given is None:
         summary.append(f"The new runs keep to what the rows show; --domain widens it.\n{domain}")
@@ -179,34 +187,12 @@ def _read_runs(
     return domain, frame[rows], read_outcomes(args.table, frame[rows], own, notes, args.failed)
 
 
-def _forecast(prediction: Prediction) -> dict[str, list[Any]]:
-    """Return the columns that say what to expect, with no more digits than are known."""
-    columns = {}
-    for name, means in prediction.mean.items():
-        spreads = prediction.std[name]
-        columns[PREDICTED + name] = _to_digits(means, np.fmin(spreads, np.abs(means) / 10))
-        columns[SPREAD + name] = _to_digits(spreads, spreads)
-    # No model is sure of what it has seen fail.
-    chances = np.where(prediction.success < 1, np.clip(prediction.success, 0.01, 0.99), 1.0)
-    chances[np.isnan(prediction.success)] = np.nan
-    return columns | {CHANCE: _to_digits(chances, np.full(len(chances), 0.5))}
-
-
-def _to_digits(numbers: Floats, scales: Floats) -> list[float | None]:
-    """Round each number at the second digit of its scale."""
-    cells: list[float | None] = []
-    for number, scale in zip(numbers.tolist(), scales.tolist(), strict=True):
-        decimals = 1 - math.floor(math.log10(scale)) if 0 < scale < math.inf else 15
-        cells.append(round(number, decimals) if math.isfinite(number) else None)
-    return cells
-
-
 def _summary(optimizer: Optimizer, finished: pd.DataFrame, pending: int) -> list[str]:
     result = optimizer.result
     failed = int(result.failed.sum())
     lines = [f"{counted(len(result), 'run')} finished, {failed:,} failed, {pending:,} pending."]
     if not result.feasible.any():
-        return lines
+        return lines if result.failed.all() else [*lines, f"So far, {result._standing()}."]
     for name, way in result.objectives.items():
         values = np.where(result.feasible, result.outputs[name], np.nan)
         row = int(np.nanargmax(values) if way == "max" else np.nanargmin(values))

@@ -65,6 +65,13 @@ def opened_workbook(path: Path) -> Iterator[tuple[zipfile.ZipFile, CalamineWorkb
         ) from None
 
 
+def sheets_with_variables(path: Path, request: Request) -> list[str]:
+    """Return the names of the sheets that have a column of the request's domain."""
+    with opened_workbook(path) as (_, book):
+        sheets = map(book.get_sheet_by_name, book.sheet_names)
+        return [sheet.name for sheet in sheets if _names_variables(sheet, request)]
+
+
 def _check_size(archive: zipfile.ZipFile) -> None:
     if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED:
         raise TableFileError(

@@ -1,5 +1,6 @@
 """Choose the next runs: designs of experiments, and Bayesian optimisation."""
 
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from graphdist._runtime.extras import needs_extra
@@ -21,6 +22,8 @@ __all__ = [
     "design",
     "minimize",
 ]
+if find_spec("optuna") is None:  # Or `import *` would fail.
+    __all__.remove("OptunaSampler")
 
 if TYPE_CHECKING:
     from graphdist.optimize.optuna_sampler import OptunaSampler

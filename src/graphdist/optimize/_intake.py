@@ -76,11 +76,12 @@ class Intake:
         name, cell = item
         return type(cell) is tuple and name in self._domain and cell in self._domain[name].levels
 
-    def _reading(self, table: Table) -> Reading:
+    def reading(self, source: Any) -> Reading:
         """Read a table, which need not have the columns that none of its rows includes.
 
         A frame that is made of some suggestions lacks those.
         """
+        table = self.open(source)
         try:
             return self._domain._reader.read(table)
         except InvalidPointError as error:
@@ -89,11 +90,11 @@ class Intake:
                 raise
         names = [*table.names, *absent]
 
-        def source(position: int) -> Any:
+        def cells_at(position: int) -> Any:
             name = names[position]
             return table.read([name])[name] if name in table else [EXC] * len(table)
 
-        return self._domain._reader.read(ColumnTable(names, source, len(table)))
+        return self._domain._reader.read(ColumnTable(names, cells_at, len(table)))
 
     def _absent_columns(self, table: Table) -> list[str]:
         """Return the columns that may be excluded, and that the table has under no name."""
@@ -118,7 +119,7 @@ class Intake:
 
         Given the `earlier` points, a copy is also recognised if some of its cells were edited.
         """
-        reading = self._reading(self.open(table))
+        reading = self.reading(table)
         values = reading.values
         awaited = values[:, :0] if pending is None else pending.points._values()
         pairs = exact_pairs(values, awaited)
@@ -137,6 +138,11 @@ class Intake:
                     is_faulty |= faults.any(axis=0)
                 self._restore_copies(values, awaited, pairs, is_faulty)
         return self.checked(reading), pairs
+
+    def points(self, table: Any) -> Points:
+        """Return a table's rows, even those beyond the bounds, unless no distance reaches them."""
+        rows, _ = self.read(table)
+        return rows.points[rows.measurable]
 
     def _restore_copies(
         self, values: Floats, awaited: Floats, pairs: Mapping[int, int], is_faulty: Mask

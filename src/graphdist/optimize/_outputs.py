@@ -1,6 +1,7 @@
 """What a run measures: the objectives and the limits, and their values in any form."""
 
 import math
+import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -183,7 +184,7 @@ def _missing(name: str, table: Table) -> OutputError:
 
 def _numbers(name: str, column: Column) -> Floats:
     """Return a column's numbers, with NaN for an empty or infinite cell. A word is refused."""
-    numbers = column.numbers()
+    numbers = column.numbers().copy()
     for row in np.flatnonzero(np.isinf(numbers)).tolist():  # What is no number reads as infinite.
         cell = column.cell(row)
         number = parse_number(cell) if isinstance(cell, str) else cell
@@ -195,6 +196,9 @@ def _numbers(name: str, column: Column) -> Floats:
                 value=cell,
                 fix="For a run that failed, give None or NaN.",
             )
+        # No variable takes an integer that a float would round, but a count of operations may.
+        if abs(number) <= sys.float_info.max:
+            numbers[row] = number
     return np.where(np.isfinite(numbers), numbers, np.nan)
 
 

@@ -20,6 +20,8 @@ from graphdist.optimize._design.placing import Taken, place
 from graphdist.optimize._design.sharing import Listing, share_by_dealing
 from graphdist.optimize._design.space import Space
 from graphdist.optimize._design.walking import find_architectures, find_leftovers
+from graphdist.optimize._intake import Intake
+from graphdist.optimize._spaces import as_domain
 
 #: The most cells, points times variables, of one design. Each takes some 100 bytes on the way.
 MAX_CELLS = 50_000_000
@@ -36,7 +38,7 @@ class SpaceUsedUpError(Problem, ValueError):
 
 
 def design(
-    domain: Domain,
+    domain: Any,
     n: int,
     *,
     existing: Any = None,
@@ -53,9 +55,11 @@ def design(
     Parameters
     ----------
     domain : Domain
+        Or a list of variables, or a space of ConfigSpace or SMT.
     n : int
     existing : table, optional
-        Points that there are already. The new ones fill what those leave, and repeat none.
+        Points that there are already, as `Optimizer.tell` takes them. The new ones fill what
+        those leave, and repeat none.
     cover : str or list of str, optional
         The variables whose combinations all occur, as far as `n` allows. By default, categories
         and the variables that decide others. A wide number counts by the ranges that rules test.
@@ -79,13 +83,9 @@ def design(
     >>> sorted(domain.decode(design(domain, 5, seed=0))["model"])
     ['linear', 'net', 'net', 'tree', 'tree']
     """
-    if not isinstance(domain, Domain):
-        raise TypeError(
-            f"domain must be a Domain, not {type(domain).__name__}. "
-            "graphdist.infer_domain(table) makes one from data."
-        )
+    domain = as_domain(domain)
     count = as_count(n, "n", least=0, most=MAX_CELLS // len(domain))
-    old = None if existing is None else domain.encode(existing)
+    old = None if existing is None else Intake(domain).points(existing)
     random = np.random.default_rng(seed)
     points = spread(
         domain, count, existing=old, cover=cover, where=where, random=random, top_first=False
