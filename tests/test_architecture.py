@@ -137,6 +137,12 @@ def test_importing_graphdist_loads_no_package_but_numpy():
     assert packages - sys.stdlib_module_names - {"numpy"} == {"graphdist"}
 
 
+def test_each_public_package_is_an_attribute_without_an_import_of_its_own():
+    packages = ["cluster", "dask", "datasets", "interactions", "models", "optimize", "plots"]
+    lazily = importlib.import_module("graphdist").__getattr__
+    assert [lazily(name).__name__ for name in packages] == [f"graphdist.{n}" for n in packages]
+
+
 @pytest.mark.parametrize(
     "module",
     ["", ".datasets", ".models", ".cluster", ".optimize", ".plots", ".dask", ".interactions"],

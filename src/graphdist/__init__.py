@@ -87,7 +87,7 @@ _LAZY_NAMES = {
     "smac_runs": "interop",
     "smt_table": "interop",
 }
-_LAZY_MODULES = ("dask", "datasets", "interactions", "models", "optimize", "plots")
+_LAZY_MODULES = ("cluster", "dask", "datasets", "interactions", "models", "optimize", "plots")
 
 if not TYPE_CHECKING:  # A type checker would take any name for valid.
 
