@@ -7,7 +7,7 @@ NATIVE = $(shell find src -name '*.pyx' -o -name '*.pxi' -o -name '*.pxd' -o -na
 SANITIZED = build/sanitized
 SANITIZE = -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
 
-.PHONY: demo test test-slow lint bench sanitize clean
+.PHONY: demo test test-slow lint docs bench sanitize clean
 
 demo: $(VENV)/.built
 	$(BIN)/python examples/demo.py
@@ -24,6 +24,12 @@ lint: $(VENV)/.dev
 	$(BIN)/cython-lint $$(find src examples bench -name '*.pyx' -o -name '*.pxi' -o -name '*.pxd')
 	$(BIN)/mypy
 
+# From scratch each time: a warning is only given when its page is read anew.
+docs: $(VENV)/.docs
+	rm -rf build/docs docs/site/generated
+	$(BIN)/sphinx-build -q --fail-on-warning docs build/docs
+	@echo "Open build/docs/index.html"
+
 # Unset, the two variables let OpenBLAS pick its best kernel for the peers.
 bench: $(VENV)/.bench
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/pytest -q bench --benchmark-quiet $(ARGS)
@@ -36,7 +42,7 @@ sanitize: $(VENV)/.dev
 		LD_PRELOAD=$$(gcc -print-file-name=libasan.so) $(BIN)/pytest -q -s tests/_engine/native
 
 clean:
-	rm -rf $(VENV) build dist src/*.egg-info
+	rm -rf $(VENV) build dist docs/site/generated src/*.egg-info
 	find src -name '*.so' -delete
 
 $(BIN)/pip:
@@ -48,6 +54,10 @@ $(VENV)/.built: pyproject.toml setup.py $(NATIVE) | $(BIN)/pip
 
 $(VENV)/.dev: pyproject.toml setup.py $(NATIVE) | $(BIN)/pip
 	$(BIN)/pip install -q -e ".[dev]"
+	touch $@ $(VENV)/.built
+
+$(VENV)/.docs: pyproject.toml setup.py $(NATIVE) | $(BIN)/pip
+	$(BIN)/pip install -q -e ".[docs]"
 	touch $@ $(VENV)/.built
 
 $(VENV)/.bench: pyproject.toml setup.py $(NATIVE) | $(BIN)/pip

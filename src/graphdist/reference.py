@@ -16,6 +16,8 @@ from graphdist._runtime.results import Distances, result_array
 from graphdist.domain import Domain, Points
 
 # Blocks of this many pairs stay in cache from one column to the next.
+__all__ = ["cdist", "pdist"]
+
 _BLOCK_PAIRS = 2**15
 
 

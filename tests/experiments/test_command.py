@@ -7,6 +7,7 @@ import shutil
 import sys
 from dataclasses import replace
 
+import manual
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -105,6 +106,19 @@ def test_every_part_prints_what_it_writes_and_repeats(folder, run, tmp_path):
         assert imread(tmp_path / f"a/b/{name}.png").std() > 0
     assert run(*arguments, "--parts", "tuned")[1] in out
     assert run(*arguments, "--parts", "tuned", "--seed", 1)[1] not in out
+
+
+def test_the_command_in_the_manual_runs(folder, run, tmp_path):
+    [words] = manual.commands_of(manual.blocks_of(manual.ROOT / "docs/experiments.md")[0])
+    fitted = {"weights": {"lr": 1}, "theta": {}, "n_neighbors": 3}
+    subproblems = [{"where": where, **fitted} for where in sheets_of(1).values()]
+    model = {"graph": fitted, "sub": {"subproblems": subproblems}}
+    parameters = {"instance1": {"IDW": model, "KNN": model}}
+    (tmp_path / "published.json").write_text(json.dumps(parameters))
+    (tmp_path / "FOLDER").symlink_to(folder)
+    status, _, errors = run(*words[3:], "--instances", 1, "--parts", "given")
+    assert status == 0, errors
+    assert "| #1 | KNN |" in (tmp_path / "results/given.md").read_text()
 
 
 def test_test_targets_reach_no_model(folder, monkeypatch):
