@@ -130,15 +130,26 @@ def test_a_reach_into_distance_is_seen(tmp_path):
     assert reaches_into_distance(package) == ["graphdist.plots: self.metric_._terms"]
 
 
-def test_importing_graphdist_loads_no_package_but_numpy():
-    code = "import sys; old = set(sys.modules); import graphdist; print(*set(sys.modules) - old)"
-    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+def loaded_by(statement):
+    code = f"import sys; old = set(sys.modules); {statement}; print(*set(sys.modules) - old)"
+    return subprocess.check_output([sys.executable, "-c", code], text=True).split()
+
+
+def test_importing_a_distance_loads_no_package_but_numpy():
+    loaded = loaded_by("from graphdist import Distance, cdist")
     packages = {name.split(".")[0] for name in loaded if "cython" not in name}
     assert packages - sys.stdlib_module_names - {"numpy"} == {"graphdist"}
 
 
+def test_importing_graphdist_loads_only_domains():
+    loaded = loaded_by("import graphdist")
+    parts = {name.split(".")[1] for name in loaded if name.startswith("graphdist.")}
+    assert parts == {"_runtime", "_tables", "domain"}
+
+
 def test_each_public_package_is_an_attribute_without_an_import_of_its_own():
     packages = ["cluster", "dask", "datasets", "interactions", "models", "optimize", "plots"]
+    packages += ["distance", "pairwise", "reference"]
     lazily = importlib.import_module("graphdist").__getattr__
     assert [lazily(name).__name__ for name in packages] == [f"graphdist.{n}" for n in packages]
 

@@ -3,9 +3,6 @@
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING
 
-from graphdist import reference
-from graphdist._engine.config import show_config
-from graphdist.distance import Distance
 from graphdist.domain import (
     EXC,
     Categorical,
@@ -19,10 +16,12 @@ from graphdist.domain import (
     Role,
     Violation,
 )
-from graphdist.pairwise import cdist, pdist
 
 if TYPE_CHECKING:
+    from graphdist import reference
+    from graphdist._engine.config import show_config
     from graphdist._engine.embedding import get_include
+    from graphdist.distance import Distance
     from graphdist.files import read_table
     from graphdist.gower_distance import gower
     from graphdist.inference import InferenceWarning, infer_domain
@@ -36,8 +35,9 @@ if TYPE_CHECKING:
         smt_table,
     )
     from graphdist.neighbors import NeighborIndex
+    from graphdist.pairwise import cdist, pdist
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "EXC",
@@ -73,8 +73,10 @@ __all__ = [
 
 # Loaded on first use, which keeps `import graphdist` close to `import numpy`.
 _LAZY_NAMES = {
+    "Distance": "distance",
     "InferenceWarning": "inference",
     "NeighborIndex": "neighbors",
+    "cdist": "pairwise",
     "configspace_table": "interop",
     "from_configspace": "interop",
     "from_optuna": "interop",
@@ -83,17 +85,32 @@ _LAZY_NAMES = {
     "gower": "gower_distance",
     "infer_domain": "inference",
     "optuna_trials": "interop",
+    "pdist": "pairwise",
     "read_table": "files",
+    "show_config": "_engine.config",
     "smac_runs": "interop",
     "smt_table": "interop",
 }
-_LAZY_MODULES = ("cluster", "dask", "datasets", "interactions", "models", "optimize", "plots")
+_LAZY_MODULES = (
+    "cluster",
+    "dask",
+    "datasets",
+    "distance",
+    "interactions",
+    "models",
+    "optimize",
+    "pairwise",
+    "plots",
+    "reference",
+)
 
 if not TYPE_CHECKING:  # A type checker would take any name for valid.
 
     def __getattr__(name: str) -> object:
         if name in _LAZY_NAMES:
-            return getattr(_import_module(f"graphdist.{_LAZY_NAMES[name]}"), name)
+            value = getattr(_import_module(f"graphdist.{_LAZY_NAMES[name]}"), name)
+            globals()[name] = value  # Or each later use would pay for this call.
+            return value
         if name in _LAZY_MODULES:
             return _import_module(f"graphdist.{name}")
         raise AttributeError(f"module 'graphdist' has no attribute {name!r}")
