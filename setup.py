@@ -34,6 +34,15 @@ AVX512 = [*AVX2, "-mavx512f", "-mavx512dq", "-mavx512bw", "-mavx512vl", "-mprefe
 # Each build's flags, and how many running sums its vector registers hold with room to spare: for
 # one point against others, and for each of six points.
 BUILDS = {"baseline": ([], 16, 4), "avx2": (AVX2, 32, 8), "avx512": (AVX512, 64, 32)}
+DIRECTIVES = {
+    "language_level": 3,
+    "boundscheck": False,
+    "wraparound": False,
+    "cdivision": True,
+    "initializedcheck": False,
+    # No module may count on the GIL to guard a global, or an object that threads share.
+    "freethreading_compatible": True,
+}
 
 
 def extension(source):
@@ -58,6 +67,7 @@ class BuildWithFlags(build_ext):
         self.parallel = self.parallel or os.cpu_count()
 
     def build_extensions(self):
+        self.translate_to_c()
         flags = self.optimising_flags()
         openmp = self.openmp_flags()
         if openmp is None:
@@ -69,6 +79,19 @@ class BuildWithFlags(build_ext):
                 module.extra_compile_args += compiling
                 module.extra_link_args += linking
         super().build_extensions()
+
+    def translate_to_c(self):
+        """Run Cython here and not on import, since an sdist and the metadata need no C."""
+        translated = cythonize(
+            self.extensions,
+            build_dir="build/cython",
+            include_path=["src"],
+            compiler_directives=DIRECTIVES,
+        )
+        by_name = {module.name: module for module in translated}
+        for module in self.extensions:
+            module.sources = by_name[module.name].sources
+            module.depends = by_name[module.name].depends
 
     def optimising_flags(self):
         if self.compiler.compiler_type == "msvc":
@@ -102,18 +125,4 @@ sources = [
     for source in sorted(PACKAGE.rglob("*.pyx"))
     if X86_BUILDS or not source.stem.startswith("avx")
 ]
-setup(
-    ext_modules=cythonize(
-        [extension(source) for source in sources],
-        build_dir="build/cython",
-        include_path=["src"],
-        compiler_directives={
-            "language_level": 3,
-            "boundscheck": False,
-            "wraparound": False,
-            "cdivision": True,
-            "initializedcheck": False,
-        },
-    ),
-    cmdclass={"build_ext": BuildWithFlags},
-)
+setup(ext_modules=list(map(extension, sources)), cmdclass={"build_ext": BuildWithFlags})

@@ -1,5 +1,10 @@
-"""Passes over lists of Python objects, which would otherwise be most of the cost of a table."""
+"""Passes over lists of Python objects, which would otherwise be most of the cost of a table.
 
+The lists are the user's, and without the GIL another thread may resize one during a pass. So each
+pass reads the length once, and checks its bounds.
+"""
+
+cimport cython
 cimport numpy as cnp
 from cpython.dict cimport PyDict_GetItemWithError
 from cpython.float cimport PyFloat_AS_DOUBLE, PyFloat_Check
@@ -44,6 +49,7 @@ cdef inline cnp.ndarray new_array(cnp.npy_intp length, int dtype):
     return cnp.PyArray_EMPTY(1, &length, dtype, 0)
 
 
+@cython.boundscheck(True)
 def scan(list cells):
     """Return the flags of the types that occur, added together, and the numbers, NaN elsewhere.
 
@@ -53,7 +59,7 @@ def scan(list cells):
     cdef double* values = <double*>cnp.PyArray_DATA(numbers)
     cdef int found = 0, flag
     cdef Py_ssize_t row
-    for row in range(len(cells)):
+    for row in range(cnp.PyArray_DIM(numbers, 0)):
         cell = cells[row]
         flag = type_of(cell)
         found |= flag
@@ -66,16 +72,18 @@ def scan(list cells):
     return found, numbers
 
 
+@cython.boundscheck(True)
 def where_is(list cells, object wanted):
     """Return which cells are this very object."""
     cdef cnp.ndarray result = new_array(len(cells), cnp.NPY_BOOL)
     cdef cnp.npy_bool* found = <cnp.npy_bool*>cnp.PyArray_DATA(result)
     cdef Py_ssize_t row
-    for row in range(len(cells)):
+    for row in range(cnp.PyArray_DIM(result, 0)):
         found[row] = cells[row] is wanted
     return result
 
 
+@cython.boundscheck(True)
 def as_codes(list cells, object key_of):
     """Return each cell's position among the distinct cells, or -1 for a null, and those cells.
 

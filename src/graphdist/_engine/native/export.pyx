@@ -1,5 +1,7 @@
 """Fill in the public struct of graphdist.h, as a thin layer over an engine's kernels."""
 
+import itertools
+
 cimport cython
 from cpython.pycapsule cimport PyCapsule_GetContext, PyCapsule_New, PyCapsule_SetContext
 from cpython.ref cimport Py_INCREF, Py_XDECREF, PyObject
@@ -32,7 +34,7 @@ ctypedef struct Origin:
     const double* Y
     int64_t ny
 
-cdef int64_t plans_made = 0
+cdef object serials = itertools.count(1)  # Unlike `+=`, its step is atomic without the GIL too.
 
 
 cdef inline Rows table(const Bound* bound, const double* data, int64_t count) noexcept nogil:
@@ -105,10 +107,8 @@ cdef class Export:
     cdef graphdist_api api
 
     def __cinit__(self, Engine engine):
-        global plans_made
-        plans_made += 1
         self.engine = engine
-        self.bound = Bound(engine.plan, engine.kernels, plans_made)
+        self.bound = Bound(engine.plan, engine.kernels, next(serials))
         cdef const graphdist_plan* plan = <const graphdist_plan*>&self.bound
         self.api = graphdist_api(
             GRAPHDIST_ABI_VERSION, sizeof(graphdist_api), plan, engine.plan.columns,
