@@ -26,7 +26,7 @@ def carried_domain(path: Path) -> Domain | None:
     with naming_file(path), opened_workbook(path) as (_, book):
         if DOMAIN_SHEET not in book.sheet_names:
             return None
-        rows = book.get_sheet_by_name(DOMAIN_SHEET).to_python()
+        rows = book.get_sheet_by_name(DOMAIN_SHEET, load_merged_cells=False).to_python()
     try:
         return Domain.from_dict(json.loads("".join(str(row[0]) for row in rows[1:])))
     except (ValueError, RecursionError) as error:
