@@ -7,7 +7,7 @@ NATIVE = $(shell find src -name '*.pyx' -o -name '*.pxi' -o -name '*.pxd' -o -na
 SANITIZED = build/sanitized
 SANITIZE = -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
 
-.PHONY: demo test test-slow lint docs bench sanitize clean
+.PHONY: demo test test-slow lint docs bench sanitize check-release clean
 
 demo: $(VENV)/.built
 	$(BIN)/python examples/demo.py
@@ -40,6 +40,11 @@ sanitize: $(VENV)/.dev
 		build --build-lib $(SANITIZED) --build-temp $(SANITIZED)-objects
 	PYTHONPATH=$(SANITIZED) PYTHONMALLOC=malloc ASAN_OPTIONS=detect_leaks=0 \
 		LD_PRELOAD=$$(gcc -print-file-name=libasan.so) $(BIN)/pytest -q -s tests/_engine/native
+
+# Builds and tries the last commit. It needs Python 3.11, 3.14 and 3.14t; ARGS=--help lists the checks.
+check-release: | $(BIN)/pip
+	$(BIN)/pip install -q uv
+	$(BIN)/python scripts/check_release.py $(ARGS)
 
 clean:
 	rm -rf $(VENV) build dist docs/site/generated src/*.egg-info
