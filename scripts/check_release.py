@@ -62,7 +62,10 @@ def git(*arguments):
 
 
 def uv(*arguments):
-    run(sys.executable, "-m", "uv", "--quiet", *arguments)
+    """Run uv, and show what it printed only if it fails. Its --quiet hides a compiler's errors."""
+    done = subprocess.run([sys.executable, "-m", "uv", *arguments], capture_output=True, text=True)
+    if done.returncode:
+        raise CheckError(done.stdout + done.stderr)
 
 
 def emptied(folder):

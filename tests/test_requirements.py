@@ -23,6 +23,7 @@ def test_every_extra_asks_for_the_same_versions_of_a_package():
 @pytest.mark.parametrize(
     ("name", "version"),
     [
+        ("Cython", "3.2.0"),  # It has recursive helpers, which the kernels would force inline.
         ("pyarrow", "16.1.0"),
         ("zarr", "3.0.7"),  # Withdrawn from the index, as are all from 3.0.0.
         ("scipy", "1.11.0"),  # Withdrawn.
