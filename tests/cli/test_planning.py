@@ -270,6 +270,17 @@ def test_a_tuners_export_gives_its_settings(run):
         assert not {"model", "number", "state"} & set(new.index)
 
 
+@pytest.mark.parametrize("option", ["", "-d domain.json"])
+def test_a_tuners_export_says_which_runs_failed(run, option):
+    runs = history().rename(columns=lambda name: "value" if name == "cost" else f"params_{name}")
+    runs = runs.assign(number=range(14), state=["FAIL", "FAIL", "RUNNING", *["COMPLETE"] * 11])
+    runs.loc[:2, "value"] = None
+    runs.to_csv("study.csv", index=False)
+    assert (
+        "13 runs finished, 2 failed, 1 pending" in run(f"suggest study.csv -t value {option}").err
+    )
+
+
 def test_a_text_file_keeps_its_bytes_and_its_ways(run):
     lines = history().assign(note='é; "so"\nsaid').to_csv(sep=";", decimal=",", index=False)
     Path("runs.csv").write_bytes(f"\ufeffMy runs\r\n\r\n{lines}".replace('"\n', '"\r\n').encode())

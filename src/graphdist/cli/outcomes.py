@@ -13,11 +13,15 @@ import numpy as np
 from graphdist._runtime.arrays import Floats, Mask
 from graphdist._runtime.wording import brief, counted
 from graphdist._tables.cells import parse_number
+from graphdist._tables.exports import find_export
 from graphdist._tables.frames import open_table
 from graphdist._tables.names import fold
 
 if TYPE_CHECKING:
     import pandas as pd
+
+# What Optuna, MLflow and Weights & Biases write in a failed run's state or status.
+_FAILED_STATES = ("fail", "failed", "crashed")
 
 
 class Outcomes(NamedTuple):
@@ -39,13 +43,13 @@ def read_outcomes(
     path: Path,
     frame: pd.DataFrame,
     results: Mapping[str, Sequence[str]],
-    notes: Sequence[Sequence[str]],
+    notes: Mapping[str, Sequence[str]],
     failures: Collection[str],
 ) -> Outcomes:
     """Return the outcomes. `results` and `notes` have the text of each cell, empty if it is blank.
 
-    A run failed if a result is NaN, infinite or among `failures`, or if a note is one of those
-    words.
+    A run failed if a result is NaN, infinite or among `failures`, if a note is one of those
+    words, or if a tuner's export says so.
     """
     values, blanks = {}, []
     failed = np.zeros(len(frame), dtype=bool)
@@ -63,8 +67,12 @@ def read_outcomes(
 
     is_incomplete = np.any(blanks, axis=0)
     words = [word for word in failures if parse_number(word) is None]
-    for texts in notes if words else ():
-        failed |= says_failed(texts, words)
+    is_export = find_export(frame.columns) is not None
+    for name, texts in notes.items():
+        if words:
+            failed |= says_failed(texts, words)
+        if is_export and fold(name) in ("state", "status"):
+            failed |= says_failed(texts, _FAILED_STATES)
     pending = is_incomplete & ~failed
     if (partly := pending & ~np.all(blanks, axis=0)).any():
         warnings.warn(

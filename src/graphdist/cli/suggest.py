@@ -183,7 +183,7 @@ def _read_runs(
 
     rows = sheet.runs(domain)
     own = {name: texts[name][rows] for name in results}
-    notes = [cells[rows] for name, cells in texts.items() if name not in settings]
+    notes = {name: cells[rows] for name, cells in texts.items() if name not in settings}
     return domain, frame[rows], read_outcomes(args.table, frame[rows], own, notes, args.failed)
 
 
