@@ -75,6 +75,14 @@ def test_printing_keeps_user_text_as_text():
     assert "<i>" not in html
 
 
+def test_printing_cuts_long_bounds_and_says_so():
+    third = Real("third", 1 / 3000, 100 / 3)
+    text = str(Domain([third, Real("typed", 0.123456789, 1), Ordinal("level", [1 / 3])]))
+    assert "[0.0003333..., 33.3333...]" in text
+    assert "[0.123456789, 1]" in text
+    assert repr(1 / 3) in text
+
+
 def test_files_are_standard_json(tmp_path):
     path = tmp_path / "domain.json"
     AWKWARD.save(path)

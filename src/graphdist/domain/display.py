@@ -1,5 +1,6 @@
 """Show a domain's variables as a table, in text and in HTML."""
 
+import re
 from collections.abc import Sequence
 
 from graphdist.domain.graph import RoleGraph
@@ -8,6 +9,7 @@ from graphdist.domain.variables import Variable
 
 _HEADER = ("variable", "type", "role", "values", "included")
 _WIDEST_PADDING = 48  # One long cell should not push every other row off the screen.
+_LONG_DECIMALS = re.compile(r"(\.0*\d{4})\d{6,}")
 
 
 def as_text(graph: RoleGraph, notes: Sequence[str]) -> str:
@@ -39,9 +41,15 @@ def as_html(graph: RoleGraph, notes: Sequence[str]) -> str:
 def _rows(graph: RoleGraph) -> list[tuple[str, ...]]:
     roles = graph.roles()
     return [
-        (v.name, type(v).__name__, roles[v.name].value, v.describe(), _inclusion(v))
+        (v.name, type(v).__name__, roles[v.name].value, _values(v), _inclusion(v))
         for v in graph.variables
     ]
+
+
+def _values(variable: Variable) -> str:
+    """Cut the 17 digits of an inferred bound, which would push the rules off the screen."""
+    text = variable.describe()
+    return _LONG_DECIMALS.sub(r"\1...", text) if variable.is_numeric else text
 
 
 def _inclusion(variable: Variable) -> str:
