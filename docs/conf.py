@@ -1,5 +1,9 @@
 """Settings for `make docs`. The pages are plain Markdown; site/ has what only Sphinx needs."""
 
+from importlib import import_module
+
+from sphinx.util.logging import getLogger
+
 import graphdist
 
 project = "graphdist"
@@ -9,7 +13,7 @@ extensions = [
     "myst_parser",
     "sphinx.ext.autodoc",
     "sphinx.ext.autosummary",
-    "sphinx.ext.napoleon",
+    "numpydoc",
 ]
 templates_path = ["site/templates"]
 exclude_patterns = ["site/templates"]
@@ -19,14 +23,32 @@ myst_heading_anchors = 3
 # Otherwise the two dashes of a command's option become one long one.
 smartquotes = False
 
-# A package's `__all__` lists its public names.
-autosummary_ignore_module_all = False
+PACKAGES = [
+    "graphdist",
+    "graphdist.models",
+    "graphdist.cluster",
+    "graphdist.optimize",
+    "graphdist.plots",
+    "graphdist.interactions",
+    "graphdist.dask",
+    "graphdist.datasets",
+    "graphdist.reference",
+]
+# Taken from `__all__`, since autosummary's own search misses the names that load on first use.
+PUBLIC_NAMES = {
+    package: [
+        name for name in import_module(package).__all__ if f"{package}.{name}" not in PACKAGES
+    ]
+    for package in PACKAGES
+}
+autosummary_context = {"public_names": PUBLIC_NAMES}
+# Some file systems would take this for the page of the class `Recovery`.
+autosummary_filename_map = {"graphdist.interactions.recovery": "graphdist.interactions.recovery_"}
 # The docstrings give the types, in plainer words than the annotations.
 autodoc_typehints = "none"
 autodoc_member_order = "groupwise"
-napoleon_google_docstring = False
-napoleon_use_ivar = True
-napoleon_use_rtype = False
+# autodoc lists the members, so numpydoc need not list them again.
+numpydoc_show_class_members = False
 default_role = "py:obj"
 
 html_theme = "furo"
@@ -40,9 +62,23 @@ toc_object_entries_show_parents = "hide"
 
 def skip_foreign_members(app, what, name, member, skip, options):
     """Leave out what classes inherit from other libraries, whose own manuals describe it."""
-    owner = getattr(getattr(member, "fget", member), "__module__", None) or ""
-    return skip or (what == "class" and not owner.startswith("graphdist") and name.islower())
+    # A property keeps its function in `fget`, and a cached one in `func`.
+    function = getattr(member, "fget", None) or getattr(member, "func", member)
+    owner = getattr(function, "__module__", None) or ""
+    if what == "class" and name.islower() and not owner.startswith("graphdist"):
+        return True
+    return None
+
+
+def check_reference(app, environment):
+    """Fail the build if a public name has no entry."""
+    described = environment.domains["py"].objects
+    for package, names in PUBLIC_NAMES.items():
+        for name in names:
+            if f"{package}.{name}" not in described:
+                getLogger(__name__).warning(f"The reference lacks {package}.{name}")
 
 
 def setup(app):
+    app.connect("env-check-consistency", check_reference)
     app.connect("autodoc-skip-member", skip_foreign_members)

@@ -49,4 +49,7 @@ class DomainError(Problem, ValueError):
 
 
 class InvalidPointError(Problem, ValueError):
-    """A table, or a point in it, does not belong to the domain."""
+    """A table, or a point in it, does not belong to the domain.
+
+    It is a ValueError, and has the `row`, `column` and `value` at fault and a `fix` as attributes.
+    """

@@ -21,7 +21,7 @@ Empty = Literal["unknown", "excluded"]
 
 
 class Excluded(enum.Enum):
-    """The type of `EXC`, the value of a variable that a point excludes."""
+    """The value of a variable that a point excludes. There is only one: `EXC`."""
 
     EXC = spellings.EXCLUDED
 

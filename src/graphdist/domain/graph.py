@@ -19,7 +19,10 @@ from graphdist.domain.variables import Variable
 
 
 class Role(enum.StrEnum):
-    """A variable's place in the role graph: a root, an inner node, a leaf, or on its own."""
+    """A variable's place in the role graph: a root, an inner node, a leaf, or on its own.
+
+    The four equal the strings "meta", "meta-decreed", "decreed" and "neutral", in that order.
+    """
 
     META = "meta"
     META_DECREED = "meta-decreed"

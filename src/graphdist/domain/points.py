@@ -83,7 +83,10 @@ class Points(Encoded):
         return self._coordinates.nbytes + self._raw_logs.nbytes
 
     def first_without_logarithm(self, name: str) -> int | None:
-        """Return the first row in which a log variable is 0 or negative, if there is one."""
+        """Return the first row in which a log variable is 0 or negative, if there is one.
+
+        :meta private:
+        """
         graph = self._domain._graph
         place = graph.log_columns.searchsorted(graph.position(name))
         rows = np.flatnonzero(self._raw_logs[:, place] <= 0)

@@ -38,7 +38,15 @@ class Simulated:
 
 @dataclass(frozen=True)
 class Recovery:
-    """The number of wrong heights, and the FDP and recall over pairs of variables."""
+    """How well a fit found the truth.
+
+    Attributes
+    ----------
+    hamming : int
+        The number of wrong heights.
+    fdp, recall : float
+        The share of the pairs of variables found that are false, and of the true ones found.
+    """
 
     hamming: int
     fdp: float
