@@ -1,7 +1,5 @@
 """Objectives, and ways to run them, that the tests of the Optuna sampler share."""
 
-import sys
-
 import optuna
 
 from graphdist.optimize import OptunaSampler
@@ -67,13 +65,9 @@ def open_storage(path):
     return optuna.storages.JournalStorage(optuna.storages.journal.JournalFileBackend(path))
 
 
-if __name__ == "__main__":
-    # A worker: for each line that it is sent, it runs some trials on that storage.
-    print("ready", flush=True)
-    for line in sys.stdin:
-        storage = open_storage(line.strip())
-        study = optuna.load_study(
-            study_name="shared", storage=storage, sampler=OptunaSampler(seed=0)
-        )
-        study.optimize(small, n_trials=10)
-        print("done", flush=True)
+def work(path, start):
+    """Run some trials of a shared study, once it exists and the other workers are ready."""
+    start.wait()
+    storage = open_storage(path)
+    study = optuna.load_study(study_name="shared", storage=storage, sampler=OptunaSampler(seed=0))
+    study.optimize(small, n_trials=10)

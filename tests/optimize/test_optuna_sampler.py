@@ -2,6 +2,7 @@
 
 import logging
 import math
+import multiprocessing
 import pickle
 import subprocess
 import sys
@@ -9,7 +10,6 @@ from collections import Counter
 
 import numpy as np
 import optuna
-import optuna_studies
 import pytest
 from optuna.trial import TrialState
 from optuna_studies import (
@@ -22,6 +22,7 @@ from optuna_studies import (
     small,
     studied,
     values_of,
+    work,
 )
 
 from graphdist.optimize import OptunaSampler
@@ -300,18 +301,21 @@ def test_threads_run_different_points():
     assert len(set(points_of(study))) == 20
 
 
-def test_processes_with_one_seed_share_a_database_and_a_journal(tmp_path):
-    command = [sys.executable, optuna_studies.__file__]
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen(command, **pipes) as one, subprocess.Popen(command, **pipes) as two:
-        assert [worker.stdout.readline() for worker in (one, two)] == ["ready\n"] * 2
-        for path in (str(tmp_path / "study.db"), str(tmp_path / "study.log")):
-            study = optuna.create_study(study_name="shared", storage=open_storage(path))
-            for worker in (one, two):
-                print(path, file=worker.stdin, flush=True)
-            assert [worker.stdout.readline() for worker in (one, two)] == ["done\n"] * 2
-            assert Counter(trial.state for trial in study.trials) == {TrialState.COMPLETE: 20}
-            assert len(set(points_of(study))) == 20
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.parametrize("name", ["study.db", "study.log"])
+def test_processes_with_one_seed_share_a_database_or_a_journal(tmp_path, name):
+    # A fork spares each worker the imports, which take longer than its trials.
+    context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+    path, start = str(tmp_path / name), context.Barrier(3, timeout=60)
+    workers = [context.Process(target=work, args=(path, start), daemon=True) for _ in range(2)]
+    for worker in workers:
+        worker.start()
+    study = optuna.create_study(study_name="shared", storage=open_storage(path))
+    start.wait()
+    for worker in workers:
+        worker.join(120)
+    assert Counter(trial.state for trial in study.trials) == {TrialState.COMPLETE: 20}
+    assert len(set(points_of(study))) == 20
 
 
 def test_a_trial_reads_the_storage_once(monkeypatch):

@@ -133,6 +133,14 @@ def test_choices_of_any_type_reach_the_objective():
     assert Counter(map(repr, given)) == Counter(map(repr, choices))
 
 
+def test_any_name_that_optuna_takes_will_do():
+    def objective(trial):
+        names = ["", "if", " a`b"] if trial.suggest_categorical(0, [False, True]) else [1]
+        return sum(trial.suggest_float(name, -1, 0) for name in names)
+
+    assert studied(objective, 14).best_value < -2.9
+
+
 def test_extreme_and_single_valued_ranges_are_kept():
     def objective(trial):
         trial.suggest_float("narrow", 1, 1 + 1e-9, log=True)

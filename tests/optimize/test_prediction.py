@@ -51,6 +51,13 @@ def test_two_values_are_enough_for_a_spread(values):
     assert np.isfinite([found.mean["value"], found.std["value"], found.success]).all()
 
 
+def test_the_first_rows_of_a_long_sorted_table_count_too(monkeypatch):
+    monkeypatch.setattr("graphdist.optimize.prediction._MOST_ROWS", 40)
+    x = np.linspace(0, 1, 200)
+    _, _, success = predicted(x, np.where(x < 0.4, nan, x), [0.1, 0.9])
+    assert success[0] < 0.2 < 0.8 < success[1]
+
+
 def test_a_prediction_follows_new_runs_and_leaves_the_suggestions_alone():
     asked = []
     for looks in (False, True):

@@ -21,6 +21,8 @@ REDRAW = math.inf
 
 # Drawing for one variable at a time would be most of the work, so values are drawn ahead.
 _SPARES = 1024
+# The spares could miss one of more levels than this, and no small change leads to a label.
+_FEW_LEVELS = 64
 
 
 class _Stage(NamedTuple):
@@ -28,7 +30,7 @@ class _Stage(NamedTuple):
 
     when: Rule | None
     columns: Indices
-    #: Those whose values the rules or `where` narrow.
+    #: Those that have no spares, as when the rules or `where` narrow their values.
     ruled: list[int]
 
 
@@ -47,7 +49,7 @@ class Repair:
                 for column, variable in enumerate(variables)
             ]
         )
-        self._is_free = np.array([self._has_fixed_values(c) for c in range(len(variables))])
+        self._is_free = np.array([self._has_spares(c) for c in range(len(variables))])
         self._lows = np.full((len(variables), 1), -math.inf)
         self._highs = np.full((len(variables), 1), math.inf)
         self._spares = np.full((len(variables), _SPARES), REDRAW)
@@ -58,10 +60,11 @@ class Repair:
             self._spares[column] = variables[column].draw(room, _SPARES, random)
         self._stages = self._in_stages()
 
-    def _has_fixed_values(self, column: int) -> bool:
+    def _has_spares(self, column: int) -> bool:
         rules = self._graph.rules[column]
         is_ruled = rules.low.columns or rules.high.columns or rules.step or rules.allowed
-        return not is_ruled and column not in self._narrowings
+        has_few_levels = len(self._graph.variables[column].levels) <= _FEW_LEVELS
+        return has_few_levels and not is_ruled and column not in self._narrowings
 
     def _in_stages(self) -> list[_Stage]:
         graph = self._graph

@@ -211,7 +211,8 @@ class Optimizer:
     def predict(self, points: Any) -> Prediction:
         """Return each output's expected value and spread, and the chance of success, at points.
 
-        The models see the latest 2,000 runs. A penalty such as 1e30 counts as a failure.
+        The models see the latest 500 runs, and a sample of 500 others. A penalty such as 1e30
+        counts as a failure.
 
         Examples
         --------

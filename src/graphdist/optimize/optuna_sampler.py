@@ -17,7 +17,7 @@ with needs_extra("optuna"):
     from optuna.study import Study
     from optuna.trial import FrozenTrial, TrialState
 
-    from graphdist.optimize._optuna.history import CONSTRAINTS_KEY
+    from graphdist.optimize._optuna.history import CONSTRAINTS_KEY, name_of
     from graphdist.optimize._optuna.planning import Planner
 
 # What is known of a study can be read from its trials again, so only the last few are kept.
@@ -104,7 +104,7 @@ class OptunaSampler(BaseSampler):
             self._planners[key] = planner
             if len(self._planners) > _MOST_STUDIES:
                 del self._planners[next(iter(self._planners))]
-            return planner.answer(study, trial, param_name, param_distribution, self._seed)
+            return planner.answer(study, trial, name_of(param_name), param_distribution, self._seed)
 
     def after_trial(
         self, study: Study, trial: FrozenTrial, state: TrialState, values: Sequence[float] | None

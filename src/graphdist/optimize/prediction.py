@@ -4,14 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphdist._runtime.arrays import Floats, Mask
+from graphdist._runtime.arrays import Floats, Indices, Mask
 from graphdist.domain import Points
 from graphdist.models import GaussianProcessClassifier, GaussianProcessRegressor
+from graphdist.models._learning.sampling import sample_rows
 from graphdist.models._penalties import penalty_rows
 from graphdist.optimize._record import Record
 
-# A fit takes cubic time, and the latest runs are those nearest to the next.
-_MOST_ROWS = 2_000
+# A fit takes cubic time.
+_MOST_ROWS = 1_000
 
 
 class Prediction(NamedTuple):
@@ -35,7 +36,7 @@ class Predictor:
     """The models of one record's runs."""
 
     def __init__(self, record: Record) -> None:
-        rows = np.flatnonzero(record.finished.measurable)[-_MOST_ROWS:]
+        rows = _telling(np.flatnonzero(record.finished.measurable))
         points = record.finished.points[rows]
         self._succeeded = np.ones(len(rows), dtype=bool)
         self._models: dict[str, GaussianProcessRegressor | float] = {}
@@ -70,6 +71,16 @@ class Predictor:
             return np.full(len(points), np.nan)
         # Laplace's rule of succession: that all runs failed does not show that all must.
         return np.full(len(points), 1.0 if self._succeeded.all() else 1 / (runs + 2))
+
+
+def _telling(rows: Indices) -> Indices:
+    """Return the latest rows, which are nearest to the next, and a sample of the others.
+
+    Old runs may be sorted by branch, so the latest alone could miss one that always fails.
+    """
+    earlier, latest = np.split(rows, [max(len(rows) - _MOST_ROWS // 2, 0)])
+    sampled = np.sort(sample_rows(len(earlier), _MOST_ROWS // 2))
+    return np.concatenate([earlier[sampled], latest])
 
 
 def _are_measurements(values: Floats) -> Mask:

@@ -20,6 +20,11 @@ CONSTRAINTS_KEY = "constraints"
 _FEW_POINTS = 1000
 
 
+def name_of(key: object) -> str:
+    """Return a variable's name for a parameter's, which may be a number, or empty."""
+    return str(key) or "''"
+
+
 @dataclass(eq=False)
 class Run:
     """What one trial was asked, in order, and what came of it."""
@@ -92,7 +97,8 @@ class History:
     def numbers(self, params: Mapping[str, Any]) -> dict[str, float]:
         """Return values that a user has fixed as numbers, as far as their parameters are known."""
         numbers = {}
-        for name, value in params.items():
+        for key, value in params.items():
+            name = name_of(key)
             if name in self._distributions:
                 try:
                     distribution = self._distributions[name]
@@ -125,9 +131,10 @@ class History:
         plan = trial.system_attrs.get(PLAN_KEY, {})
         # Another thread may be adding to a running trial.
         distributions = dict(trial.distributions)
-        for name, value in list(trial.params.items()):
-            if name in distributions:
-                distribution = self._distributions[name] = distributions[name]
+        for key, value in list(trial.params.items()):
+            if key in distributions:
+                name = name_of(key)
+                distribution = self._distributions[name] = distributions[key]
                 run.spans[name] = self.codebook.span(name, distribution)
                 run.values[name] = self.codebook.number(name, distribution, value, plan.get(name))
         self.spans |= run.spans

@@ -11,7 +11,7 @@ from optuna.distributions import BaseDistribution
 from optuna.study import Study, StudyDirection
 from optuna.trial import FrozenTrial
 
-from graphdist.optimize._optuna.history import PLAN_KEY, History, Run
+from graphdist.optimize._optuna.history import PLAN_KEY, History, Run, name_of
 from graphdist.optimize._optuna.outcomes import constraints_of, objectives_of
 from graphdist.optimize._optuna.proposing import Proposer
 from graphdist.optimize._optuna.repeats import Tree, going_through, worth_repeating
@@ -96,9 +96,10 @@ class Planner:
     def _note_given(self, plan: _Plan, trial: FrozenTrial) -> None:
         """Take in the values that the trial did not get from this sampler."""
         codebook = self.history.codebook
-        for name, value in trial.params.items():
+        for key, value in trial.params.items():
+            name = name_of(key)
             if name not in plan.asked.values:
-                distribution, planned = trial.distributions[name], plan.values.get(name)
+                distribution, planned = trial.distributions[key], plan.values.get(name)
                 span = plan.asked.spans[name] = codebook.span(name, distribution)
                 number = codebook.number(name, distribution, value, planned)
                 plan.values[name] = plan.asked.values[name] = number
