@@ -47,6 +47,7 @@ def run(tmp_path, monkeypatch, capsys):
         found = main([*shlex.split(command), "--seed", "0"])
         printed = capsys.readouterr()
         assert found == status, printed.err
+        assert "deprecated" not in printed.err
         return printed
 
     return call
@@ -236,6 +237,18 @@ def test_results_with_neutral_names_are_told_by_how_they_follow_from_the_setting
     }
 
 
+def test_a_setting_may_be_named_like_the_spread_of_another(run):
+    runs = history()
+    runs.insert(0, "std_rate", [0.1, 0.2] * 7)
+    runs.to_csv("runs.csv", index=False)
+    assert 0.1 <= printed_rows(run("suggest runs.csv -t cost"))["std_rate"][0] <= 0.2
+
+
+def test_a_result_may_have_more_digits_than_a_float(run):
+    Path("runs.csv").write_text("rate,flops\n0.1,7000000000000000001\n0.9,3000000000000000001\n")
+    assert "lowest flops is 3e+18" in run("suggest runs.csv -t flops").err
+
+
 def test_a_remark_below_the_runs_is_no_run_and_no_level(run):
     Path("runs.csv").write_text(Path("runs.csv").read_text() + "Best so far,,,0.01\n")
     assert "runs.csv:16: the row has only 'Best so far'" in run("suggest runs.csv -t cost", 2).err
@@ -359,7 +372,18 @@ def test_a_workbook_keeps_its_sheets_formulas_formats_comments_and_drawings(run)
     assert new["D4"].comment.text == "Check this"
     assert [cell.value for cell in new[3][5:]] == OURS
     assert (new["D21"].number_format, new["E21"].value, new.max_row) == ("0.000", None, 21)
-    assert [table.ref for table in new.tables.values()] == ["B3:E21"]
+    [table] = new.tables.values()
+    assert (table.ref, table.autoFilter.ref) == ("B3:H21", "B3:H21")
+    assert table.column_names == [cell.value for cell in new[3][1:]]
+
+
+@pytest.mark.parametrize(("old", "new"), [("A1:D15", "A1:G17"), ("A:D", "A:D")])
+def test_a_filter_takes_in_the_new_rows_and_columns(run, old, new):
+    with pd.ExcelWriter("runs.xlsx", engine="openpyxl") as book:
+        history().to_excel(book, index=False)
+        book.sheets["Sheet1"].auto_filter.ref = old
+    run("suggest runs.xlsx -t cost -n 2 -o runs.xlsx")
+    assert openpyxl.load_workbook("runs.xlsx").active.auto_filter.ref == new
 
 
 def test_a_formula_that_waits_below_the_runs_gets_the_new_run(run):

@@ -49,19 +49,19 @@ def _to_digits(numbers: Floats, scales: Floats) -> list[float | None]:
     return cells
 
 
-def named_as_forecasts(names: Sequence[str]) -> set[str]:
-    """Return those of a sheet's names that `columns` could have given."""
-    plain = {CHANCE, *(prefix + name for prefix in (PREDICTED, _SPREAD) for name in names)}
+def named_as_forecasts(names: Sequence[str], results: Collection[str]) -> set[str]:
+    """Return those of a sheet's names that `columns` could have given for some results."""
+    plain = {CHANCE, *(prefix + name for prefix in (PREDICTED, _SPREAD) for name in results)}
     return {name for name in names if name in plain or re.sub(r"_\d+$", "", name) in plain}
 
 
-def users_columns(sheet: Sheet) -> set[str]:
+def users_columns(sheet: Sheet, results: Collection[str]) -> set[str]:
     """Return the names that look like a forecast's, but have cells in rows that got none."""
     has_forecast = np.zeros(len(sheet.table.lines), dtype=bool)
     if CHANCE in sheet.names:
         has_forecast[:] = [bool(text) for text in sheet.texts(CHANCE)]
     return {
         name
-        for name in named_as_forecasts(sheet.names)
+        for name in named_as_forecasts(sheet.names, results)
         if any(itertools.compress(sheet.texts(name), ~has_forecast))
     }

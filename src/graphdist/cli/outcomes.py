@@ -51,11 +51,13 @@ def read_outcomes(
     A run failed if a result is NaN, infinite or among `failures`, if a note is one of those
     words, or if a tuner's export says so.
     """
+    from graphdist.optimize._outputs import measurements
+
     values, blanks = {}, []
     failed = np.zeros(len(frame), dtype=bool)
     for name, texts in results.items():
         column = open_table(frame).read([name])[name]
-        numbers = column.numbers()
+        numbers, _ = measurements(column)
         is_blank = np.array([not text for text in texts], dtype=bool)
         is_failure = says_failed(texts, [*failures, "nan", "inf", "-inf"]) & ~is_blank
         is_stray = ~np.isfinite(numbers) & ~is_blank & ~is_failure

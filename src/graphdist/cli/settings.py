@@ -54,7 +54,7 @@ def infer_settings(
     """Return the domain of the columns that are settings. `pending` marks rows with no result."""
     names = [str(name) for name in frame.columns]
     outputs = {*results, *(name for name in names if PREDICTED + name in names)}
-    never = named_as_forecasts(names) | outputs
+    never = named_as_forecasts(names, outputs) | outputs
     export = find_export(names)
     if args.columns is not None or (export is not None and export.separated):
         return _infer(path, frame, never, args)

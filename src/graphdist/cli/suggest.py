@@ -118,7 +118,7 @@ def run(args: argparse.Namespace) -> int:
     points = rounded(domain.encode(asked), Intake(domain).points(runs), args.where)
 
     more: dict[str, list[Any]] = {name: [None] * len(points) for name in results}
-    taken = {*domain.columns, *results, *forecasts.users_columns(sheet)}
+    taken = {*domain.columns, *results, *forecasts.users_columns(sheet, results)}
     more |= forecasts.columns(optimizer.predict(points), taken)
     sheets.write(args, kind, sheet, points, more, given)
     if given is None:

@@ -68,7 +68,7 @@ def opened_workbook(path: Path) -> Iterator[tuple[zipfile.ZipFile, CalamineWorkb
 def sheets_with_variables(path: Path, request: Request) -> list[str]:
     """Return the names of the sheets that have a column of the request's domain."""
     with opened_workbook(path) as (_, book):
-        sheets = map(book.get_sheet_by_name, book.sheet_names)
+        sheets = (book.get_sheet_by_name(n, load_merged_cells=False) for n in book.sheet_names)
         return [sheet.name for sheet in sheets if _names_variables(sheet, request)]
 
 

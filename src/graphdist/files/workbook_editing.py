@@ -9,7 +9,7 @@ import posixpath
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from lxml import etree
@@ -85,7 +85,7 @@ def extend_workbook(
                 style = sheet.style(last_line, column) if column in models else None
                 sheet.put(line, column, row.get(column), style)
         sheet.drop_extent()
-        _lengthen_tables(parts, part, header_line, last_line, last)
+        _extend_ranges(parts, part, _Growth(header_line, last_line, last, names))
         if carried:
             _carry(parts, carried)
         parts.save(file)
@@ -193,27 +193,68 @@ def _fill(cell: Element, value: str | float | bool) -> None:
         cell.set("t", "inlineStr")
         text = _child(cell, "t")
         text.set("{http://www.w3.org/XML/1998/namespace}space", "preserve")
-        text.text = _UNSAFE.sub(lambda found: f"_x{ord(found[0]):04X}_", value)
+        text.text = _escaped(value)
         cell[0].append(text)
     else:
         cell.set("t", "b" if isinstance(value, bool) else "n")
         cell[0].text = repr(value + 0)  # Adding 0 turns True into 1.
 
 
-def _lengthen_tables(parts: _Parts, part: str, header_line: int, old: int, new: int) -> None:
-    """Take the new rows into a range that was formatted as a table, for its filters and charts."""
+def _escaped(text: str) -> str:
+    return _UNSAFE.sub(lambda found: f"_x{ord(found[0]):04X}_", text)
+
+
+class _Growth(NamedTuple):
+    """How a table has grown: from one last line to another, and by some names, by column."""
+
+    header_line: int
+    old: int
+    new: int
+    names: Mapping[int, str]
+
+    def extended(self, reference: str, *, widens: bool = True) -> str:
+        """Return a range with the new cells, if it spans the table's rows."""
+        top, left, bottom, right = _corners(reference)
+        if top != self.header_line or bottom < self.old:
+            return reference
+        if widens and right + 1 == min(self.names, default=0):
+            right = max(self.names)
+        return f"{xl_col_to_name(left)}{top}:{xl_col_to_name(right)}{max(bottom, self.new)}"
+
+
+def _extend_ranges(parts: _Parts, part: str, growth: _Growth) -> None:
+    """Take the new cells into filters and formatted tables, or sorting would tear rows apart."""
+    for ranged in parts[part].iterfind("{*}autoFilter[@ref]"):
+        if re.search(r"[A-Z]\$?\d", ranged.get("ref")):  # Not whole columns, such as A:D.
+            ranged.set("ref", growth.extended(ranged.get("ref")))
     folder, name = posixpath.split(part)
     links = f"{folder}/_rels/{name}.rels"
     for link in parts.read(links) if links in parts.archive.namelist() else ():
-        if not link.get("Type", "").endswith("/table"):
-            continue
-        target = posixpath.normpath(posixpath.join("/", folder, link.get("Target"))).lstrip("/")
-        table = parts.read(target)
-        top, left, bottom, right = _corners(table.get("ref"))
-        if top == header_line and old <= bottom < new and table.get("totalsRowCount", "0") == "0":
-            for ranged in (table, *table.iterfind("{*}autoFilter")):
-                ranged.set("ref", f"{xl_col_to_name(left)}{top}:{xl_col_to_name(right)}{new}")
-            parts[target] = table
+        if link.get("Type", "").endswith("/table"):
+            target = posixpath.normpath(posixpath.join("/", folder, link.get("Target"))).lstrip("/")
+            table = parts.read(target)
+            if table.get("totalsRowCount", "0") == "0" and _extend_table(table, growth):
+                parts[target] = table
+
+
+def _extend_table(table: Element, growth: _Growth) -> bool:
+    """Extend a formatted table, and say whether it has changed."""
+    columns = table.find("{*}tableColumns")
+    added = [_escaped(name).replace("\n", "_x000a_") for name in growth.names.values()]
+    # Excel refuses a table in which two names differ only in case.
+    folded = [name.lower() for name in (*(column.get("name") for column in columns), *added)]
+    old = table.get("ref")
+    new = growth.extended(old, widens=len(set(folded)) == len(folded))
+    if new == old:
+        return False
+    for ranged in (table, *table.iterfind("{*}autoFilter")):
+        ranged.set("ref", new)
+    if _corners(new)[3] > _corners(old)[3]:
+        first = 1 + max(int(column.get("id")) for column in columns)
+        for number, name in enumerate(added, first):
+            columns.append(_child(columns, "tableColumn", id=str(number), name=name))
+        columns.set("count", str(len(columns)))
+    return True
 
 
 def _carry(parts: _Parts, lines: Sequence[str]) -> None:

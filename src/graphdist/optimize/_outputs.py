@@ -182,24 +182,32 @@ def _missing(name: str, table: Table) -> OutputError:
     )
 
 
-def _numbers(name: str, column: Column) -> Floats:
-    """Return a column's numbers, with NaN for an empty or infinite cell. A word is refused."""
+def measurements(column: Column) -> tuple[Floats, Mask]:
+    """Return a column's numbers, with NaN for an empty or infinite cell, and which are words."""
     numbers = column.numbers().copy()
+    is_word = np.zeros(len(numbers), dtype=bool)
     for row in np.flatnonzero(np.isinf(numbers)).tolist():  # What is no number reads as infinite.
         cell = column.cell(row)
         number = parse_number(cell) if isinstance(cell, str) else cell
-        if not isinstance(number, int | float):
-            raise OutputError(
-                Row(row),
-                f": {brief(name)} is {brief(cell)}, but it must be a number.",
-                column=name,
-                value=cell,
-                fix="For a run that failed, give None or NaN.",
-            )
+        is_word[row] = not isinstance(number, int | float)
         # No variable takes an integer that a float would round, but a count of operations may.
-        if abs(number) <= sys.float_info.max:
-            numbers[row] = number
-    return np.where(np.isfinite(numbers), numbers, np.nan)
+        is_finite = isinstance(number, int | float) and abs(number) <= sys.float_info.max
+        numbers[row] = number if is_finite else np.nan
+    return numbers, is_word
+
+
+def _numbers(name: str, column: Column) -> Floats:
+    numbers, is_word = measurements(column)
+    if is_word.any():
+        row = int(is_word.argmax())
+        raise OutputError(
+            Row(row),
+            f": {brief(name)} is {brief(column.cell(row))}, but it must be a number.",
+            column=name,
+            value=column.cell(row),
+            fix="For a run that failed, give None or NaN.",
+        )
+    return numbers
 
 
 def _is_cell(value: Any) -> bool:
