@@ -5,12 +5,14 @@ shows what that draws. The tests check the former; make_outputs.py and make_pict
 """
 
 import io
+import os
 import re
 import shlex
 import warnings
-from contextlib import redirect_stderr, redirect_stdout
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
+from unittest.mock import patch
 
 from graphdist.cli import main
 
@@ -71,14 +73,25 @@ def run_graphdist(words):
         raise RuntimeError(f"{shlex.join(words)} ended with status {status}")
 
 
+@contextmanager
+def _capturing(printed):
+    """Collect both streams, without warnings. pandas would fit its tables to the real terminal."""
+    with (
+        redirect_stdout(printed),
+        redirect_stderr(printed),
+        warnings.catch_warnings(action="ignore"),
+        patch.dict(os.environ, COLUMNS="100", LINES="50"),
+    ):
+        yield
+
+
 def run(page, run_command=run_graphdist):
     """Run a page's blocks in the current folder. Yield each, with what it printed."""
     namespace = {"__name__": "__main__"}
     for block in blocks_of(page):
         printed = io.StringIO()
         try:
-            with redirect_stdout(printed), redirect_stderr(printed), warnings.catch_warnings():
-                warnings.simplefilter("ignore")
+            with _capturing(printed):
                 if block.language == "python":
                     # The padding makes a traceback cite the page's own lines.
                     exec(compile("\n" * (block.line - 1) + block.code, page, "exec"), namespace)
