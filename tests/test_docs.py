@@ -33,8 +33,9 @@ def is_close(shown, printed):
 
 
 def run_command(words):
-    """Run a command of graphdist's. Those that build the project cannot run inside its tests."""
+    """Run a command of graphdist's. Those of make cannot run inside `make test`."""
     if words[0] == "make":
+        # test_installed_examples.py runs the script of `make demo`.
         assert f"\n{words[1]}:" in (ROOT / "Makefile").read_text()
     elif words[:3] == ["python", "-m", "graphdist.experiments"]:
         pass  # It needs the paper's workbooks; tests/experiments runs it on made-up ones.
