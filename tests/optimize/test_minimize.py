@@ -191,3 +191,16 @@ def test_a_checkpoint_that_cannot_be_used_is_refused_before_any_evaluation(tmp_p
     with pytest.raises(FileNotFoundError):
         minimize(objective, PLANE, 3, checkpoint=tmp_path / "absent/runs.json")
     assert (objective.calls, (tmp_path / "runs.csv").read_text()) == (0, "x,y\n")
+
+
+@pytest.mark.parametrize(("way", "sign"), [("min", 1), ("max", -1)])
+def test_a_penalty_steers_the_search_as_a_failure_does(way, sign):
+    start = [{"x": x, "y": y} for x in (0.1, 0.5, 0.9) for y in (0.1, 0.5, 0.9)]
+
+    def suggestions(failure):
+        optimizer = Optimizer(PLANE, objectives=way, seed=0)
+        optimizer.tell(start, [sign * (failure if p["x"] > 0.8 else bowl(p)) for p in start])
+        return optimizer.ask(2)
+
+    assert suggestions(1e9) == suggestions(math.nan)
+    assert suggestions(-1e9) != suggestions(math.nan)

@@ -41,6 +41,14 @@ def penalty_rows(targets: Floats) -> Mask:
     return np.zeros(len(targets), dtype=bool)
 
 
+def measured_rows(values: Floats) -> Mask:
+    """Say which values are finite, and not the penalty, such as 1e30, of a failed run."""
+    real: Mask = np.isfinite(values)
+    while real.any() and (penalties := penalty_rows(values[real])).any():
+        real[real] = ~penalties
+    return real
+
+
 def _are_penalties(suspects: Floats, scores: Floats) -> bool:
     if len(scores) < _LEAST_SCORES or scores.min() == scores.max():
         return False

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphdist._runtime.arrays import Floats, Indices, Mask
+from graphdist._runtime.arrays import Floats, Indices
 from graphdist.domain import Points
 from graphdist.models import GaussianProcessClassifier, GaussianProcessRegressor
 from graphdist.models._learning.sampling import sample_rows
-from graphdist.models._penalties import penalty_rows
+from graphdist.models._penalties import measured_rows
 from graphdist.optimize._record import Record
 
 # A fit takes cubic time.
@@ -41,7 +41,7 @@ class Predictor:
         self._succeeded = np.ones(len(rows), dtype=bool)
         self._models: dict[str, GaussianProcessRegressor | float] = {}
         for name, values in zip(record.goals.names, record.outputs[rows].T, strict=True):
-            real = _are_measurements(values)
+            real = measured_rows(values)
             self._succeeded &= real
             if len(np.unique(values[real])) > 1:
                 model = GaussianProcessRegressor(record.domain)
@@ -81,11 +81,3 @@ def _telling(rows: Indices) -> Indices:
     earlier, latest = np.split(rows, [max(len(rows) - _MOST_ROWS // 2, 0)])
     sampled = np.sort(sample_rows(len(earlier), _MOST_ROWS // 2))
     return np.concatenate([earlier[sampled], latest])
-
-
-def _are_measurements(values: Floats) -> Mask:
-    """Say which values are neither missing nor the penalty, such as 1e30, of a failed run."""
-    real: Mask = ~np.isnan(values)
-    while real.any() and (penalties := penalty_rows(values[real])).any():
-        real[real] = ~penalties
-    return real

@@ -6,6 +6,7 @@ import numpy as np
 
 from graphdist._runtime.arrays import Floats, Indices, Mask
 from graphdist.domain import Points
+from graphdist.models._penalties import measured_rows
 
 
 class Evidence(NamedTuple):
@@ -24,6 +25,13 @@ class Evidence(NamedTuple):
     @property
     def succeeded(self) -> Mask:
         return np.asarray(np.isfinite(np.hstack([self.objectives, self.limited])).all(axis=1))
+
+    def with_penalties_as_failures(self) -> "Evidence":
+        """Return the evidence without such values as 1e9, whose cliff would hide every slope."""
+        measured = np.column_stack([measured_rows(column) for column in self.objectives.T])
+        # A value that is out of all proportion on the good side is a find.
+        kept = measured | (self.objectives < 0)
+        return self._replace(objectives=np.where(kept, self.objectives, np.nan))
 
     def take(self, rows: Indices) -> "Evidence":
         """Return the evidence of some finished points."""

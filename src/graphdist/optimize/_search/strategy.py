@@ -57,6 +57,7 @@ class Strategy:
         self, evidence: Evidence, count: int, random: np.random.Generator, where: Where = None
     ) -> Points:
         """Return new, distinct points: fewer than `count` only if the space is used up."""
+        evidence = evidence.with_penalties_as_failures()
         taken = Points.concatenate([evidence.points, evidence.pending])
         known = len(taken)
         starts = count
