@@ -122,7 +122,11 @@ def pipelines(X, y):
             X, y, train_size=200, test_size=300, random_state=seed
         )
         with warnings.catch_warnings(action="ignore"):
-            return 1 - model.fit(fit_X, fit_y).score(held_X, held_y)
+            try:
+                model.fit(fit_X, fit_y)
+            except ValueError:  # A polynomial kernel can overflow.
+                return np.nan
+            return 1 - model.score(held_X, held_y)
 
     return pipeline_space(), objective
 

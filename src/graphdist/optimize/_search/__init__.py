@@ -10,5 +10,7 @@ the first good region that it finds. Three things keep it looking:
 - As the best branch stops improving, more steps go to its rivals, each of which is searched as if
   it were the whole space (`branches`).
 
+Where the objective proves noisy, fewer steps are spent in these two ways.
+
 The constants were chosen by factorial experiments on other problems than those in the manual.
 """

@@ -18,6 +18,8 @@ _FIRST_ROWS = 24
 # The share of steps that go to rivals: always, and in addition once the leader has stalled.
 _USUAL_SHARE = 0.05
 _STALLED_SHARE = 0.4
+# Under noise, a lucky value can stand for long while the leader still improves.
+_NOISY_CUT = 0.6
 # A branch has stalled after this many steps for each of its variables, without gaining more than
 # this share of the typical gap to the best value.
 _PATIENCE = 1.5
@@ -47,7 +49,12 @@ def fork_of(domain: Domain) -> int | None:
 
 
 def rival(
-    fork: int, coordinates: Floats, values: Floats, counted: Mask, random: np.random.Generator
+    fork: int,
+    coordinates: Floats,
+    values: Floats,
+    counted: Mask,
+    noisiness: float,
+    random: np.random.Generator,
 ) -> Branch | None:
     """Return the branch to search in this step, or None for the whole space."""
     if len(values) < _FIRST_ROWS or not counted.any():
@@ -73,6 +80,7 @@ def rival(
         return None
     idle_steps, size = progress(leader)
     stall = min(idle_steps / (_PATIENCE * size), 1) ** 2
-    if random.random() >= _USUAL_SHARE + _STALLED_SHARE * stall:
+    share = (_USUAL_SHARE + _STALLED_SHARE * stall) * (1 - _NOISY_CUT * noisiness)
+    if random.random() >= share:
         return None
     return Branch(fork, max(others, key=promise))

@@ -11,6 +11,8 @@ from graphdist.optimize._search.branches import Branch
 from graphdist.optimize._search.moves import Moves, Steps
 
 _BOLD_SHARE = 0.6
+# Under noise it takes many runs to tell good points apart, and a polishing step explores too.
+_NOISY_BOLD_SHARE = 0.2
 # The mean of a bold step's margin, in standard deviations of the modelled objective.
 _BOLD_MARGIN = 0.9
 _RIVAL_MARGIN = 0.4
@@ -36,9 +38,10 @@ class Aim(NamedTuple):
     branch: Branch | None
 
     @classmethod
-    def drawn(cls, branch: Branch | None, random: np.random.Generator) -> "Aim":
+    def drawn(cls, branch: Branch | None, noisiness: float, random: np.random.Generator) -> "Aim":
         """Return the aim of a step. One in a rival branch is always bold."""
-        return cls(branch is None and random.random() >= _BOLD_SHARE, branch)
+        bold_share = _BOLD_SHARE + noisiness * (_NOISY_BOLD_SHARE - _BOLD_SHARE)
+        return cls(branch is None and random.random() >= bold_share, branch)
 
     def margin(self, random: np.random.Generator) -> float:
         """Return the improvement that does not count yet."""

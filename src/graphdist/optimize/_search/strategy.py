@@ -94,7 +94,7 @@ class Strategy:
         # Each aim's acquisition, and how many of the taken points it knows of.
         acquisitions: dict[Aim, tuple[Acquisition, int]] = {}
         while len(taken) < goal:
-            aim = Aim.drawn(self._branch_for_a_step(evidence, random), random)
+            aim = Aim.drawn(self._branch_for_a_step(evidence, random), self._noisiness, random)
             if aim not in acquisitions:
                 acquisitions[aim] = self._acquisition(evidence, finished, aim, random), finished
             acquisition, known = acquisitions[aim]
@@ -127,7 +127,12 @@ class Strategy:
             return None
         counted = evidence.eligible & (evidence.shortfalls(self._limits) == 0)
         values = evidence.objectives[:, 0]
-        return rival(self._fork, evidence.points.coordinates, values, counted, random)
+        coordinates = evidence.points.coordinates
+        return rival(self._fork, coordinates, values, counted, self._noisiness, random)
+
+    @property
+    def _noisiness(self) -> float:
+        return float(self._surrogate("objective 0", Regression).noisiness)
 
     def _surrogate(self, name: str, kind: type[Regression] | type[Success]) -> Any:
         if name not in self._surrogates:

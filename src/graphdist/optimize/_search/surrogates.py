@@ -28,6 +28,8 @@ _PRIOR = Prior(reach=2.0, weight_spread=1.2, noise=0.1)
 _KERNEL = "matern32"
 # Lets the prior mean move away from that of the rows, which crowd around good values.
 _OFFSET = 1.0
+# The noise's variance over the signal's, from which on it matters.
+_NOISY_RATIO = 0.05
 _TUNING_ROWS = 250
 _WARM_STEPS = 6
 _COLD_STEPS = 24
@@ -69,7 +71,7 @@ class Surrogate:
     """The covariance of one output. All that it remembers is in `state`."""
 
     #: It is tuned again once the rows have grown by this factor.
-    _growth = 1.15
+    _growth = 1.2
 
     def __init__(self, domain: Domain, settings: Settings, state: dict[str, Any] | None) -> None:
         self._family = Family(Distance(domain), settings)
@@ -84,6 +86,12 @@ class Surrogate:
     def state(self) -> dict[str, Any]:
         """Return the last tuning, as JSON data."""
         return dict(self._state)
+
+    @property
+    def noisiness(self) -> float:
+        """From 0, if the last tuning found a smooth function, to 1, if it found much noise."""
+        ratio: float = self._state.get("ratio", 0.0)
+        return ratio**2 / (ratio**2 + _NOISY_RATIO**2)
 
     def is_stale(self, rows: int) -> bool:
         """Say whether the next belief will tune it again."""
