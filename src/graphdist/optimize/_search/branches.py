@@ -15,9 +15,9 @@ from graphdist.optimize._search.scales import typical_gap
 # A choice is a fork if this share of the variables depends on it.
 _LEAST_DEPENDANTS = 0.3
 _FIRST_ROWS = 24
-# The share of steps that go to rivals: always, and in addition once the leader has stalled.
-_USUAL_SHARE = 0.05
-_STALLED_SHARE = 0.4
+# The share of steps that go to rivals, as the leader's idle steps pass multiples of the patience.
+_STALLS = 0.0, 0.5, 1.0, 4.0
+_SHARES = 0.05, 0.15, 0.45, 0.8
 # Under noise, a lucky value can stand for long while the leader still improves.
 _NOISY_CUT = 0.6
 # A branch has stalled after this many steps for each of its variables, without gaining more than
@@ -79,8 +79,8 @@ def rival(
     if not others or np.isnan(leader):
         return None
     idle_steps, size = progress(leader)
-    stall = min(idle_steps / (_PATIENCE * size), 1) ** 2
-    share = (_USUAL_SHARE + _STALLED_SHARE * stall) * (1 - _NOISY_CUT * noisiness)
+    share = np.interp(idle_steps / (_PATIENCE * size), _STALLS, _SHARES)
+    share *= 1 - _NOISY_CUT * noisiness
     if random.random() >= share:
         return None
     return Branch(fork, max(others, key=promise))

@@ -15,7 +15,6 @@ _BOLD_SHARE = 0.6
 _NOISY_BOLD_SHARE = 0.2
 # The mean of a bold step's margin, in standard deviations of the modelled objective.
 _BOLD_MARGIN = 0.9
-_RIVAL_MARGIN = 0.4
 # A bold step multiplies the model's deviations by this.
 _BOLD_DOUBT = 1.5
 # The size of the mutations in each round.
@@ -39,15 +38,15 @@ class Aim(NamedTuple):
 
     @classmethod
     def drawn(cls, branch: Branch | None, noisiness: float, random: np.random.Generator) -> "Aim":
-        """Return the aim of a step. One in a rival branch is always bold."""
+        """Return the aim of a step."""
         bold_share = _BOLD_SHARE + noisiness * (_NOISY_BOLD_SHARE - _BOLD_SHARE)
-        return cls(branch is None and random.random() >= bold_share, branch)
+        return cls(random.random() >= bold_share, branch)
 
     def margin(self, random: np.random.Generator) -> float:
         """Return the improvement that does not count yet."""
         if self.polishes:
             return 0.0
-        return _RIVAL_MARGIN if self.branch else _BOLD_MARGIN * random.exponential()
+        return _BOLD_MARGIN * random.exponential()
 
 
 def hunt(
