@@ -2,7 +2,7 @@
 
 Run: PYTHONPATH=tests python bench/compare_optimisers.py [regret] [time] [--seeds N] [--keep DIR]
 Regret is 0 at the best known value and 1 at random search's after 100 evaluations. It is the median
-over seeds, and then the mean over problems. SMAC takes about 20 minutes; `--keep` names a folder in
+over seeds, and then the mean over problems. SMAC takes about 25 minutes; `--keep` names a folder in
 which the peers' values are kept for the next run. Times are never kept.
 """
 
@@ -24,6 +24,8 @@ from graphdist.optimize import OptunaSampler, minimize
 BUDGET = 100
 LONG_HISTORY = 1000
 TIMED_TRIALS = 30
+# The best of a hundred noisy scores is itself noisy.
+MORE_SEEDS = dict.fromkeys(search_problems.ROUGH, 3)
 
 
 def through_minimize(space, objective, budget, seed):
@@ -88,7 +90,10 @@ def compare_regret(seeds, keep):
             curve = best_so_far(name, problem, label, seeds, keep)
             curves.append(np.minimum((curve - best) / (random - best), 3))
         regrets[label] = np.array(curves)
-        other_bests[label] = [best_so_far(*pair, label, seeds, keep)[-1] for pair in others.items()]
+        other_bests[label] = [
+            best_so_far(name, problem, label, seeds * MORE_SEEDS.get(name, 1), keep)[-1]
+            for name, problem in others.items()
+        ]
 
     goal = regrets["Grouped TPE"][:, -1].mean()
     rows = []

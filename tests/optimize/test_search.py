@@ -92,3 +92,25 @@ def test_a_branch_that_is_poor_at_random_but_best_when_tuned_is_found():
     assert fork_of(domain) == 0
     assert fork_of(PLANE) is None
     assert median_best(error, domain, 80) < 0.2
+
+
+def test_few_runs_fail_when_the_minimum_is_on_the_edge_of_failure():
+    def bowl(point):
+        return point["x"] ** 2 + point["y"] ** 2 if point["x"] < -3.8 else None
+
+    failures = [minimize(bowl, PLANE, 50, seed=seed).failed[25:].mean() for seed in range(3)]
+    assert np.mean(failures) < 0.6  # Of random points, 88% fail.
+
+
+def test_a_narrow_range_far_from_zero_is_searched():
+    domain = gd.Domain([gd.Real("hertz", 1_420_405_751, 1_420_405_752)])
+    assert median_best(lambda point: (point["hertz"] - 1_420_405_751.77) ** 2, domain, 20) < 1e-5
+
+
+def test_runs_that_mostly_fail_by_chance_do_not_stop_the_search():
+    luck = np.random.default_rng(0)
+
+    def flaky(point):
+        return (point["x"] - 1) ** 2 + point["y"] ** 2 if luck.random() < 0.4 else None
+
+    assert median_best(flaky, PLANE, 60) < 0.3

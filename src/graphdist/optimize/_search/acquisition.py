@@ -16,6 +16,10 @@ from graphdist.optimize._search.surrogates import Belief
 # The improvement that a model promises is greatest where it knows least, as beside failed runs. So
 # the chance of success counts twice.
 _SUCCESS_POWER = 2.0
+# Where the objective keeps improving into a region that fails, no power is enough. So the score
+# drops steeply where failure is the likelier, unless it is hardly less likely anywhere else.
+_CONTRAST = 1.0
+_CLIFF = 1e3
 _RAYS = 128
 # How far the corner that volumes are measured from lies past the front, in the front's extents.
 _CORNER_MARGIN = 0.2
@@ -95,6 +99,8 @@ class Acquisition:
         if self.success is not None:
             means, deviations = self.success.at(coordinates)
             logs += _SUCCESS_POWER * log_ndtr(means / np.hypot(1, deviations))
+            edge = min(float(self.success.fitted.max()) - _CONTRAST, 0.0)
+            logs -= _CLIFF * np.maximum(edge - means, 0)
         return logs
 
     def _log_volume_gain(self, means: Floats, deviations: Floats) -> Floats:

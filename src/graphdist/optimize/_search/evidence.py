@@ -48,8 +48,8 @@ class Evidence(NamedTuple):
         succeeded = self.succeeded
         shortfalls = np.where(succeeded, 0.0, np.inf)
         if len(limits):
-            lows, highs = limits.T
-            limited = self.limited[succeeded]
+            lows, highs = limits.T / 2  # Halved, or a difference could overflow.
+            limited = self.limited[succeeded] / 2
             excesses = np.maximum(np.maximum(lows - limited, limited - highs), 0)
             worst = np.maximum(excesses.max(axis=0, initial=0), 1e-300)
             shortfalls[succeeded] = (excesses / worst).sum(axis=1)
@@ -70,9 +70,13 @@ class Evidence(NamedTuple):
 
 def non_dominated(objectives: Floats) -> Mask:
     """Say which rows no other row beats: is at most as large everywhere, and less somewhere."""
-    kept = np.ones(len(objectives), dtype=bool)
-    for row in np.lexsort(objectives.T):
-        if kept[row]:
-            is_no_better = (objectives >= objectives[row]).all(axis=1)
-            kept &= ~(is_no_better & (objectives > objectives[row]).any(axis=1))
+    kept = np.zeros(len(objectives), dtype=bool)
+    # Nothing beats the first in this order, and only rows that are less somewhere outlast it.
+    left = np.lexsort(objectives.T)
+    columns = np.ascontiguousarray(objectives[left].T)
+    while len(left):
+        first = columns[:, :1]
+        kept[left[(columns == first).all(axis=0)]] = True
+        outlasts = (columns < first).any(axis=0)
+        left, columns = left[outlasts], columns.compress(outlasts, axis=1)
     return kept

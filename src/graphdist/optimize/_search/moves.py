@@ -38,7 +38,7 @@ class Moves:
         self._is_label: Mask = np.array([not v.is_ordered for v in variables])[:, None]
         self._is_optional: Mask = np.array([v.optional for v in variables])[:, None]
         self._rates = np.where(self._is_label, _LEVEL_RATE, 1.0)
-        self._diameters = np.array([axis.diameter for axis in axes_of(domain)])[:, None]
+        self.diameters = np.array([axis.diameter for axis in axes_of(domain)])[:, None]
         ends = np.array([domain._range_of(column) for column in range(len(domain))], np.float64)
         self._lows, self._highs = np.hsplit(np.where(self._is_label, REDRAW, ends), 2)
 
@@ -89,7 +89,7 @@ class Moves:
 
         sizes = steps.greatest * (steps.least / steps.greatest) ** random.random(count)
         with np.errstate(all="ignore"):
-            changes = chosen * random.standard_normal(shape) * sizes * self._diameters
+            changes = chosen * random.standard_normal(shape) * sizes * self.diameters
             children = parents + changes
             children[self._logs] = parents[self._logs] * np.exp(changes[self._logs])
         # Or a short step would round back to where it began.

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from graphdist._runtime.arrays import Indices
+from graphdist._runtime.arrays import Floats, Indices
 from graphdist.domain import Domain, Points
 from graphdist.domain.sampling import Where
 from graphdist.models._learning.sampling import sample_rows
@@ -25,7 +25,7 @@ _LEAST_SUCCESSES = 3
 _MOST_ROWS = 600
 # A branch with fewer results is judged on the scale of the whole space.
 _LEAST_OWN_ROWS = 4
-# Points are the same if they differ by less than this share of each value.
+# Points are the same if they differ by less than this share of each diameter.
 _SAME = 1e-9
 
 
@@ -102,7 +102,8 @@ class Strategy:
                 awaited = taken.coordinates[known:][-_MOST_ROWS:]
                 acquisition = acquisition.awaiting(awaited, aim.branch)
                 acquisitions[aim] = acquisition, len(taken)
-            new = _first_new(hunt(acquisition, moves, ranked, unbeaten, aim, random), taken)
+            candidates = hunt(acquisition, moves, ranked, unbeaten, aim, random)
+            new = _first_new(candidates, taken, _SAME * moves.diameters.T)
             if new is None:
                 new = spread(self.domain, 1, existing=taken, where=where, random=random)
             if not len(new):
@@ -189,14 +190,14 @@ class Strategy:
         return acquisition if success is None else acquisition.avoiding(everywhere[~succeeded])
 
 
-def _first_new(candidates: Points, taken: Points) -> Points | None:
+def _first_new(candidates: Points, taken: Points, slack: Floats) -> Points | None:
     old = taken.coordinates
     was_empty = np.isnan(old)
     repeats = set()
     for row, point in enumerate(candidates.coordinates):
         if point.tobytes() in repeats:
             continue
-        is_same = np.abs(old - point) <= _SAME * np.abs(point)
+        is_same = np.abs(old - point) <= slack
         if not (is_same | (was_empty & np.isnan(point))).all(axis=1).any():
             return candidates[row]
         repeats.add(point.tobytes())
