@@ -44,6 +44,17 @@ def test_a_fit_infers_its_domain_and_survives_a_file(model, tmp_path):
         assert_array_equal(loaded.predict(table), model.labels_)
 
 
+def test_models_load_reads_a_clustering_before_the_package_is_imported(tmp_path):
+    KMedoids(2).fit({"x": [1, 2, 8, 9]}).save(tmp_path / "model")
+    labels = run_python(f"""
+        import sys
+        from graphdist import models
+        assert "graphdist.cluster" not in sys.modules
+        print(*models.load({str(tmp_path / "model")!r}).predict({{"x": [7, 0]}}))
+    """)
+    assert labels == ["1", "0"]
+
+
 @each_job
 def test_an_empty_table_is_refused(job):
     distance, points = hard_table("mixed", 20)

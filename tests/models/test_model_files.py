@@ -265,6 +265,8 @@ def test_damage_is_refused_wherever_it_changes_the_model(path):
         ('"version": 1', '"version": 2', "version 2, which is newer.*Upgrade"),
         ("graphdist.model", "other.model", "not a model file"),
         ('"IDWRegressor"', '"Popen"', "'Popen', which this graphdist does not have"),
+        ('"IDWRegressor"', '"__main__.main"', "which this graphdist does not have"),
+        ('"IDWRegressor"', '"cluster.Spectral"', "which this graphdist does not have"),
         ("[4, 1]", "[2, 2]", "damaged"),
         ('"<f8"', '"|O"', "damaged"),
         ('"own"', '"other"', "damaged"),

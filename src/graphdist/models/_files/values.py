@@ -1,11 +1,14 @@
 """A model's state, a tree of containers, arrays and graphdist's objects, as JSON and back."""
 
+import importlib
+import pkgutil
 from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+import graphdist
 from graphdist.distance import Distance
 from graphdist.domain import Domain, Points
 from graphdist.models._files.cells import ModelFileError, cell_from_json, cell_to_json
@@ -24,7 +27,7 @@ class Storable:
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         if cls.__module__.startswith("graphdist."):
-            _STORABLE[cls.__name__] = cls
+            _STORABLE[_file_name(cls)] = cls
 
     def _to_file(self) -> State:
         """Return what to keep. By default, every attribute."""
@@ -134,22 +137,37 @@ def order_of(array: NDArray[Any]) -> Any:
     return "F" if array.flags.f_contiguous else "C"
 
 
+def _file_name(kind: type) -> str:
+    """A class from outside `models` says where it is from, as in "cluster.KMedoids"."""
+    package = kind.__module__.removeprefix("graphdist.").partition(".")[0]
+    return kind.__name__ if package == "models" else f"{package}.{kind.__name__}"
+
+
 def _name_of(kind: type) -> str:
-    if _STORABLE.get(kind.__name__) is not kind:
+    name = _file_name(kind)
+    if _STORABLE.get(name) is not kind:
         raise ModelFileError(
             f"A model file holds no code, so it cannot hold your own class {kind.__name__}.",
             fix="Use pickle for it.",
         )
-    return kind.__name__
+    return name
 
 
 def _class_named(name: str) -> type[Storable]:
+    package = name.rpartition(".")[0]
+    if name not in _STORABLE and package in _own_packages():
+        importlib.import_module(f"graphdist.{package}")  # Its classes enter themselves.
     if name not in _STORABLE:
         raise ModelFileError(
             f"the file holds a {name!r:.80}, which this graphdist does not have.",
-            fix="Upgrade graphdist, or read a clustering with graphdist.cluster.load.",
+            fix="Upgrade graphdist.",
         )
     return _STORABLE[name]
+
+
+def _own_packages() -> set[str]:
+    """Plain modules are left out: importing `__main__` would run a command."""
+    return {each.name for each in pkgutil.iter_modules(graphdist.__path__) if each.ispkg}
 
 
 def _points(domain: Domain, coordinates: Any, raw_logs: Any, unseen: Any) -> Points:
