@@ -50,6 +50,11 @@ def test_without_a_file_the_table_is_printed_apart_from_the_words(run):
     assert "silhouette" not in err
 
 
+def test_a_day_is_described_without_a_time(run):
+    Path("days.csv").write_text("day\n2020-01-01\n2020-01-02\n2020-01-09\n")
+    assert "medoid, line 3: day=2020-01-02\n" in run("days.csv -k 1").err
+
+
 def test_hdbscan_labels_noise(run):
     Path("rows.csv").write_text("x\n0\n1\n2\n20\n21\n22\n60\n")
     out = run("rows.csv --min-cluster-size 3 -o out.csv").out

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime as dt
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
@@ -87,6 +88,8 @@ def _printable(value: object) -> str:
         digits = 10 if abs(float(value)) >= 1e4 else 4
         return "unknown" if np.isnan(value) else f"{value:.{digits}g}"
     text = str(value)
+    if isinstance(value, dt.datetime):
+        text = text.removesuffix(" 00:00:00")
     if len(text) > _LONGEST_TEXT:
         text = text[: _LONGEST_TEXT - 3] + "..."
     return text if text.isprintable() else repr(text)
