@@ -86,6 +86,13 @@ def test_groups_that_are_infinitely_far_apart_merge_last():
     assert merges.tolist() == [[1, 3, 0, 2], [0, 2, 0.25, 2], [4, 5, math.inf, 4]]
 
 
+def test_a_group_that_nothing_can_join_does_not_end_the_search_among_the_others():
+    domain = gd.Domain([gd.Real("x", 0, 256, optional=True)])
+    blobs = [start + step for start in (0, 64, 192) for step in range(30)]
+    merges = single_linkage(gd.Distance(domain, theta=math.inf), {"x": [None, *blobs]})
+    assert (merges[-4:, 2] * 256).tolist() == [1, 35, 99, math.inf]
+
+
 def test_a_few_rows():
     line = gd.Distance(gd.Domain([gd.Real("x", 0, 4)]))
     assert single_linkage(line, {"x": [1]}).shape == (0, 4)

@@ -47,6 +47,24 @@ cdef tuple chained(const Py_ssize_t[::1] keys, Py_ssize_t key_count):
     return first, following
 
 
+cdef Py_ssize_t[::1] group_by_end(const Py_ssize_t[::1] tails, const Py_ssize_t[::1] heads,
+                                  const double[::1] lengths, Py_ssize_t count, Neighbor* links):
+    """Write each edge under both its ends, and return where each end's links start."""
+    cdef Py_ssize_t[::1] starts = np.zeros(count + 1, np.intp)
+    cdef Py_ssize_t edge, point
+    for edge in range(lengths.shape[0]):
+        starts[tails[edge]] += 1
+        starts[heads[edge]] += 1
+    for point in range(count):
+        starts[point + 1] += starts[point]
+    for edge in range(lengths.shape[0]):  # Each group fills from its back.
+        starts[tails[edge]] -= 1
+        links[starts[tails[edge]]] = Neighbor(lengths[edge], heads[edge])
+        starts[heads[edge]] -= 1
+        links[starts[heads[edge]]] = Neighbor(lengths[edge], tails[edge])
+    return starts
+
+
 def prim_order(tails, heads, const double[::1] lengths, const double[::1] cores,
                const Py_ssize_t[::1] of_rows):
     """Return the rows in order, and the length of the edge that reaches each but the first.
@@ -55,10 +73,10 @@ def prim_order(tails, heads, const double[::1] lengths, const double[::1] cores,
     distance apart, and what no edge reaches is infinitely far.
     """
     cdef Py_ssize_t size = of_rows.shape[0], edge_count = lengths.shape[0]
-    # Each edge has two ends: end e < edge_count is its tail, and e + edge_count is its head.
-    cdef const Py_ssize_t[::1] ends = np.concatenate([tails, heads], dtype=np.intp)
-    cdef Py_ssize_t[::1] first_end, next_end, first_copy, next_copy
-    first_end, next_end = chained(ends, cores.shape[0])
+    cdef Scratch link_memory = Scratch(2 * edge_count * sizeof(Neighbor))
+    cdef Neighbor* links = <Neighbor*>link_memory.data
+    cdef Py_ssize_t[::1] starts = group_by_end(tails, heads, lengths, cores.shape[0], links)
+    cdef Py_ssize_t[::1] first_copy, next_copy
     first_copy, next_copy = chained(of_rows, cores.shape[0])
     cdef double[::1] reach = np.full(cores.shape[0], INFINITY)
     cdef uint8_t[::1] reached = np.zeros(size, np.uint8)
@@ -66,8 +84,8 @@ def prim_order(tails, heads, const double[::1] lengths, const double[::1] cores,
     cdef double[::1] steps = np.empty(size)
     cdef Scratch memory = Scratch((edge_count + size) * sizeof(Neighbor))
     cdef Frontier frontier = Frontier(<Neighbor*>memory.data, 0)
-    cdef Py_ssize_t position, lowest = 0, point, end, edge, other
-    cdef Neighbor step
+    cdef Py_ssize_t position, lowest = 0, point, i
+    cdef Neighbor step, link
     with nogil:
         for position in range(size):
             while frontier.size and reached[-frontier.heap[0].index]:
@@ -80,15 +98,14 @@ def prim_order(tails, heads, const double[::1] lengths, const double[::1] cores,
             point = of_rows[step.index]
             if next_copy[step.index] >= 0 and cores[point] < INFINITY:
                 push(&frontier, cores[point], next_copy[step.index])
-            reach[point] = 0
-            end, first_end[point] = first_end[point], -1  # A later copy has no new edges.
-            while end >= 0:
-                edge = end if end < edge_count else end - edge_count
-                other = ends[edge + edge_count if end < edge_count else edge]
-                if lengths[edge] < reach[other]:
-                    reach[other] = lengths[edge]
-                    push(&frontier, lengths[edge], first_copy[other])
-                end = next_end[end]
+            if reach[point] < 0:  # A later copy has no new edges.
+                continue
+            reach[point] = -1
+            for i in range(starts[point], starts[point + 1]):
+                link = links[i]
+                if link.distance < reach[link.index]:
+                    reach[link.index] = link.distance
+                    push(&frontier, link.distance, first_copy[link.index])
     return rows.base, steps.base[1:]
 
 

@@ -22,6 +22,7 @@ from graphdist._engine.tree import parts_below
 from graphdist._runtime.arrays import Floats, Indices, Mask
 from graphdist._runtime.progress import progress_bar
 from graphdist.cluster._distinct import distinct_rows
+from graphdist.cluster._edges import as_long_as, core_distances, keep_between
 from graphdist.cluster._prim import prim_order
 from graphdist.distance import Distance, engine_of, terms_of
 from graphdist.domain import Points
@@ -47,9 +48,8 @@ class Edges(NamedTuple):
     heads: Indices
     lengths: Floats
 
-    def where(self, kept: Mask) -> "Edges":
-        rows = np.flatnonzero(kept)
-        return Edges(self.tails[rows], self.heads[rows], self.lengths[rows])
+    def at(self, positions: Indices | slice) -> "Edges":
+        return Edges(self.tails[positions], self.heads[positions], self.lengths[positions])
 
 
 def spanning_order(
@@ -96,23 +96,19 @@ class _Forest:
         lengths = np.empty((size, kept))
         batches = self.index.search_own(np.arange(size), k, self.prune, self.threads, advance)
         for rows, (distances, neighbors) in batches:
-            enough = np.cumsum(counts[neighbors], axis=1) >= min_samples
-            self.cores[rows] = distances[np.arange(len(rows)), enough.argmax(axis=1)]
-            heads[rows] = self.stored_at[neighbors[:, :kept]]
-            lengths[rows] = distances[:, :kept]
+            batch = slice(rows[0], rows[-1] + 1)
+            self.cores[batch] = core_distances(distances, neighbors, counts, min_samples)
+            heads[batch] = self.stored_at[neighbors[:, :kept]]
+            lengths[batch] = np.maximum(distances[:, :kept], self.cores[batch, None])
 
-        np.maximum(lengths, self.cores[:, None], out=lengths)
         #: No edge that a row's list leaves out is shorter than this.
         self.unlisted = lengths[:, -1].copy() if kept < size else np.full(size, np.inf)
         #: The same, but raised by every search. It depends on how the threads ran, so it may
         #: only spare searches, and decide nothing else.
         self.least = self.unlisted.copy()
         np.maximum(lengths, self.cores[heads], out=lengths)
-        # Each row is its own nearest, and an infinite edge joins nothing.
-        joins = lengths < np.inf
-        joins[:, 0] = False
         tails = np.repeat(np.arange(size), kept)
-        self.listed = Edges(tails, heads.ravel(), lengths.ravel()).where(joins.ravel())
+        self.listed = Edges(tails, heads.ravel(), lengths.ravel())
 
     def grow(self, progress: bool | None) -> Edges:
         """Join the parts until no finite edge is left between two, and return the edges."""
@@ -126,27 +122,29 @@ class _Forest:
 
     def _shortest_edges(self, progress: bool | None) -> Edges:
         """Return all the shortest edges out of some parts."""
-        shortest = self._least_by_part(self.listed.tails, self.listed.lengths)
+        count, shortest = keep_between(self.parts, self.part_count, *self.listed)
+        self.listed = self.listed.at(slice(count))
         settled = shortest < self._least_by_part(slice(None), self.unlisted)
         if settled.mean() < _SETTLED_SHARE:
             # The largest part would take most of the time, and the others find it anyway.
             settled = np.arange(self.part_count) != np.bincount(self.parts).argmax()
             shortest = self._settle(settled[self.parts], shortest, progress)
-        wanted = np.where(settled, shortest, np.nan)
-        return self.listed.where(self.listed.lengths == wanted[self.parts[self.listed.tails]])
+        return self._of_length(self.listed, np.where(settled, shortest, np.nan))
+
+    def _of_length(self, edges: Edges, by_part: Floats) -> Edges:
+        return edges.at(as_long_as(by_part, self.parts, edges.tails, edges.lengths))
 
     def _settle(self, members: Mask, bounds: Floats, progress: bool | None) -> Floats:
         """List the shortest edges out of the parts of some rows, and return each part's length."""
         rows = np.flatnonzero(members & (self.least <= bounds[self.parts]))
         found = self._search(rows, bounds.copy(), progress)
         shortest = np.minimum(bounds, self._least_by_part(found.tails, found.lengths))
-        own_shortest = shortest[self.parts]
-        found = found.where(found.lengths == own_shortest[found.tails])
+        found = self._of_length(found, shortest)
         self.listed = _joined([self.listed, found])
 
         has_all_ties = np.bincount(found.tails, minlength=len(members)) < self.most_edges
         with np.errstate(over="ignore"):
-            beyond = np.nextafter(own_shortest, np.inf)
+            beyond = np.nextafter(shortest, np.inf)[self.parts]
         np.maximum(self.unlisted, beyond, out=self.unlisted, where=members & has_all_ties)
         np.maximum(self.least, self.unlisted, out=self.least)
         return shortest
@@ -181,8 +179,6 @@ class _Forest:
         graph = coo_array((np.ones(len(sources)), (sources, targets[sources])), (count, count))
         self.part_count, joined = connected_components(graph, directed=False)
         self.parts = joined.astype(np.intp)[self.parts]
-        listed = self.listed
-        self.listed = listed.where(self.parts[listed.tails] != self.parts[listed.heads])
 
 
 def _joined(edges: list[Edges]) -> Edges:

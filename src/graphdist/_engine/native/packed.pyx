@@ -107,4 +107,4 @@ cdef class Packed:
         cdef ApproachJob job = ApproachJob(<void*>self, row_range(self.rows, row, 1), &gaps[0],
                                            programs.data, &widest[0], &rows[0])
         run_tasks(approach_task, &job, tasks, team)
-        return rows[widest.base.argmax()]
+        return rows[<Py_ssize_t>widest.base.argmax()]

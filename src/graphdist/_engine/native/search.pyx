@@ -194,7 +194,11 @@ cdef int scan_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
         queries[count], programs[count] = query, <Program*>(scratch + count * job.programs_size)
         begin_query(job, query, programs[count], heaps + count * job.k, &collectors[count])
         count += 1
-    for run in range(pieces(tiles, run_tiles)):
+    # Stored rows are near those beside them, so a start there soon gives them a close limit.
+    cdef Py_ssize_t runs = pieces(tiles, run_tiles), step
+    cdef Py_ssize_t own_run = job.rows[task * job.per_task] // (LANES * run_tiles)
+    for step in range(runs):
+        run = (own_run + step) % runs
         for q in range(count):
             job.kernels.scan(NULL, job.plan, job.tree, programs[q], run * run_tiles,
                              min((run + 1) * run_tiles, tiles), &collectors[q])
