@@ -24,11 +24,11 @@ def job_name(job, name, n, uneven=False):
     [
         ("MLP", False, 20_000, 10),
         ("MLP", False, 1000, 10),
-        ("MLP", False, 10_000, 200),
-        ("flights", False, 10_000, 10),
+        ("MLP", False, 8000, 200),
+        ("flights", False, 8000, 10),
         ("housing", False, 2900, 10),
-        ("nb301", True, 10_000, 10),
-        ("64 numbers", False, 10_000, 10),
+        ("nb301", True, 8000, 10),
+        ("64 numbers", False, 8000, 10),
     ],
 )
 def test_kmedoids(race, name, uneven, n, k, contender):
@@ -43,7 +43,8 @@ def test_kmedoids(race, name, uneven, n, k, contender):
     }
     loss = race(job_name(f"{k} medoids", name, n, uneven), contender, calls[contender])
     if contender == "kmedoids":
-        assert calls["graphdist"]() < 1.005 * loss
+        # On smaller tables, the peer's own seeds differ by more than half a percent.
+        assert calls["graphdist"]() < (1.005 if n == 20_000 else 1.015) * loss
 
 
 @pytest.mark.parametrize("contender", ["graphdist", "quitefastmst, the tree alone"])
@@ -54,8 +55,8 @@ def test_kmedoids(race, name, uneven, n, k, contender):
         ("flights", False, 50_000),
         ("diamonds", False, 50_000),
         ("loans", False, 10_000),
-        ("nb301", True, 20_000),
-        ("64 numbers", False, 15_000),
+        ("nb301", True, 15_000),
+        ("64 numbers", False, 10_000),
     ],
 )
 def test_hdbscan(race, name, uneven, n, contender):
@@ -120,8 +121,8 @@ GROWING = {
         100_000,
         lambda d, x: cluster.KMedoids(10, metric=d, random_state=0).fit(x),
     ),
-    "HDBSCAN": (30_000, lambda d, x: cluster.HDBSCAN(metric=d).fit(x)),
-    "Single linkage": (30_000, cluster.single_linkage),
+    "HDBSCAN": (20_000, lambda d, x: cluster.HDBSCAN(metric=d).fit(x)),
+    "Single linkage": (20_000, cluster.single_linkage),
     "Silhouette": (5000, lambda d, x: cluster.silhouette_score(d, x, np.arange(len(x)) % 10)),
     "100 farthest points": (100_000, lambda d, x: cluster.farthest_points(d, x, 100)),
 }

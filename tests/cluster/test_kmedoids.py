@@ -11,7 +11,7 @@ from numpy.testing import assert_array_equal
 from random_distances import awkward_points, random_distance
 
 import graphdist as gd
-from graphdist.cluster import KMedoids, _choosing, load
+from graphdist.cluster import KMedoids, _choosing, _pam, load
 
 
 def assert_no_swap_helps(model, matrix):
@@ -25,7 +25,13 @@ def assert_no_swap_helps(model, matrix):
         assert np.minimum(matrix, to_rest).sum(axis=1).min() >= model.inertia_ * (1 - 1e-10)
 
 
-@pytest.mark.usefixtures("each_build")
+@pytest.fixture(params=["distances kept", "distances made"])
+def each_way(request, monkeypatch):
+    if request.param == "distances made":
+        monkeypatch.setattr(_pam, "_FEW_ROWS", 0)
+
+
+@pytest.mark.usefixtures("each_build", "each_way")
 @pytest.mark.parametrize("kind", KINDS)
 def test_no_swap_lowers_the_loss(kind):
     distance, points = hard_table(kind, 700)
@@ -35,6 +41,17 @@ def test_no_swap_lowers_the_loss(kind):
     assert model.sample_size_ is None
 
 
+@pytest.mark.usefixtures("each_way")
+@pytest.mark.parametrize("size", [1, 2, 63, 64, 65, 128, 129])
+def test_the_last_row_is_a_candidate_wherever_a_tile_ends(size):
+    angles = np.linspace(0, 2 * np.pi, size - 1, endpoint=False)
+    ring = np.column_stack([np.cos(angles), np.sin(angles)])
+    distance = gd.Distance(gd.Domain([gd.Real(name, -1, 1) for name in "xy"]))
+    model = KMedoids(1, metric=distance, random_state=0).fit(np.vstack([ring, [0, 0]]))
+    assert model.inertia_ == pytest.approx((size - 1) / 2)
+
+
+@pytest.mark.usefixtures("each_way")
 @pytest.mark.parametrize(("k", "p"), [(1, 2), (2, 1), (3, math.inf), (70, 2.7)])
 def test_any_number_of_clusters_on_random_domains(k, p):
     for seed in range(3):
@@ -127,3 +144,5 @@ def test_a_seed_in_any_form_repeats_the_result():
             for number in (1, 1, 2)
         )
         assert first.tolist() == again.tolist() != other.tolist()
+    with pytest.raises(ValueError, match="random_state must be at least 0"):
+        KMedoids(2, metric=distance, random_state=-1).fit(points)

@@ -1,6 +1,7 @@
 """k-medoids, as a scikit-learn estimator."""
 
 from collections.abc import Sequence
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -35,8 +36,8 @@ _FITTED = (
 class KMedoids(ClusterMixin, MetricReader):  # type: ignore[misc]
     """Choose k rows as medoids, so that the distances from all rows to their nearest sum least.
 
-    The search is FasterPAM, without the matrix. It ends where no swap of a medoid for another row
-    lowers the sum. A table of more than `sample_size` distinct rows is sampled, as in CLARA.
+    The search is FasterPAM, with no matrix beyond 1,500 rows. It ends where no swap of a medoid for
+    another row lowers the sum. More than `sample_size` distinct rows are sampled, as in CLARA.
 
     Parameters
     ----------
@@ -149,4 +150,6 @@ class KMedoids(ClusterMixin, MetricReader):  # type: ignore[misc]
 def _generator(random_state: Any) -> np.random.Generator:
     if isinstance(random_state, np.random.Generator):
         return random_state
+    if isinstance(random_state, Integral):  # Seeding a RandomState takes as long as a small fit.
+        return np.random.default_rng(as_count(random_state, "random_state", least=0))
     return np.random.default_rng(check_random_state(random_state).randint(2**31 - 1))

@@ -14,11 +14,18 @@ from graphdist._runtime.wording import Message, Option
 from graphdist.cluster._distinct import Distinct, too_few_distinct
 from graphdist.cluster._swaps import Medoids
 
-# The starts are made on this share of the rows, but on no fewer than this.
+# Up to this many rows keep their distances, which take 18 MB.
+_FEW_ROWS = 1500
+# The starts are made on this share of the rows, as long as those are few.
 _START_SHARE = 1 / 10
 _LEAST_START_ROWS = 500
+# A good start saves little time where all the distances are kept.
+_LEAST_START_ROWS_OF_FEW = 128
 _START_ROWS_PER_MEDOID = 5
-_STARTS = 4
+# The longer the search after them, the less more starts add to its time.
+_LEAST_STARTS = 4
+_MOST_STARTS = 12
+_ROWS_PER_START = 1000
 # With more medoids, all starts end at about the same loss.
 _MOST_MEDOIDS_TO_RESTART = 64
 _CLARA_SAMPLES = 3
@@ -56,13 +63,11 @@ def find_medoids(engine: Engine, distinct: Distinct, k: int, budget: Budget) -> 
     weights = distinct.counts.astype(float)
     sample_size, random, advance = budget
     search = _Search(engine, distinct.coordinates, weights, k, leaders, random, advance)
-    whole = Medoids(engine, distinct.coordinates, weights, k)
     size = len(weights)
+    whole = Medoids(engine, distinct.coordinates, weights, k, size <= _FEW_ROWS)
     sample_size = max(sample_size, 40 + 2 * k)  # CLARA's own size.
-    searched = min(size, sample_size)
-    wanted = max(int(searched * _START_SHARE), _LEAST_START_ROWS, _START_ROWS_PER_MEDOID * k)
-    start_size = min(wanted, searched)
-    medoids = search.start(whole, start_size)
+    starts, start_size = _plan_starts(min(size, sample_size), k)
+    medoids = search.start(whole, starts, start_size)
     is_sampled = size > sample_size
     if is_sampled:
         medoids = search.improve_on_samples(whole, medoids, sample_size)
@@ -74,6 +79,16 @@ def find_medoids(engine: Engine, distinct: Distinct, k: int, budget: Budget) -> 
     whole.place(medoids)
     labels, _ = whole.assignments()
     return Solution(whole.loss, medoids, labels, sample_size if is_sampled else None)
+
+
+def _plan_starts(searched: int, k: int) -> tuple[int, int]:
+    """Return how many starts to make for a search among so many rows, and on how many each."""
+    least = _LEAST_START_ROWS_OF_FEW if searched <= _FEW_ROWS else _LEAST_START_ROWS
+    share = min(int(searched * _START_SHARE), _FEW_ROWS)
+    size = min(max(share, least, _START_ROWS_PER_MEDOID * k), searched)
+    if k > _MOST_MEDOIDS_TO_RESTART:
+        return 1, size
+    return min(max(searched // _ROWS_PER_START, _LEAST_STARTS), _MOST_STARTS), size
 
 
 def group_leaders(engine: Engine, coordinates: Floats, k: int) -> Indices:
@@ -102,11 +117,11 @@ class _Search:
     random: np.random.Generator
     advance: Callable[[int], object]
 
-    def start(self, whole: Medoids, size: int) -> Indices:
+    def start(self, whole: Medoids, count: int, size: int) -> Indices:
         """Return the best medoids that several starts find on small samples."""
         found = []
-        for _ in range(_STARTS if self.k <= _MOST_MEDOIDS_TO_RESTART else 1):
-            rows, sample = self._sample(size, self.leaders)
+        for _ in range(count):
+            rows, sample = self._sample(whole, size, self.leaders)
             sample.seed(rows.searchsorted(self.leaders), self.random.random(self.k))
             self.descend(sample, size)
             whole.place(rows[sample.rows])
@@ -118,7 +133,7 @@ class _Search:
         whole.place(medoids)
         loss = whole.loss
         for _ in range(_CLARA_SAMPLES):
-            rows, sample = self._sample(size, medoids)
+            rows, sample = self._sample(whole, size, medoids)
             sample.place(rows.searchsorted(medoids))
             self.descend(sample, size)
             whole.place(rows[sample.rows])
@@ -126,20 +141,24 @@ class _Search:
                 loss, medoids = whole.loss, whole.rows
         return medoids
 
-    def _sample(self, size: int, kept: Indices) -> tuple[Indices, Medoids]:
+    def _sample(self, whole: Medoids, size: int, kept: Indices) -> tuple[Indices, Medoids]:
         """Return rows that include the kept ones, weighted to stand for all (priority sampling)."""
-        rows, weights = np.arange(len(self.weights)), self.weights
-        if size < len(rows):
-            priorities = self.weights / (1 - self.random.random(len(rows)))
-            priorities[kept] = np.inf
-            order = np.argpartition(priorities, -size - 1)
-            rows = np.sort(order[-size:])
-            weights = np.maximum(self.weights[rows], priorities[order[-size - 1]])
-            weights[rows.searchsorted(kept)] = self.weights[kept]
-        return rows, Medoids(self.engine, self.coordinates[rows], weights, self.k)
+        if size == len(self.weights):
+            return np.arange(size), whole
+        priorities = self.weights / (1 - self.random.random(len(self.weights)))
+        priorities[kept] = np.inf
+        order = np.argpartition(priorities, -size - 1)
+        rows = np.sort(order[-size:])
+        weights = np.maximum(self.weights[rows], priorities[order[-size - 1]])
+        weights[rows.searchsorted(kept)] = self.weights[kept]
+        coordinates = self.coordinates[rows]
+        return rows, Medoids(self.engine, coordinates, weights, self.k, size <= _FEW_ROWS)
 
     def descend(self, medoids: Medoids, size: int) -> None:
         """Swap until no swap of a medoid for one of the `size` points lowers the loss."""
+        if medoids.few:
+            medoids.descend()
+            return
         order = self.random.permutation(size)
         position = 0
         while True:

@@ -3,6 +3,8 @@
 Each row knows its two nearest medoids. So one pass over a candidate's distances gives the change in
 loss from swapping it for each medoid. Many candidates are judged at once, as the lanes of tiles;
 those that promise a gain are then judged again one by one, and swapped at once if they keep it.
+
+Only a few points keep their distances: each is needed many times, and they take little room.
 """
 
 import numpy as np
@@ -10,7 +12,7 @@ import numpy as np
 cimport cython
 from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport INFINITY
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from graphdist._engine.native.layout cimport (
     LANES, OK, Assignment, Plan, Rows, pieces, row_range,
@@ -19,6 +21,7 @@ from graphdist._engine.native.packed cimport Packed, measure
 from graphdist._engine.native.parallel cimport Scratch, raise_for, run_tasks, threads_for
 
 from graphdist._kernels cimport Engine
+from graphdist.cluster._matrix cimport Matrix
 
 cdef enum:
     MOST_LANES = 8 * LANES  # candidates in a task
@@ -39,6 +42,17 @@ cdef inline void offer(Assignment* row, Py_ssize_t medoid, double distance) noex
         row.second, row.runner_up = distance, medoid
 
 
+cdef inline void subtract_least_losses(double* gains, double* losses, Py_ssize_t k,
+                                       Py_ssize_t lanes) noexcept nogil:
+    """Charge each candidate for the medoid that is missed least."""
+    cdef Py_ssize_t medoid, lane
+    for medoid in range(1, k):
+        for lane in range(lanes):
+            losses[lane] = min(losses[lane], losses[medoid * lanes + lane])
+    for lane in range(lanes):
+        gains[lane] -= losses[lane]
+
+
 cdef int assign_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
     return (<Medoids>context).assign_some(task * ASSIGN_ROWS, thread)
 
@@ -52,12 +66,15 @@ cdef int judge_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
 cdef class Medoids:
     """k medoids among some distinct, weighted points. `place` or `seed` gives the first ones.
 
-    Every point must then be at a finite distance from one. No swap undoes that.
+    Every point must then be at a finite distance from one. No swap undoes that. If the points are
+    `few`, their distances are kept, and `descend` can be used.
     """
 
     cdef Engine engine
     cdef const Plan* plan
     cdef Packed points, medoids
+    cdef Matrix matrix  # or None
+    cdef readonly bint few
     cdef Py_ssize_t k
     cdef Py_ssize_t[::1] chosen
     cdef double[::1] distances  # from one candidate to every point
@@ -73,10 +90,12 @@ cdef class Medoids:
     cdef Py_ssize_t lanes
     cdef double[::1] gains
 
-    def __cinit__(self, Engine engine, coordinates, const double[::1] weights, Py_ssize_t k):
+    def __cinit__(self, Engine engine, coordinates, const double[::1] weights, Py_ssize_t k,
+                  bint few):
         cdef Py_ssize_t size = weights.shape[0], i
         self.engine, self.plan, self.k = engine, &engine.plan, k
         self.points = Packed(engine, coordinates)
+        self.few, self.matrix = few, Matrix(self.points) if few else None
         self.chosen, self.stale = np.zeros(k, np.intp), np.empty(size, np.intp)
         self.distances, self.losses = np.empty(size), np.empty(k)
         self.memory = Scratch(size * sizeof(Assignment))
@@ -139,18 +158,42 @@ cdef class Medoids:
     def improve(self, candidates):
         """Swap in those of some points that lower the loss, and return how many did."""
         self.judge(candidates)
+        cdef const Py_ssize_t[::1] rows = candidates
+        return self.keep_promises(&rows[0], &self.gains[0], rows.shape[0])
+
+    def descend(self):
+        """Try a few points, a tile of them at a time, until none lowers the loss."""
+        cdef Py_ssize_t size = self.points.rows.count, tiles = pieces(size, LANES)
+        cdef Py_ssize_t tile = 0, idle = 0, lanes
+        cdef const Py_ssize_t[::1] rows = np.arange(size, dtype=np.intp)
+        cdef double[::1] sums = np.empty((1 + self.k) * LANES)
+        cdef double* gains = &sums[0]
+        while idle < tiles:
+            memset(gains, 0, sums.shape[0] * sizeof(double))
+            self.engine.kernels.add_swap_changes(self.matrix.to_tile(tile, 0), self.state, size,
+                                                 LANES, gains, gains + LANES)
+            subtract_least_losses(gains, gains + LANES, self.k, LANES)
+            lanes = min(<Py_ssize_t>LANES, size - tile * LANES)
+            idle = 0 if self.keep_promises(&rows[tile * LANES], gains, lanes) else idle + 1
+            tile = (tile + 1) % tiles
+
+    cdef Py_ssize_t keep_promises(self, const Py_ssize_t* candidates, double* gains,
+                                  Py_ssize_t count) except -1:
+        """Try the candidates that promise a gain, the best first. Return how many were swapped."""
         cdef double least = LEAST_GAIN * self.loss
-        cdef Py_ssize_t swaps = 0, broken = 0
-        gains = self.gains.base
-        promising = np.flatnonzero(gains > least)
-        for candidate in candidates[promising[np.argsort(-gains[promising], kind="stable")]]:
+        cdef Py_ssize_t swaps = 0, broken = 0, best, i
+        while not (swaps and broken >= MOST_BROKEN_PROMISES + self.k // 8):
             PyErr_CheckSignals()
-            if self.try_swap(candidate, least):
+            best = 0
+            for i in range(count):
+                best = i if gains[i] > gains[best] else best
+            if not gains[best] > least:
+                break
+            gains[best] = 0
+            if self.try_swap(candidates[best], least):
                 swaps, broken = swaps + 1, 0
             else:
                 broken += 1
-            if swaps and broken >= MOST_BROKEN_PROMISES + self.k // 8:
-                break
         return swaps
 
     cdef Py_ssize_t point_at_share(self, double share):
@@ -166,6 +209,9 @@ cdef class Medoids:
 
     cdef int measure_from(self, Py_ssize_t point) except -1:
         cdef Rows rows = self.points.rows
+        if self.few:
+            self.matrix.copy_row(point, &self.distances[0])
+            return 0
         return raise_for(self.points.measure(row_range(rows, point, 1), 0, rows.count,
                                              &self.distances[0], self.scratch.data))
 
@@ -204,8 +250,10 @@ cdef class Medoids:
 
     cdef int assign(self, Py_ssize_t count) except -1:
         """Find the two nearest medoids of the first `count` stale points."""
-        self.medoids = Packed(self.engine, self.points.coordinates[self.chosen.base], 1)
         self.stale_count = count
+        if self.few:
+            return run_tasks(assign_task, <void*>self, pieces(count, ASSIGN_ROWS), 1)
+        self.medoids = Packed(self.engine, self.points.coordinates[self.chosen.base], 1)
         cdef double work = count * max(self.k, <Py_ssize_t>LANES) * self.engine.work_per_pair()
         return run_tasks(assign_task, <void*>self, pieces(count, ASSIGN_ROWS),
                          min(self.team, threads_for(None, work)))
@@ -217,8 +265,12 @@ cdef class Medoids:
         cdef Py_ssize_t i, medoid
         cdef int status = OK
         for i in range(start, min(start + ASSIGN_ROWS, self.stale_count)):
-            status |= self.medoids.measure(row_range(self.points.rows, self.stale[i], 1), 0, self.k,
-                                           distances, program)
+            if self.few:
+                for medoid in range(self.k):
+                    distances[medoid] = self.matrix.between(self.chosen[medoid], self.stale[i])
+            else:
+                status |= self.medoids.measure(row_range(self.points.rows, self.stale[i], 1), 0,
+                                               self.k, distances, program)
             row = &self.state[self.stale[i]]
             row[0] = Assignment(INFINITY, INFINITY, row.weight, 0, 0)
             for medoid in range(self.k):
@@ -238,7 +290,7 @@ cdef class Medoids:
 
     cdef int judge_some(self, Py_ssize_t start, int thread) noexcept nogil:
         cdef Rows candidates = row_range(self.candidates, start, self.lanes), x
-        cdef Py_ssize_t lanes = candidates.count, strip, medoid, lane
+        cdef Py_ssize_t lanes = candidates.count, strip
         cdef char* programs = self.scratch.data + thread * self.scratch_size
         cdef char* tiles = programs + STRIP * self.plan.program_size
         cdef double* distances = <double*>(tiles + MOST_LANES // LANES * self.plan.tile_size)
@@ -252,9 +304,6 @@ cdef class Medoids:
             status |= measure(self.engine, x, tiles, lanes, distances, programs)
             self.engine.kernels.add_swap_changes(distances, self.state + strip * STRIP, x.count,
                                                  lanes, gains, losses)
-        for medoid in range(1, self.k):
-            for lane in range(lanes):
-                losses[lane] = min(losses[lane], losses[medoid * lanes + lane])
-        for lane in range(lanes):
-            self.gains[start + lane] = gains[lane] - losses[lane]
+        subtract_least_losses(gains, losses, self.k, lanes)
+        memcpy(&self.gains[start], gains, lanes * sizeof(double))
         return status
