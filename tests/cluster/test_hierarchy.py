@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 import sklearn.cluster
 from cluster_tables import KINDS, hard_table
+from example_domains import instance_domain
 from numpy.testing import assert_allclose, assert_array_equal
 from random_distances import NORMS, awkward_points, random_distance
 from scipy.cluster.hierarchy import cophenet, linkage
@@ -71,6 +72,30 @@ def test_every_way_to_search_finds_the_same_tree(monkeypatch, kind, prunes, scre
     assert_array_equal(found, linkage(distance.pdist(points).clip(max=1e9), "single"))
 
 
+@pytest.mark.parametrize("kind", KINDS)
+def test_an_index_by_part_finds_the_same_tree(monkeypatch, kind):
+    monkeypatch.setattr(index, "_PRUNING_PAYS_BELOW", 99)
+    monkeypatch.setattr(_spanning, "_MOST_PARTS_TO_INDEX", math.inf)
+    monkeypatch.setattr(_spanning, "_COSTLY_TILES", -math.inf)
+    assert_same_as_scikit_learn(*hard_table(kind, 1300), min_samples=2)
+
+
+def test_tiles_that_mix_far_parts_are_not_visited_by_every_row(monkeypatch, data):
+    visits = []
+    search = index.Index.search_own
+
+    def count_visits(*arguments):
+        for rows, found, tiles in search(*arguments):
+            visits.append(tiles)
+            yield rows, found, tiles
+
+    monkeypatch.setattr(index.Index, "search_own", count_visits)
+    distance = gd.Distance(instance_domain(data, 5))
+    points = distance.domain.sample(60_000, 0)  # The tree leaves depths of network mixed.
+    HDBSCAN(metric=distance).fit(points)
+    assert sum(visits) < 70 * len(points)  # With one index throughout, it is twice that.
+
+
 @pytest.mark.parametrize("kind", ["labels", "grid"])
 def test_the_tree_is_minimal_when_a_row_has_more_ties_than_it_may_keep(monkeypatch, kind):
     monkeypatch.setattr(_spanning, "_MOST_EDGES", 0)
@@ -105,9 +130,9 @@ def test_many_copies_take_no_search(monkeypatch):
     sizes = []
     build = index.Index.__init__
 
-    def note_size(self, engine, terms, p, coordinates, threads):
+    def note_size(self, engine, terms, p, coordinates, *others):
         sizes.append(len(coordinates))
-        build(self, engine, terms, p, coordinates, threads)
+        build(self, engine, terms, p, coordinates, *others)
 
     monkeypatch.setattr(index.Index, "__init__", note_size)
     line = gd.Distance(gd.Domain([gd.Real("x", 0, 4)]))

@@ -12,7 +12,7 @@ from graphdist._engine.screen import compile_screen
 from graphdist._engine.terms import Term
 from graphdist._engine.tree import build_tree
 from graphdist._kernels import Engine
-from graphdist._runtime.arrays import Floats
+from graphdist._runtime.arrays import Floats, Indices
 from graphdist._runtime.machine import require_memory
 
 # A few queries try the tree first. If they visit more than this share of the tiles, the rest scan
@@ -33,7 +33,10 @@ Rows = NDArray[np.int64]
 
 
 class Index:
-    """Points in a search tree. Results name them by their positions in `coordinates`."""
+    """Points in a search tree. Results name them by their positions in `coordinates`.
+
+    With `groups`, the tree parts those before it splits on any variable.
+    """
 
     def __init__(
         self,
@@ -42,9 +45,10 @@ class Index:
         p: float,
         coordinates: Floats,
         threads: int | None,
+        groups: Indices | None = None,
     ) -> None:
         self._engine, self._terms, self._p = engine, terms, p
-        self.tree = build_tree(engine, terms, p, coordinates, threads)
+        self.tree = build_tree(engine, terms, p, coordinates, threads, groups)
         self._searcher = Searcher(engine, self.tree, threads)
         self._screen: Screen | None = None
 
@@ -94,18 +98,18 @@ class Index:
         threads: int | None,
         advance: Callable[[int], object],
         partition: Partition | None = None,
-    ) -> Iterator[tuple[Rows, tuple[Any, ...]]]:
-        """Yield batches of some stored rows, each with its result from `Searcher.search`."""
+    ) -> Iterator[tuple[Rows, tuple[Any, ...], int]]:
+        """Yield batches of some stored rows, each with what `Searcher.search` returns."""
         expected = k if partition is None else 1
         step = int(np.clip(_BATCH_NEIGHBORS // expected, 1, _BATCH_QUERIES))
         stored, screen = self.tree.coordinates, self._screen
         for start in range(0, len(rows), step):
             batch = rows[start : start + step]
             slots = np.arange(len(batch), dtype=np.int64)
-            found, _ = self._searcher.search(
+            found, tiles_visited = self._searcher.search(
                 stored, batch, slots, k, 0.0, expected, False, prune, threads, screen, partition
             )
-            yield batch, found
+            yield batch, found, tiles_visited
             advance(len(batch))
 
     def _trial(

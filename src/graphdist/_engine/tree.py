@@ -51,11 +51,16 @@ class SearchTree:
 
 
 def build_tree(
-    engine: Engine, terms: Sequence[Term], p: float, coordinates: Floats, threads: int | None
+    engine: Engine,
+    terms: Sequence[Term],
+    p: float,
+    coordinates: Floats,
+    threads: int | None,
+    groups: Indices | None = None,
 ) -> SearchTree:
     """Return the tree: each node has NODE_CHILDREN consecutive nodes, or tiles, below it."""
     boxed = _choose_boxed(terms, p, coordinates)
-    order = tree_order(engine, coordinates, *boxed, threads)
+    order = tree_order(engine, coordinates, *boxed, threads, groups)
     stored, ranges = gather(engine, coordinates, order, threads)
 
     # What is known of each child of the level being built, starting with the tiles.

@@ -10,6 +10,7 @@ every edge of every minimum spanning tree, so `_prim.pyx` can break ties as if i
 
 import sys
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from graphdist._engine.index import Index
-from graphdist._engine.native.search import Partition
+from graphdist._engine.native.search import TILE_ROWS, Partition
 from graphdist._engine.tree import parts_below
 from graphdist._runtime.arrays import Floats, Indices, Mask
 from graphdist._runtime.progress import progress_bar
@@ -39,10 +40,13 @@ _ROWS_PER_SCOUT = 64
 # While many rounds are left, a row looks a little farther than it must, and so can sit some out.
 _SLACK = 1.01
 _MOST_PARTS_WITHOUT_SLACK = 16
+# An index by part pays when few are left, and a round would visit this many tiles for each row.
+_MOST_PARTS_TO_INDEX = 32
+_COSTLY_TILES = 15
 
 
 class Edges(NamedTuple):
-    """Edges between stored rows of the index."""
+    """Edges between rows of a forest."""
 
     tails: Indices
     heads: Indices
@@ -61,23 +65,26 @@ def spanning_order(
     """
     distinct = distinct_rows(distance, points)
     engine, terms = engine_of(distance), terms_of(distance)
-    index = Index(engine, terms, distance.p, distinct.coordinates, threads)
-    forest = _Forest(index, threads)
-    with progress_bar(len(index), "row", progress) as advance:
+    make_index = partial(Index, engine, terms, distance.p, distinct.coordinates, threads)
+    forest = _Forest(make_index, threads)
+    with progress_bar(len(distinct.counts), "row", progress) as advance:
         forest.list_neighbors(distinct.counts, min_samples, advance)
     return prim_order(*forest.grow(progress), forest.cores, forest.stored_at[distinct.of_rows])
 
 
 class _Forest:
-    """The state of Borůvka's method. Rows are numbered as the index stores them."""
+    """The state of Borůvka's method. Rows are numbered as the first index stores them."""
 
-    def __init__(self, index: Index, threads: int | None) -> None:
-        size = len(index)
-        self.index = index
+    def __init__(self, make_index: Callable[[Indices | None], Index], threads: int | None) -> None:
+        self.make_index = make_index
+        self.index = make_index(None)
+        size = len(self.index)
         self.threads = threads
         self.most_edges = min(size, max(_MOST_EDGES // size, _LEAST_EDGES_PER_ROW))
         self.stored_at = np.empty(size, np.intp)
-        self.stored_at[index.tree.order] = np.arange(size)
+        self.stored_at[self.index.tree.order] = np.arange(size)
+        #: The rows, as the present index stores them.
+        self.stored = np.arange(size)
         self.parts = np.arange(size)
         self.part_count = size
 
@@ -88,14 +95,14 @@ class _Forest:
         size = len(self.index)
         self.prune = self.index.prepare_own(min(min_samples + _SPARE_NEIGHBORS, size), self.threads)
         spare = _SPARE_NEIGHBORS if self.prune else _SPARE_WITHOUT_PRUNING
-        k = min(min_samples + spare, size)
+        k = self.neighbor_count = min(min_samples + spare, size)
         # A list that ends within the core distance settles nothing, so it may as well be short.
         kept = k if k <= self.most_edges else min(_LEAST_EDGES_PER_ROW, self.most_edges)
         self.cores = np.empty(size)
         heads = np.empty((size, kept), np.intp)
         lengths = np.empty((size, kept))
         batches = self.index.search_own(np.arange(size), k, self.prune, self.threads, advance)
-        for rows, (distances, neighbors) in batches:
+        for rows, (distances, neighbors), _ in batches:
             batch = slice(rows[0], rows[-1] + 1)
             self.cores[batch] = core_distances(distances, neighbors, counts, min_samples)
             heads[batch] = self.stored_at[neighbors[:, :kept]]
@@ -136,8 +143,10 @@ class _Forest:
 
     def _settle(self, members: Mask, bounds: Floats, progress: bool | None) -> Floats:
         """List the shortest edges out of the parts of some rows, and return each part's length."""
-        rows = np.flatnonzero(members & (self.least <= bounds[self.parts]))
-        found = self._search(rows, bounds.copy(), progress)
+        wanted = members & (self.least <= bounds[self.parts])
+        if self._mixed_tiles_are_costly(wanted, bounds):
+            self._index_by_part()
+        found, _ = self._search(wanted, bounds.copy(), progress)
         shortest = np.minimum(bounds, self._least_by_part(found.tails, found.lengths))
         found = self._of_length(found, shortest)
         self.listed = _joined([self.listed, found])
@@ -149,26 +158,60 @@ class _Forest:
         np.maximum(self.least, self.unlisted, out=self.least)
         return shortest
 
+    def _mixed_tiles_are_costly(self, wanted: Mask, bounds: Floats) -> bool:
+        """Try a few of the wanted rows. The answer may vary, and changes only the speed."""
+        if not self.prune or self.part_count > _MOST_PARTS_TO_INDEX:
+            return False
+        whole_tiles = len(self.parts) // TILE_ROWS
+        tiles = self.parts[self.stored[: whole_tiles * TILE_ROWS]].reshape(-1, TILE_ROWS)
+        mixed = np.count_nonzero((tiles != tiles[:, :1]).any(axis=1))
+        if mixed <= self.part_count + _COSTLY_TILES:  # Any index has one where a part ends.
+            return False
+        scouts = np.zeros_like(wanted)
+        scouts[::_ROWS_PER_SCOUT] = wanted[::_ROWS_PER_SCOUT]
+        _, tiles_visited = self._search(scouts, bounds.copy(), False)
+        return tiles_visited * _ROWS_PER_SCOUT > _COSTLY_TILES * len(wanted)
+
+    def _index_by_part(self) -> None:
+        """Give each part its own tiles.
+
+        A tile with a few rows of a far part has a box that is near, so every row would visit it.
+        """
+        del self.index  # Not to hold two at once.
+        self.index = self.make_index(self.parts[self.stored_at])
+        self.index.prepare_own(self.neighbor_count, self.threads)
+        self.stored = self.stored_at[self.index.tree.order]
+
     def _least_by_part(self, rows: Indices | slice, lengths: Floats) -> Floats:
         least = np.full(self.part_count, sys.float_info.max)
         np.minimum.at(least, self.parts[rows], lengths)
         return least
 
-    def _search(self, rows: Indices, shortest: Floats, progress: bool | None) -> Edges:
-        """Return edges from these rows, among which are all that are shortest for their parts."""
+    def _search(self, wanted: Mask, shortest: Floats, progress: bool | None) -> tuple[Edges, int]:
+        """Return edges from some rows, and how many tiles were visited.
+
+        Among the edges are all that are shortest for their parts.
+        """
         slack = _SLACK if self.part_count > _MOST_PARTS_WITHOUT_SLACK else 1.0
-        partition = Partition(*parts_below(self.parts), self.cores, shortest, self.least, slack)
+        stored = self.stored
+        rows, least = np.flatnonzero(wanted[stored]), self.least[stored]
+        parts = parts_below(self.parts[stored])
+        partition = Partition(*parts, self.cores[stored], shortest, least, slack)
         # A few rows from all over go first, and give the others a close bound.
         scouts = slice(None, None, _ROWS_PER_SCOUT)
         rows = np.concatenate([rows[scouts], np.delete(rows, scouts)])
         found = [Edges(rows[:0], rows[:0], np.empty(0))]
+        tiles_visited = 0
         with progress_bar(len(rows), "row", progress) as advance:
             batches = self.index.search_own(
                 rows, self.most_edges, self.prune, self.threads, advance, partition
             )
-            for batch, (lengths, neighbors, counts) in batches:
-                found.append(Edges(np.repeat(batch, counts), self.stored_at[neighbors], lengths))
-        return _joined(found)
+            for batch, (lengths, neighbors, counts), tiles in batches:
+                tiles_visited += tiles
+                tails = np.repeat(stored[batch], counts)
+                found.append(Edges(tails, self.stored_at[neighbors], lengths))
+        self.least[stored] = least
+        return _joined(found), tiles_visited
 
     def _join(self, edges: Edges) -> None:
         # One edge to a part: two that tie could join parts that have a shorter edge of their own.

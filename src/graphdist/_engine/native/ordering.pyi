@@ -15,6 +15,7 @@ def tree_order(
     typicals: NDArray[np.float64],
     priorities: NDArray[np.float64],
     threads: int | None = None,
+    groups: NDArray[np.int64] | None = None,
 ) -> NDArray[np.int64]: ...
 def gather(
     engine: Engine,

@@ -170,18 +170,23 @@ cdef int range_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
 
 def tree_order(Engine engine, coordinates, const int64_t[::1] columns, const double[::1] slopes,
                const double[::1] caps, const double[::1] penalties, const double[::1] typicals,
-               const double[::1] priorities, threads=None):
-    """Return the rows in order, splitting on the given columns by their greatest terms."""
+               const double[::1] priorities, threads=None, groups=None):
+    """Return the rows in order, splitting on the given columns by their greatest terms.
+
+    The rows of each of the `groups` stay together. Those are numbered from 0, with no gap.
+    """
     cdef Job job
     job.rows = engine.rows_of(coordinates)
     job.columns, job.candidates = &columns[0], columns.shape[0]
     job.slopes, job.caps, job.penalties = &slopes[0], &caps[0], &penalties[0]
     job.typicals, job.priorities = &typicals[0], &priorities[0]
     cdef cnp.ndarray entries = np.empty((job.rows.count, 2), np.int64), starts, stops, cuts
-    entries[:, 1] = np.arange(job.rows.count)
+    entries[:, 1] = np.arange(job.rows.count) if groups is None else groups.argsort(kind="stable")
     job.entries = <Entry*>cnp.PyArray_DATA(entries)
     cdef int team = threads_for(threads, 100.0 * job.rows.count)
-    starts, stops = np.array([[0], [job.rows.count]], np.int64)
+    sizes = [job.rows.count] if groups is None else np.bincount(groups)
+    stops = np.cumsum(sizes, dtype=np.int64)
+    starts = stops - sizes
     while job.rows.count and len(starts):
         cuts = np.zeros_like(starts)
         job.starts = <int64_t*>cnp.PyArray_DATA(starts)
