@@ -17,8 +17,9 @@ from graphdist.optimize._search.surrogates import Belief
 # the chance of success counts twice.
 _SUCCESS_POWER = 2.0
 # Where the objective keeps improving into a region that fails, no power is enough. So the score
-# drops steeply where failure is the likelier, unless it is hardly less likely anywhere else.
-_CONTRAST = 1.0
+# drops steeply where failure is the likelier. But runs may also fail by chance alone, so half of the
+# steps heed that only where the belief is well below its best.
+_CONTRASTS = 0.1, 1.5
 _CLIFF = 1e3
 _RAYS = 128
 # How far the corner that volumes are measured from lies past the front, in the front's extents.
@@ -54,6 +55,8 @@ class Acquisition:
     objectives: Sequence[Belief]
     limits: Sequence[Limit]
     success: Belief | None
+    #: The mean of `success` below which points are shunned.
+    edge: float
     #: The objectives of the feasible points so far, a row each.
     front: Floats
     #: For several objectives: random directions, and a standard normal draw for each.
@@ -78,7 +81,10 @@ class Acquisition:
         shape = (_RAYS if len(objectives) > 1 else 0, len(objectives))
         rays = np.abs(random.standard_normal(shape)) + 1e-6
         rays /= np.linalg.norm(rays, axis=1, keepdims=True)
-        return cls(objectives, limits, success, front, rays, random.standard_normal(shape))
+        edge = 0.0
+        if success is not None:
+            edge = min(float(success.fitted.max() - random.choice(_CONTRASTS)), 0.0)
+        return cls(objectives, limits, success, edge, front, rays, random.standard_normal(shape))
 
     def __call__(self, coordinates: Floats, margin: float = 0.0, doubt: float = 1.0) -> Floats:
         """Return scores. A lone objective must gain `margin`, and `doubt` scales its spread."""
@@ -99,8 +105,7 @@ class Acquisition:
         if self.success is not None:
             means, deviations = self.success.at(coordinates)
             logs += _SUCCESS_POWER * log_ndtr(means / np.hypot(1, deviations))
-            edge = min(float(self.success.fitted.max()) - _CONTRAST, 0.0)
-            logs -= _CLIFF * np.maximum(edge - means, 0)
+            logs -= _CLIFF * np.maximum(self.edge - means, 0)
         return logs
 
     def _log_volume_gain(self, means: Floats, deviations: Floats) -> Floats:
