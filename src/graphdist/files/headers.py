@@ -159,6 +159,8 @@ def _is_title_of(short: GridRow, row: GridRow, below: Sequence[GridRow]) -> bool
     """Tell a title above a header from a header with gaps above the first row of data."""
     if row.line > short.line + 1 or short.filled[0].startswith("# "):
         return True
+    if short.filled == ["sep="]:
+        return True  # Excel's hint, split at the separator that it names.
     if _sign_of_data(row, below) is not None:
         return False
     columns = _columns(row, below)
