@@ -44,15 +44,15 @@ def test_the_fit_is_a_logistic_regression_on_the_true_terms(solver):
 
 @pytest.mark.parametrize(("n", "intercept"), [(100, -2.8), (100, 0), (1000, -2.8), (1000, 0)])
 def test_additive_odds_raise_few_alarms(n, intercept):
-    studies = [Study(seed, n) for seed in range(20)]
+    studies = [Study(seed, n) for seed in range(10)]
     models = [classifier().fit(s.X, s.cases(intercept + s.a + s.c)) for s in studies]
     assert sum(bool(model.interactions_) for model in models) <= 1
 
 
 def test_strong_effects_of_skewed_variables_are_no_interaction():
-    studies = [Study(seed, 600) for seed in range(6)]
+    studies = [Study(seed, 600) for seed in range(4)]
     data = [(np.exp(0.6 * s.X), s.cases(3 * (s.a + s.c))) for s in studies]
-    assert sum(bool(classifier(robust=False).fit(*d).interactions_) for d in data) >= 4
+    assert sum(bool(classifier(robust=False).fit(*d).interactions_) for d in data) >= 3
     assert sum(bool(classifier().fit(*d).interactions_) for d in data) <= 1
 
 

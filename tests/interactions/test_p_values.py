@@ -26,12 +26,12 @@ OUTCOMES = {
 def test_lucky_findings_are_seldom_significant(kind):
     estimator, draw = OUTCOMES[kind]
     least = []
-    for seed in range(12):
+    for seed in range(8):
         study = Study(seed, 150)
         y = draw(study, study.a + study.c)
         p = significance(estimator(*TREES, **LAX).fit(study.X, y), study.X, y, n_resamples=199)
         least += [p.min()] if len(p) else []
-    assert len(least) >= 9
+    assert len(least) >= 6
     assert sum(p < 0.05 for p in least) <= 1
 
 

@@ -19,7 +19,7 @@ from scipy.stats import rankdata
 
 from graphdist._runtime.arrays import Floats
 from graphdist.interactions.inputs import Standardizer
-from graphdist.interactions.likelihoods import Counts, Fit, Likelihood, Normal
+from graphdist.interactions.likelihoods import Counts, Fit, Likelihood, Logistic, Normal
 from graphdist.interactions.solvers import least_squares
 from graphdist.interactions.splines import bends_of, needed_bend
 
@@ -83,7 +83,7 @@ def weigh(
     # The sum's curve comes first: beside the factors' squares, the terms would complete it.
     contest = contest.widened(_curve_of_the_sum(contest))
     width = contest.without.columns.shape[1]
-    contest = contest.widened(_better_squares(contest, factors))
+    contest = contest.widened(_if_better(contest, factors**2))
     contest = contest.widened(_pulling_curves(likelihood, contest.beside, features))
     if contest.without.columns.shape[1] > width:
         contest = contest.widened(_curve_of_the_sum(contest))
@@ -127,19 +127,23 @@ def _unskewed(features: Floats) -> Floats:
 
 
 def _curve_of_the_sum(contest: Contest) -> Floats:
-    """Return the bend of the sum of all other effects, if one is needed beside the terms."""
+    """Return the bend of the sum of all other effects, if it is needed or beats the terms."""
     bends = bends_of(contest.without.index)
     chosen = needed_bend(contest.likelihood, contest.beside, bends, CURVE_LEVEL)
-    return contest.terms[:, :0] if chosen is None else bends[chosen]
+    if chosen is not None:
+        return bends[chosen]
+    if isinstance(contest.likelihood, Logistic):
+        return contest.terms[:, :0]  # Log odds are the scale that was asked for, not a guess.
+    # The terms take up half of a parabola, so what they leave of it can be too weak for the test.
+    return _if_better(contest, bends[0])
 
 
-def _better_squares(contest: Contest, factors: Floats) -> Floats:
-    """Return the factors' squares if, by the AIC, they fit better than the terms do."""
-    squares = factors**2
-    rival = contest.likelihood.extend(contest.without, squares)
-    n_more = squares.shape[1] - contest.terms.shape[1]
+def _if_better(contest: Contest, curves: Floats) -> Floats:
+    """Return some columns if, by the AIC, they fit better than the terms do, and else none."""
+    rival = contest.likelihood.extend(contest.without, curves)
+    n_more = curves.shape[1] - contest.terms.shape[1]
     is_better = rival.deviance + 2 * max(n_more, 0) < contest.beside.deviance
-    return squares if is_better else squares[:, :0]
+    return curves if is_better else curves[:, :0]
 
 
 def _pulling_curves(likelihood: Likelihood, fit: Fit, features: Floats) -> Floats:

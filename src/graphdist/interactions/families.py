@@ -2,7 +2,8 @@
 
 The outcome's own scale is the default, since skew alone proves nothing: a true interaction, skewed
 inputs or skewed noise all skew an outcome whose effects add up. The logarithmic scale must fit
-clearly better, and show the marks of multiplication.
+clearly better and show the marks of multiplication, or else fit as well without any interaction
+where the outcome's own scale needs some.
 """
 
 import math
@@ -59,16 +60,23 @@ def search_family(y: Floats, family: str, search: Callable[[Likelihood], Selecte
     has_floor = np.mean(y == 0) >= MANY_ZEROS
     margin = math.log(len(y))
     plain = _plain_deviance(additive.fit, rival)
-    # One fit of the same columns spares most outcomes a second search.
-    if _rival_deviance(rival, rival.fit(additive.fit.columns)) + margin > plain:
+    has_findings = bool(additive.state.best.terms)
+    # One fit of the same columns spares most outcomes a second search. The rival may yet do
+    # without the findings, and save their penalty.
+    lead = plain - _rival_deviance(rival, rival.fit(additive.fit.columns))
+    if lead < (-2 * margin if has_findings else margin):
         return additive
     multiplied = search(rival)
     if not has_floor:
         plain = min(plain, _skewed_deviance(additive.fit.residual))
-    if additive.state.best.terms:
-        margin *= 3  # These findings have survived every check for lookalikes.
     logged = _rival_deviance(rival, multiplied.fit)
-    if logged + multiplied.penalty + margin > plain + additive.penalty:
+    lead = plain + additive.penalty - logged - multiplied.penalty
+    if has_findings and not multiplied.state.best.terms and lead > 0:
+        # Main effects that multiply explain the findings away, however little the noise widens.
+        return multiplied
+    if has_findings:
+        margin *= 3  # These findings have survived every check for lookalikes.
+    if lead < margin:
         return additive
     if has_floor:
         return multiplied
