@@ -79,11 +79,10 @@ def by_age(rng, n):
     return _confounded(unconfounded(rng, n), age, 0.5 * age + 0.7 * age**2, covariates)
 
 
-def by_batch(rng, n, levels=4, gaps=0.0, codes=False):
+def by_batch(rng, n, levels=4, codes=False):
     batch = rng.integers(levels, size=n)
     driver = zscore(rng.permutation(levels))[batch]
     labels = np.array([f"b{code}" for code in batch], dtype=object)
-    labels[rng.random(n) < gaps] = None
     covariates = {"batch": batch if codes else labels}
     return _confounded(unconfounded(rng, n), driver, 1.2 * driver**2, covariates)
 

@@ -12,7 +12,6 @@ import os
 import subprocess
 import sys
 import time
-import warnings
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -50,7 +49,7 @@ def interacting(prevalence, mains):
 
 
 at_600 = partial(Cell, sizes=(600,), shapes=("small", "flat"))
-many_levels = partial(by_batch, levels=30, gaps=0.1)
+many_levels = partial(by_batch, levels=30)
 NO_INTERACTION = [
     *(
         Cell(f"Additive odds, {share:.0%} cases", additive(share), (n,))
@@ -67,7 +66,7 @@ NO_INTERACTION = [
     Cell("Noise that widens with the mean", lambda s: s.mains + np.exp(s.mains / 2) * s.noise()),
     Cell("Odds confounded by age, not passed", additive(0.3), (600,), ("flat",), by_age, False),
     Cell("Odds confounded by age, passed", additive(0.3), (600,), sample=by_age),
-    Cell("Numeric, 30 batches with gaps", lambda s: s.mains + s.noise(), sample=many_levels),
+    Cell("Numeric, 30 batches", lambda s: s.mains + s.noise(), sample=many_levels),
     Cell("Additive odds, lax options", additive(0.2), options=LAX),
     Cell("Numeric, lax options", lambda s: s.mains + s.noise(), options=LAX),
 ]
@@ -172,7 +171,6 @@ def main():
     )
     parser.add_argument("--before", help="the src folder of another built checkout")
     args = parser.parse_args()
-    warnings.filterwarnings("ignore", ".*gap in their covariates")
     print_cells("No interaction", NO_INTERACTION, args)
     print_cells("One interaction", INTERACTION, args)
     if args.only in "Recovery":

@@ -353,17 +353,17 @@ def test_interactions(table, source):
 
 @pytest.mark.parametrize("source", SOURCES)
 def test_covariates(table, source):
-    """Numbers with gaps adjust a model alike, whatever holds them."""
+    """Numbers adjust a model alike, and their gaps are seen, whatever holds them."""
     columns = ("real", "whole")
     expected = COORDINATES[:, [DOMAIN.names.index(name) for name in columns]]
     views = np.random.default_rng(0).normal(size=(2, len(FRAME), 2))
     model = InteractionRegressor(*map(Hierarchy.from_data, views), family="normal")
-    filled = ~np.isnan(expected).any(axis=1)
+    filled = np.flatnonzero(~np.isnan(expected).any(axis=1))
     predictions = []
     for given in table(source, columns, None), expected:
-        with pytest.warns(UserWarning, match="gap in their covariates"):
+        with pytest.raises(ValueError, match="is missing in"):
             model.fit(tuple(views), TARGETS, given)
-        assert model.n_samples_ == filled.sum()
+        model.fit(tuple(views[:, filled]), np.asarray(TARGETS)[filled], rows_of(given, filled))
         predictions.append(model.predict(tuple(views), given)[filled])
     assert predictions[0] == pytest.approx(predictions[1])
 

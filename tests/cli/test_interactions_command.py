@@ -153,3 +153,16 @@ def test_the_module_runs_a_study_too(run, capsys):
     expected = run().out
     assert module_main(f"study g.csv m.csv s.csv -t status {TREE_FLAGS}".split()) == 0
     assert capsys.readouterr().out == expected
+
+
+def test_a_gap_in_a_covariate_is_refused_or_skipped(run):
+    SAMPLES.assign(age=SAMPLES.age.mask(NAMES.isin(["P1", "P7"]))).to_csv("s.csv")
+    assert "s.csv:3: 'age' is empty, as it is in 2 of" in run("-t status -c age", status=2).err
+    assert "298 samples" in run("-t status -c age --skip-missing").err
+
+
+def test_a_tree_of_one_rank_may_have_excels_separator_hint(run):
+    plain = run().out
+    tree = Path("pathways.csv")
+    tree.write_text("sep=;\n" + tree.read_text().replace(",", ";"))
+    assert run().out == plain

@@ -6,6 +6,8 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax
 from scipy.stats import zscore
 from sklearn import config_context
 from sklearn.model_selection import cross_val_score
@@ -31,12 +33,9 @@ CONFOUNDERS = {
     "labels": (SHIFT, NAMES),
     "labels coded as numbers": (SHIFT, BATCH),
     "nested labels": (SHIFT, {"batch": NAMES, "site": BATCH < 6}),
-    "labels with gaps": (SHIFT, np.where(rng.random(N) < 0.2, None, NAMES)),
-    "numbers with gaps": (AGE, np.where(rng.random(N) < 0.2, np.nan, AGE)),
 }
 
 
-@pytest.mark.filterwarnings("ignore:.*gap in their covariates")
 @pytest.mark.parametrize("estimator", [InteractionRegressor, InteractionClassifier])
 @pytest.mark.parametrize("kind", CONFOUNDERS)
 def test_a_confounder_gives_no_finding_once_it_is_passed(estimator, kind):
@@ -56,6 +55,28 @@ def test_a_level_for_each_matched_pair_does_not_double_the_evidence():
     study = Study(0, 120)
     y = (study.a * study.c + 0.3 * study.noise()).reshape(-1, 2).argsort(axis=1).ravel()
     assert model.fit(study.X, y, pair).interactions_
+
+
+def matched(size, n_sets):
+    """Return a study with one case in each set, drawn by the conditional logistic law."""
+    study = Study(3, size * n_sets)
+    a, _, c, _ = zscore(study.X).reshape(-1, 4, 3).mean(axis=2).T
+    risks = (a * c + study.rng.gumbel(size=len(a))).reshape(n_sets, size)
+    y = (risks == risks.max(axis=1, keepdims=True)).ravel()
+    sets = np.arange(len(y)) // size
+    covariates = {"age": study.noise()[sets], "set": pd.Categorical(sets)}
+    model = InteractionClassifier(*TREES, main_effects=False).fit(study.X, y, covariates)
+    assert pairs(model) == [("A", "C")]
+    risk = model.predict_proba(study.X, covariates)[:, 1]
+    assert_allclose(risk.reshape(n_sets, size).sum(axis=1), 1, atol=0.01)
+    return model.interactions_[0].coef, (a * c).reshape(n_sets, size), y.reshape(n_sets, size)
+
+
+@pytest.mark.parametrize(("size", "tolerance"), [(2, 0.05), (4, 0.1)])
+def test_matched_sets_get_the_log_odds_of_conditional_logistic_regression(size, tolerance):
+    coef, products, y = matched(size, 100)
+    peer = minimize_scalar(lambda b: -log_softmax(b * products, axis=1)[y].sum())
+    assert coef == pytest.approx(peer.x, rel=tolerance)
 
 
 STUDY = Study(2, 150)
@@ -99,13 +120,10 @@ def test_a_useless_covariate_stays_in_the_model():
     assert model.covariate_coef_["x0"] == pytest.approx(np.linalg.lstsq(design, y)[0][1])
 
 
-def test_gaps_are_left_out_of_a_fit_and_predicted_at_the_average():
-    gappy = TABLE.assign(age=TABLE.age.mask(TABLE.index < 3), sex=["NA", *TABLE.sex[1:]])
-    with pytest.warns(UserWarning, match=r"3 of 150 samples .* \(3 in 'age', 1 in 'sex'\)"):
-        model = regressor().fit(STUDY.X, Y, gappy)
-    assert model.n_samples_ == 147
+def test_gaps_are_predicted_at_the_average():
+    model = regressor().fit(STUDY.X, Y, TABLE)
     unknown = model.predict(STUDY.X[:2], {"age": [None, None], "sex": [None, "new"]})
-    average = [model.predict(STUDY.X[[row] * 147], TABLE[3:]).mean() for row in (0, 1)]
+    average = [model.predict(STUDY.X[[row] * 150], TABLE).mean() for row in (0, 1)]
     assert_allclose(unknown, average, atol=0.01)
 
 
@@ -145,7 +163,8 @@ def test_stability_and_significance_are_adjusted_too():
         (TABLE[::-1], "X and covariates list different samples"),
         (TABLE.assign(age=["old", *TABLE.age[1:]]), "'age' holds numbers, but row 0 has 'old'"),
         (TABLE.assign(age=np.inf), "row 0 has inf"),
-        (TABLE.assign(age=np.nan), "150 of 150 samples have a gap"),
+        (TABLE.assign(age=TABLE.age.mask(TABLE.index > 146)), "3 of 150 samples, first in row 147"),
+        (TABLE.assign(sex=["NA", *TABLE.sex[1:]]), "'sex' is missing in 1 of 150"),
         (TABLE.assign(name=[f"s{i}" for i in range(150)]), "'name' has 150 levels"),
         (["agee"], "no column 'agee'"),
     ],

@@ -81,7 +81,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add(
         "--skip-missing",
         action="store_true",
-        help="leave out samples that have no outcome, or that a file lacks",
+        help="leave out samples that lack the outcome or a covariate, or that a file lacks",
     )
 
     add = parser.add_argument_group("the model").add_argument
@@ -175,7 +175,7 @@ def _summary(model: InteractionModel, study: StudyFiles, case: str | None) -> li
         scale = SCALES[model.family_].format(study.target)
     else:
         scale = f"effects add up to the log odds of {study.target} = {case}"
-    lines = [f"{counted(model.n_samples_, 'sample')}; {scale}"]
+    lines = [f"{counted(len(study.samples), 'sample')}; {scale}"]
     if study.covariates:
         lines.append(f"Adjusted for: {', '.join(study.covariates)}")
     mains = [f"{effect.group} ({effect.coef:+.3g})" for effect in model.main_effects_]

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from graphdist._runtime.arrays import Indices
+from graphdist._runtime.arrays import Indices, Mask
 from graphdist._runtime.wording import brief, counted, suggestion
 from graphdist._tables import spellings
 from graphdist._tables.cells import is_empty, parse_number, plain
@@ -80,7 +80,7 @@ def read_study(args: argparse.Namespace) -> StudyFiles:
 
     rows_g, rows_m, rows = _matched_rows([*views, samples], skip=args.skip_missing)
     table = samples.frame.iloc[rows]
-    usable = read_targets(table, target, args).usable
+    usable = read_targets(table, target, args).usable & _adjustable(table, covariates, args)
     table = table[usable].astype(dict.fromkeys(labels, "category"))
     g = views[0].frame.iloc[rows_g[usable]].set_axis(table.index)
     m = views[1].frame.iloc[rows_m[usable]].set_axis(table.index)
@@ -115,6 +115,24 @@ def read_tree(path: Path | None, view: pd.DataFrame, args: argparse.Namespace) -
         return Hierarchy.from_taxonomy(lineages, names=view.columns, missing=missing)
     except ValueError as error:
         raise ValueError(f"{path}: {error} Here that is --na-values.") from None
+
+
+def _adjustable(table: pd.DataFrame, covariates: Sequence[str], args: argparse.Namespace) -> Mask:
+    """Return which samples have all their covariates."""
+    from graphdist.interactions.covariates import gaps
+
+    complete = np.ones(len(table), dtype=bool)
+    for name, column in open_table(table).read(covariates).items():
+        is_gap = gaps(column)
+        if is_gap.any() and not args.skip_missing:
+            raise ValueError(
+                f"{args.table}:{table.index[is_gap.argmax()]}: {name!r} is empty, as it is in "
+                f"{is_gap.sum():,} of {len(table):,} rows. --skip-missing leaves such rows out."
+            )
+        complete &= ~is_gap
+    if not complete.any():
+        raise ValueError(f"{args.table} has no row with all of {brief(list(covariates))}.")
+    return complete
 
 
 def _chosen(frame: pd.DataFrame, entries: Sequence[str], flag: str, path: Path) -> list[str]:

@@ -13,6 +13,7 @@ from graphdist._runtime.errors import InvalidPointError
 from graphdist._runtime.wording import Row, brief
 from graphdist.interactions.estimator import InteractionModel
 from graphdist.interactions.likelihoods import Likelihood, Logistic
+from graphdist.interactions.matching import coefficients_within_sets
 from graphdist.interactions.selection import Selected
 from graphdist.interactions.views import check_rows
 from graphdist.models._targets import positions_among, read_targets
@@ -114,6 +115,10 @@ class InteractionClassifier(ClassifierMixin, InteractionModel):  # type: ignore[
 
     def _search(self, y: Floats, search: Callable[[Likelihood], Selected]) -> Selected:
         return search(self._likelihood(y))
+
+    def _coefficients(self, selected: Selected) -> Floats:
+        assert isinstance(selected.likelihood, Logistic)
+        return coefficients_within_sets(selected.likelihood, selected.fit, self._adjustment)
 
     def _likelihood(self, y: Floats) -> Likelihood:
         if not np.ptp(y):

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from graphdist._runtime.arrays import Floats, Mask
+from graphdist._runtime.arrays import Floats, Indices, Mask
 from graphdist._runtime.errors import InvalidPointError
 from graphdist._runtime.wording import Row, brief
 from graphdist._tables.cells import is_empty, is_missing_word
@@ -56,12 +56,16 @@ class Labels:
     def width(self) -> int:
         return len(self.levels) - 1
 
-    def line(self, column: Column) -> Floats:
-        """Return the columns. A gap or a new level gets zeros, which is the average level."""
+    def codes(self, column: Column) -> Floats:
+        """Return the position of each cell's level, or NaN for a gap or a new level."""
         labels = column.factorize()
         index = LevelIndex(self.levels)
         places = [index.find(_as_level(label)) for label in labels.labels]
-        codes = labels.by_row([np.nan if place is None else place for place in places])[:, None]
+        return labels.by_row([np.nan if place is None else place for place in places])
+
+    def line(self, column: Column) -> Floats:
+        """Return the columns. A gap or a new level gets zeros, which is the average level."""
+        codes = self.codes(column)[:, None]
         indicators = (codes == np.arange(1, len(self.levels))) - self.shares[1:]
         return np.where(np.isnan(codes), 0.0, indicators)
 
@@ -134,6 +138,26 @@ def check_numbers(name: str, column: Column) -> None:
         )
 
 
+def check_covariate(name: str, column: Column) -> None:
+    """Refuse a covariate that cannot be fitted.
+
+    A gap that we filled would leave its row confounded, and a tenth of the rows can make a finding.
+    """
+    if not holds_labels(column):
+        check_numbers(name, column)
+    is_gap = gaps(column)
+    if is_gap.any():
+        raise InvalidPointError(
+            f"The covariate {brief(name)} is missing in {is_gap.sum():,} of {len(is_gap):,} "
+            "samples, first in ",
+            Row(int(is_gap.argmax())),
+            ".",
+            column=name,
+            fix="Such samples cannot be adjusted: leave them out, or drop the covariate. If the "
+            "cell is a real label, rename it.",
+        )
+
+
 @dataclass(frozen=True, eq=False)
 class Adjustment:
     """Some samples' covariates, and how each is encoded."""
@@ -168,6 +192,16 @@ class Adjustment:
         for number, (name, encoder) in enumerate(self.encoders.items()):
             if isinstance(encoder, Number):
                 yield number, encoder.bends(self.cells[name])
+
+    def finest_labels(self) -> tuple[Indices, Indices] | None:
+        """Return the columns of the covariate with the most levels, and each sample's level."""
+        finest, start, most = None, 0, 0
+        for name, encoder in self.encoders.items():
+            if isinstance(encoder, Labels) and encoder.width > most:
+                most = encoder.width
+                finest = start + np.arange(most), encoder.codes(self.cells[name]).astype(np.intp)
+            start += encoder.width
+        return finest
 
     def columns(self, shapes: Shapes) -> Floats:
         """Return the line of every covariate, and then the bends that these shapes call for."""

@@ -41,8 +41,13 @@ class Criterion:
     n_models: int = 1
     #: The sample size that the BIC charges for, where that is less than the number of samples.
     n_informative: int | None = None
+    n_covariates: int = 0
 
     def penalty(self, n_terms: int) -> float:
+        """Return what terms cost in deviance. Covariates inflate gains: see `log_p_value`."""
+        return self._plain_penalty(n_terms) / (1 - self.n_covariates / self.n_samples)
+
+    def _plain_penalty(self, n_terms: int) -> float:
         if self.name == "aic":
             return 2.0 * n_terms
         bic = n_terms * math.log(self.n_informative or self.n_samples)

@@ -117,12 +117,11 @@ class InteractionModel(BaseEstimator, ABC):  # type: ignore[misc]
             Rows are never reordered: pandas indexes that disagree are refused.
         covariates : table, column, or names of columns of X, optional
             Numbers or labels that every model holds, and that are never selected. Named columns
-            travel with X through cross-validation and into `predict`. Samples with a gap in a
-            covariate are left out, with a warning.
+            travel with X through cross-validation and into `predict`. They must have no gaps.
         """
         study = self._first_study(X, y, covariates)
         self._fitted_to = study.fingerprint(), study.covariates
-        return self._fit_study(study.complete(warn=True))
+        return self._fit_study(study)
 
     @property
     def coef_(self) -> Floats:
@@ -144,6 +143,10 @@ class InteractionModel(BaseEstimator, ABC):  # type: ignore[misc]
     @abstractmethod
     def _likelihood(self, y: Floats) -> Likelihood:
         """Return the likelihood that the fit used, for another outcome."""
+
+    def _coefficients(self, selected: Selected) -> Floats:
+        """Return what is reported and predicted with, for the columns of the selected fit."""
+        return selected.fit.coef
 
     def _outcome(self, X: Any, y: Any, n_samples: int, *, first: bool = False) -> Floats:
         if y is None:
@@ -188,7 +191,7 @@ class InteractionModel(BaseEstimator, ABC):  # type: ignore[misc]
         if not cells and study.fingerprint() == fingerprint:
             study = replace(study, covariates=fitted_cells)
         self._check_covariates(study.covariates)
-        return study.complete(warn=False)
+        return study
 
     def _later_rows(self, X: Any, covariates: Any) -> tuple[Floats, Mapping[str, Column]]:
         """Return the variables and the covariates of more samples, in the order of the fit."""
@@ -239,9 +242,8 @@ class InteractionModel(BaseEstimator, ABC):  # type: ignore[misc]
 
     def _fit_study(self, study: Study) -> Self:
         self.lattice_ = Lattice(self.tree_g_.n_groups, self.tree_m_.n_groups)
-        self.n_samples_ = len(study.y)
         self._standardizer = Standardizer.of(study.values)
-        self._adjustment = Adjustment.of(study.covariates, self.n_samples_)
+        self._adjustment = Adjustment.of(study.covariates, len(study.y))
         selection = self._selection(study, Normal(study.y), self._adjustment)
         selected = self._search(study.y, lambda law: replace(selection, likelihood=law).run())
 
@@ -249,7 +251,7 @@ class InteractionModel(BaseEstimator, ABC):  # type: ignore[misc]
         self.criterion_ = np.full(self.lattice_.shape, np.nan)
         for heights, visit in self.visits_.items():
             self.criterion_[heights] = visit.criterion
-        coef, base, best = selected.fit.coef, selected.base, selected.state.best
+        coef, base, best = self._coefficients(selected), selected.base, selected.state.best
         first_term = len(coef) - len(best.terms)
         first_main = first_term - len(base.mains)
         self.intercept_ = float(coef[0]) + selected.likelihood.offset(selected.fit)

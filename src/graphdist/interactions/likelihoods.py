@@ -168,7 +168,7 @@ class Logistic(Likelihood):
     def fit(self, columns: Floats, start: Fit | None = None) -> Fit:
         mean = float(self.y.mean())
         coef = _first_guess(columns, start, math.log(mean / (1 - mean)))
-        coef, deviance = _maximise_odds(columns, coef, self._ones, self._zeros)
+        coef, deviance = maximise_odds(columns, coef, self._ones, self._zeros)
         index = columns @ coef
         chance = expit(index)
         trials = self._ones + self._zeros
@@ -176,6 +176,12 @@ class Logistic(Likelihood):
         residual = (self._ones - trials * chance) / roots
         mse = float(np.mean((self.y - chance) ** 2))
         return Fit(columns, coef, index, deviance, roots, residual, mse)
+
+    def fit_beside(self, columns: Floats, known: Floats) -> Floats:
+        """Return the best coefficients of some columns, given the rest of the log odds."""
+        # What was matched on can put whole sets far out, where Newton's steps are tiny.
+        start, _ = least_squares(columns, -known)
+        return maximise_odds(columns, start, self._ones, self._zeros, known)[0]
 
 
 class Counts(Likelihood):
@@ -201,7 +207,7 @@ class Counts(Likelihood):
             # Given its shape, the law is that of the ones among ones and zeros.
             shape = math.exp(log_shape)
             coef[0] -= log_shape
-            coef, _ = _maximise_odds(columns, coef, self._counts, shape)
+            coef, _ = maximise_odds(columns, coef, self._counts, shape)
             coef[0] += log_shape
             index = columns @ coef
             best = minimize_scalar(
@@ -252,11 +258,14 @@ def _odds_deviance(log_odds: Floats, ones: Floats, zeros: Floats | float) -> flo
     return 2 * float(lost.sum())
 
 
-def _maximise_odds(
-    columns: Floats, coef: Floats, ones: Floats, zeros: Floats | float
+def maximise_odds(
+    columns: Floats, coef: Floats, ones: Floats, zeros: Floats | float, known: Floats | float = 0.0
 ) -> tuple[Floats, float]:
-    """Return the coefficients of a logistic regression, by Newton's method, and its deviance."""
-    index = columns @ coef
+    """Return the coefficients of a logistic regression, by Newton's method, and its deviance.
+
+    ``known`` is a part of the log odds that is not fitted.
+    """
+    index = known + columns @ coef
     deviance = _odds_deviance(index, ones, zeros)
     diagonal = np.diag_indices(len(coef))
     for _ in range(MAX_NEWTON_STEPS):

@@ -75,8 +75,6 @@ class InteractionRegressor(RegressorMixin, InteractionModel):  # type: ignore[mi
         Each numeric covariate's slope per unit, and as "name=level" each level's effect against
         the commonest.
     intercept_ : float
-    n_samples_ : int
-        The number of samples that were fitted: those with no gap in a covariate.
     criterion_ : ndarray of shape (depth_g + 1, depth_m + 1)
         The criterion at each pair of heights; NaN where the search did not go.
     visits_ : dict from (k, l) to Visit

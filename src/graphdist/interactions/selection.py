@@ -147,12 +147,15 @@ class Selection:
 
     @property
     def _main_criterion(self) -> Criterion:
-        return Criterion("ebic", self._n, len(self._nodes), 1, self.likelihood.n_informative)
+        return self._criterion_among("ebic", len(self._nodes), 1)
 
     def _criterion(self, heights: Heights) -> Criterion:
         n_candidates = self.lattice.n_candidates(heights)
-        n_informative = self.likelihood.n_informative
-        return Criterion(self.criterion, self._n, n_candidates, len(self.lattice), n_informative)
+        return self._criterion_among(self.criterion, n_candidates, len(self.lattice))
+
+    def _criterion_among(self, name: str, n_candidates: int, n_models: int) -> Criterion:
+        n_informative, n_covariates = self.likelihood.n_informative, self.adjustment.width
+        return Criterion(name, self._n, n_candidates, n_models, n_informative, n_covariates)
 
     def _usual_max_terms(self, fit: Fit) -> int:
         # Nearer saturation, some subset of many candidates fits any noise. Covariates are not

@@ -98,7 +98,7 @@ def selection_frequencies(
         # Unadjusted refits would say nothing of the adjusted model's findings.
         whole, study = copy(model), model._later_study(X, y, None)
     else:
-        study = whole._first_study(X, y, covariates).complete(warn=True)
+        study = whole._first_study(X, y, covariates)
     n = len(study.y)
     if not (0 < fraction < 1 and 3 <= round(fraction * n) < n):
         raise ValueError(f"fraction must keep from 3 to {n - 1} of the {n} rows; got {fraction}.")

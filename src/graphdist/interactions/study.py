@@ -1,22 +1,18 @@
 """The checked data of one study: both views, the outcome and the covariates, row by row."""
 
-import warnings
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from graphdist._runtime.arrays import Floats, Indices
-from graphdist._runtime.errors import InvalidPointError
 from graphdist._runtime.wording import brief, counted
 from graphdist._tables.columns import Column
 from graphdist._tables.frames import open_table
 from graphdist._tables.matrices import has_named_columns, is_whole_table, row_index
 from graphdist._tables.rows import is_sequence
 from graphdist._tables.sources import read_column
-from graphdist.interactions.covariates import check_numbers, gaps, holds_labels
+from graphdist.interactions.covariates import check_covariate
 from graphdist.interactions.inputs import column_names
 from graphdist.interactions.views import check_rows, is_pair
 
@@ -31,6 +27,10 @@ class Study:
     y: Floats
     covariates: Mapping[str, Column]
 
+    def __post_init__(self) -> None:
+        for name, column in self.covariates.items():
+            check_covariate(name, column)
+
     def take(self, rows: Indices) -> "Study":
         covariates = {name: column.take(rows) for name, column in self.covariates.items()}
         return Study(self.values[rows], self.y[rows], covariates)
@@ -38,28 +38,6 @@ class Study:
     def fingerprint(self) -> int:
         """Return a checksum of the variables and the outcome, to know the same samples again."""
         return zlib.crc32(self.y.tobytes(), zlib.crc32(self.values.tobytes()))
-
-    def complete(self, *, warn: bool) -> "Study":
-        """Return the rows whose covariates are all known.
-
-        A filled gap would leave its row confounded, and a tenth of the rows can make a finding.
-        """
-        for name, column in self.covariates.items():
-            if not holds_labels(column):
-                check_numbers(name, column)
-        empty = {name: gaps(column) for name, column in self.covariates.items()}
-        counts = {name: int(mask.sum()) for name, mask in empty.items() if mask.any()}
-        if not counts:
-            return self
-        rows = np.flatnonzero(~np.any(list(empty.values()), axis=0))
-        where = ", ".join(f"{count:,} in {brief(name)}" for name, count in counts.items())
-        cause = f"{len(self.y) - len(rows):,} of {counted(len(self.y), 'sample')} have a gap in "
-        cause += f"their covariates ({where})"
-        if len(rows) < 3:
-            raise InvalidPointError(f"{cause}.", fix="Fill the gaps, or drop those covariates.")
-        if warn:
-            warnings.warn(f"{cause}. They cannot be adjusted, and are left out.", stacklevel=3)
-        return self.take(rows)
 
 
 def names_in(X: Any, covariates: Any) -> list[str] | None:
