@@ -25,6 +25,7 @@ def test_every_extra_asks_for_the_same_versions_of_a_package():
     [
         ("Cython", "3.2.0"),  # It has recursive helpers, which the kernels would force inline.
         ("pyarrow", "16.1.0"),
+        ("xlsxwriter", "3.2.0"),  # It cannot be made to write a number's 17th digit.
         ("zarr", "3.0.7"),  # Withdrawn from the index, as are all from 3.0.0.
         ("scipy", "1.11.2"),  # Its connected_components miscounts a graph with 64-bit indices.
         ("ConfigSpace", "1.2.0"),  # It lacks forbidden clauses that the tests compare with.
