@@ -136,10 +136,14 @@ def test_named_columns_travel_through_pipelines_and_scorers(estimator):
     assert cross_val_score(pipeline, WHOLE, y, cv=3, scoring=scoring, params=params).min() > 0.9
 
 
-def test_a_separate_table_travels_by_metadata_routing():
-    pipeline = make_pipeline(FunctionTransformer(), regressor())
+@pytest.mark.parametrize("in_pipeline", [False, True])
+def test_a_separate_table_travels_by_metadata_routing(in_pipeline):
+    model = regressor()
+    if in_pipeline:
+        pytest.importorskip("sklearn", "1.8")  # 1.6 routes nothing to a Pipeline's own score.
+        model = make_pipeline(FunctionTransformer(), model)
     with config_context(enable_metadata_routing=True):
-        scores = cross_val_score(pipeline, STUDY.X, Y, cv=2, params={"covariates": TABLE})
+        scores = cross_val_score(model, STUDY.X, Y, cv=2, params={"covariates": TABLE})
     assert scores.min() > 0.95
 
 
