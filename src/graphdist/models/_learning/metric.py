@@ -38,6 +38,8 @@ _STRETCHED = 20.0
 _FARTHEST = 1e12
 _QUERY_ROWS = 2000
 _REFERENCE_ROWS = 8000
+# Labels start near their optimum, and gain nothing from more queries and references than these.
+_LABEL_ROWS = 1000, 3000
 # A classifier's start is judged on the pairs that this many rows are in...
 _PROBE_ROWS = 128
 # ...but for those of an outlier, which are this many times farther apart than the terms allow.
@@ -127,9 +129,8 @@ class Objective:
         self.p = min(distance.p, _LARGEST_P)
         count = len(values)
         if count > _QUERY_ROWS:
-            # Labels start near their optimum, and gain nothing from more queries than this.
-            count = _QUERY_ROWS // 2 if self.labels else _QUERY_ROWS
-            rows = sample_rows(len(values), _REFERENCE_ROWS)
+            count, references = _LABEL_ROWS if self.labels else (_QUERY_ROWS, _REFERENCE_ROWS)
+            rows = sample_rows(len(values), references)
             coordinates = np.asfortranarray(coordinates[rows])
             values, self.masses = values[rows], take_masses(self.masses, rows)
         ranges = _ranges(coordinates)
