@@ -38,7 +38,6 @@ THREADING_TESTS = [
     "tests/cluster/test_contracts.py",
     "tests/models/test_blas_threads.py",
     "tests/models/test_metric_learning.py",
-    "tests/optimize/test_optimizer.py",
     "tests/optimize/test_optuna_sampler.py",
     "tests/optimize/test_workers.py",
     "tests/test_threads.py",

@@ -58,6 +58,18 @@ def test_threads_share_a_fitted_model(kind):
         assert_array_equal(found, model.predict(RECORDS))
 
 
+def test_threads_may_share_an_optimiser():
+    optimizer = gd.optimize.Optimizer([gd.Integer("n", 1, 12)])
+
+    def work(_):
+        point = optimizer.ask()
+        optimizer.tell(point, point["n"])
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(work, range(12)))
+    assert sorted(optimizer.result.values) == list(range(1, 13))
+
+
 def test_threads_may_be_the_first_to_use_the_names_that_load_late():
     code = """
 from concurrent.futures import ThreadPoolExecutor

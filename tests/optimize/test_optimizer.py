@@ -4,7 +4,6 @@ import copy
 import math
 import pickle
 from collections import namedtuple
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -285,18 +284,6 @@ def test_an_optuna_export_is_a_warm_start():
         "state": ["COMPLETE", "FAIL"],
     }
     assert told(pd.DataFrame(export)).best == {"kind": "b", "x": 0.125, "n": 3}
-
-
-def test_threads_may_share_an_optimiser():
-    optimizer = Optimizer([gd.Integer("n", 1, 12)])
-
-    def work(_):
-        point = optimizer.ask()
-        optimizer.tell(point, point["n"])
-
-    with ThreadPoolExecutor(4) as pool:
-        list(pool.map(work, range(12)))
-    assert sorted(optimizer.result.values) == list(range(1, 13))
 
 
 def test_a_copy_goes_on_alike_and_on_its_own():
