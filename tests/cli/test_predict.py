@@ -166,3 +166,15 @@ def test_the_target_of_an_export_is_not_among_its_settings(run):
     assert run("-t value -k 1 --no-tune").prediction.tolist() == [40]
     assert run("-t value -k 1 --no-tune --columns params_*").prediction.tolist() == [40]
     assert run("-t duration -k 1 --no-tune").prediction.tolist() == [4]
+
+
+def test_a_pruned_trials_value_is_no_result(run, capsys):
+    Path("runs.csv").write_text(
+        "number,value,params_depth,state\n"
+        "0,10,0.5,COMPLETE\n1,0.25,1.5,PRUNED\n2,30,2.5,COMPLETE\n3,40,3.5,COMPLETE\n"
+    )
+    Path("new.csv").write_text("params_depth\n1.4\n")
+    assert "runs.csv:3" in run("-t value", status=2)
+    assert run("-t value --skip-missing -m knn -k 1").iloc[0, -1] == 10
+    assert main(["suggest", "runs.csv", "-t", "value", "-n", "1"]) == 0
+    assert "1 failed" in "".join(capsys.readouterr())

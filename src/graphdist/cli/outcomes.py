@@ -20,8 +20,9 @@ from graphdist._tables.names import fold
 if TYPE_CHECKING:
     import pandas as pd
 
-# What Optuna, MLflow and Weights & Biases write in a failed run's state or status.
-_FAILED_STATES = ("fail", "failed", "crashed")
+# What Optuna, MLflow and Weights & Biases write in the state or status of a run that did not reach
+# its end. Its value, if it has one, is that of some step on the way.
+_UNFINISHED_STATES = ("fail", "failed", "crashed", "pruned", "killed")
 
 
 class Outcomes(NamedTuple):
@@ -37,6 +38,16 @@ def says_failed(texts: Collection[str], words: Collection[str]) -> Mask:
     numbers = {parse_number(word) for word in words} - {None}
     found = {text for text in set(texts) if fold(text) in folded or parse_number(text) in numbers}
     return np.array([text in found for text in texts], dtype=bool)
+
+
+def were_cut_short(frame: pd.DataFrame) -> Mask:
+    """Say which rows a tuner's export marks as failed or pruned."""
+    marked = np.zeros(len(frame), dtype=bool)
+    if find_export(frame.columns) is not None:
+        for name in frame.columns:
+            if fold(str(name)) in ("state", "status"):
+                marked |= says_failed([str(cell) for cell in frame[name]], _UNFINISHED_STATES)
+    return marked
 
 
 def read_outcomes(
@@ -69,12 +80,10 @@ def read_outcomes(
 
     is_incomplete = np.any(blanks, axis=0)
     words = [word for word in failures if parse_number(word) is None]
-    is_export = find_export(frame.columns) is not None
-    for name, texts in notes.items():
-        if words:
+    if words:
+        for texts in notes.values():
             failed |= says_failed(texts, words)
-        if is_export and fold(name) in ("state", "status"):
-            failed |= says_failed(texts, _FAILED_STATES)
+    failed |= were_cut_short(frame)
     pending = is_incomplete & ~failed
     if (partly := pending & ~np.all(blanks, axis=0)).any():
         warnings.warn(

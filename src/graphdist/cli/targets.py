@@ -15,6 +15,7 @@ from graphdist._tables import spellings
 from graphdist._tables.columns import LabelColumn
 from graphdist._tables.frames import open_table
 from graphdist._tables.levels import Level, as_level
+from graphdist.cli.outcomes import were_cut_short
 from graphdist.cli.wording import CommandWording
 from graphdist.files.request import selected
 
@@ -57,15 +58,16 @@ def read_targets(frame: pd.DataFrame, name: str, args: argparse.Namespace) -> Ta
         targets = _as_classes(labels, usable)
     else:
         numbers = column.numbers()
-        usable = np.isfinite(numbers)
+        usable = np.isfinite(numbers) & ~were_cut_short(frame)
         targets = Targets(usable, numbers[usable])
 
     if not usable.any():
         raise ValueError(f"{args.table} has no row with a value of {name!r}.")
     if not (usable.all() or args.skip_missing):
         raise ValueError(
-            f"{args.table}:{frame.index[usable.argmin()]}: {name!r} is empty or infinite, as it is "
-            f"in {(~usable).sum():,} of {len(usable):,} rows. --skip-missing leaves such rows out."
+            f"{args.table}:{frame.index[usable.argmin()]}: {name!r} is empty or infinite, or is that "
+            f"of a pruned run, as in {(~usable).sum():,} of {len(usable):,} rows. "
+            "--skip-missing leaves such rows out."
         )
     return targets
 
