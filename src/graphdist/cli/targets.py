@@ -65,8 +65,8 @@ def read_targets(frame: pd.DataFrame, name: str, args: argparse.Namespace) -> Ta
         raise ValueError(f"{args.table} has no row with a value of {name!r}.")
     if not (usable.all() or args.skip_missing):
         raise ValueError(
-            f"{args.table}:{frame.index[usable.argmin()]}: {name!r} is empty or infinite, or is that "
-            f"of a pruned run, as in {(~usable).sum():,} of {len(usable):,} rows. "
+            f"{args.table}:{frame.index[usable.argmin()]}: {name!r} is empty or infinite, or is "
+            f"that of a pruned run, as in {(~usable).sum():,} of {len(usable):,} rows. "
             "--skip-missing leaves such rows out."
         )
     return targets
