@@ -16,8 +16,9 @@ RUNS = gd.datasets.load_mlp_runs()
 DISTANCE = gd.Distance(RUNS.domain)
 
 
-def run(folder, *command):
+def run(folder, *command, **variables):
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    environment |= variables
     done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
@@ -57,7 +58,12 @@ def leaders(matrix, radius):
 def test_the_wheel_serves_python_c_cython_and_numba(tmp_path):
     litter = shutil.ignore_patterns(".*", "build", "dist", "*.so", "*.egg-info", "__pycache__")
     source = shutil.copytree(ROOT, tmp_path / "source", ignore=litter)
-    run(source, sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path / "dist")
+    # What the wheel holds is in question here, and optimising would triple the time.
+    compiler = tmp_path / "unoptimised-cc"
+    compiler.write_text(f'#!/bin/sh\nexec {os.getenv("CC", "cc")} "$@" -O0\n')
+    compiler.chmod(0o755)
+    build = sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path / "dist"
+    run(source, *build, CC=str(compiler))
     examples = shutil.move(source / "examples", tmp_path)
     shutil.rmtree(source)
 
