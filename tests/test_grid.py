@@ -249,7 +249,11 @@ def test_each_model(table, source, model):
     fitted = MODELS[model]().fit(POINTS, targets)
     expected = fitted.predict(POINTS)
     assert_array_equal(fitted.predict(table(source)), expected)
-    assert_array_equal(MODELS[model]().fit(table(source), targets).predict(POINTS), expected)
+    refitted = MODELS[model]().fit(table(source), targets).predict(POINTS)
+    if model == "gp":  # On the oldest NumPy and SciPy, two fits can differ in their last bits.
+        np.testing.assert_allclose(refitted, expected, rtol=1e-13)
+    else:
+        assert_array_equal(refitted, expected)
 
 
 @pytest.mark.parametrize("source", SOURCES)
