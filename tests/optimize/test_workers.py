@@ -55,9 +55,20 @@ def test_a_count_runs_closures_in_processes_and_outlives_one_that_dies():
     assert errors.keys() == {1, 2}
     assert "unexpectedly terminated" in errors[1]
     assert "FussyError: code 7" in errors[2]
-    processes = set(result.values[~result.failed])
-    assert len(processes) >= 2
-    assert os.getpid() not in processes
+    assert os.getpid() not in result.values
+
+
+def test_a_count_runs_that_many_processes_at_once(tmp_path):
+    def objective(_):
+        # Without a meeting, one quick process could make every evaluation.
+        (tmp_path / str(os.getpid())).touch()
+        deadline = time.monotonic() + PATIENCE
+        while len(os.listdir(tmp_path)) < 2 and time.monotonic() < deadline:
+            time.sleep(0.02)
+        return os.getpid()
+
+    processes = set(minimize(objective, LINE, 4, workers=2, seed=0).values)
+    assert len(processes - {os.getpid()}) == 2
 
 
 def test_an_objective_that_cannot_be_copied_runs_in_threads():
