@@ -71,3 +71,30 @@ def work(path, start):
     storage = open_storage(path)
     study = optuna.load_study(study_name="shared", storage=storage, sampler=OptunaSampler(seed=0))
     study.optimize(small, n_trials=10)
+
+
+def unfinished_study():
+    """Return a study whose best complete trial has 4, beside a pruned one that shows 1.
+
+    After the failed and the running trial come three that have not been given both x and y.
+    """
+    study = optuna.create_study()
+
+    def started(x, names="xy"):
+        study.enqueue_trial({"x": x, "y": 0.5})
+        trial = study.ask()
+        for name in names:
+            trial.suggest_float(name, 0, 1)
+        return trial
+
+    study.tell(started(0.1), 5)
+    study.tell(started(0.2), 4)
+    pruned = started(0.3)
+    pruned.report(1, step=0)
+    study.tell(pruned, state=optuna.trial.TrialState.PRUNED)
+    study.tell(started(0.4), state=optuna.trial.TrialState.FAIL)
+    started(0.5)
+    study.tell(started(0.6, "x"), state=optuna.trial.TrialState.FAIL)
+    started(0.7, "x")
+    study.enqueue_trial({"x": 0.8, "y": 0.5})
+    return study

@@ -13,16 +13,13 @@ import numpy as np
 from graphdist._runtime.arrays import Floats, Mask
 from graphdist._runtime.wording import brief, counted
 from graphdist._tables.cells import parse_number
-from graphdist._tables.exports import find_export
 from graphdist._tables.frames import open_table
 from graphdist._tables.names import fold
 
 if TYPE_CHECKING:
     import pandas as pd
 
-# What Optuna, MLflow and Weights & Biases write in the state or status of a run that did not reach
-# its end. Its value, if it has one, is that of some step on the way.
-_UNFINISHED_STATES = ("fail", "failed", "crashed", "pruned", "killed")
+    from graphdist.optimize._states import States
 
 
 class Outcomes(NamedTuple):
@@ -40,27 +37,18 @@ def says_failed(texts: Collection[str], words: Collection[str]) -> Mask:
     return np.array([text in found for text in texts], dtype=bool)
 
 
-def were_cut_short(frame: pd.DataFrame) -> Mask:
-    """Say which rows a tuner's export marks as failed or pruned."""
-    marked = np.zeros(len(frame), dtype=bool)
-    if find_export(frame.columns) is not None:
-        for name in frame.columns:
-            if fold(str(name)) in ("state", "status"):
-                marked |= says_failed([str(cell) for cell in frame[name]], _UNFINISHED_STATES)
-    return marked
-
-
 def read_outcomes(
     path: Path,
     frame: pd.DataFrame,
     results: Mapping[str, Sequence[str]],
     notes: Mapping[str, Sequence[str]],
     failures: Collection[str],
+    states: States,
 ) -> Outcomes:
     """Return the outcomes. `results` and `notes` have the text of each cell, empty if it is blank.
 
     A run failed if a result is NaN, infinite or among `failures`, if a note is one of those
-    words, or if a tuner's export says so.
+    words, or if its tuner says so.
     """
     from graphdist.optimize._outputs import measurements
 
@@ -83,9 +71,9 @@ def read_outcomes(
     if words:
         for texts in notes.values():
             failed |= says_failed(texts, words)
-    failed |= were_cut_short(frame)
-    pending = is_incomplete & ~failed
-    if (partly := pending & ~np.all(blanks, axis=0)).any():
+    failed = (failed & ~states.under_way) | states.cut_short
+    pending = (is_incomplete | states.under_way) & ~failed
+    if (partly := pending & ~states.under_way & ~np.all(blanks, axis=0)).any():
         warnings.warn(
             f"{path}:{frame.index[partly.argmax()]}: some results are blank, as they are in "
             f"{counted(partly.sum(), 'row')} in all. Such a run counts as pending.",

@@ -160,6 +160,8 @@ def _read_runs(
     sheet: Sheet, given: Domain | None, results: list[str], args: argparse.Namespace
 ) -> tuple[Domain, pd.DataFrame, Outcomes]:
     """Return the domain, the rows that are runs, and how each ended."""
+    from graphdist.optimize._intake import Intake
+
     texts = {name: np.array(sheet.texts(name), dtype=object) for name in sheet.names}
     # In every spelling that the sheet has, or they would turn their columns into text.
     words = {
@@ -181,10 +183,14 @@ def _read_runs(
         domain = infer_settings(args.table, frame, results, pending, args)
         settings = set(sheet.sources(domain).values())
 
-    rows = sheet.runs(domain)
+    intake, rows = Intake(domain), sheet.runs(domain)
+    with citing_lines([args.table], [frame[rows]]):
+        rows[rows] = ~intake.stubs(intake.open(frame[rows]))
+    runs = frame[rows]
     own = {name: texts[name][rows] for name in results}
     notes = {name: cells[rows] for name, cells in texts.items() if name not in settings}
-    return domain, frame[rows], read_outcomes(args.table, frame[rows], own, notes, args.failed)
+    states = intake.states(intake.open(runs))
+    return domain, runs, read_outcomes(args.table, runs, own, notes, args.failed, states)
 
 
 def _summary(optimizer: Optimizer, finished: pd.DataFrame, pending: int) -> list[str]:

@@ -15,7 +15,6 @@ from graphdist._tables import spellings
 from graphdist._tables.columns import LabelColumn
 from graphdist._tables.frames import open_table
 from graphdist._tables.levels import Level, as_level
-from graphdist.cli.outcomes import were_cut_short
 from graphdist.cli.wording import CommandWording
 from graphdist.files.request import selected
 
@@ -48,7 +47,10 @@ def target_name(frame: pd.DataFrame, args: argparse.Namespace) -> str:
 
 def read_targets(frame: pd.DataFrame, name: str, args: argparse.Namespace) -> Targets:
     """Return a table's targets, or raise `ValueError` at the first that cannot be learned."""
-    column = open_table(frame).read([name])[name]
+    from graphdist.optimize._states import states_of
+
+    table = open_table(frame)
+    column = table.read([name])[name]
     labels = column.factorize()
     if _holds_labels(labels, name, frame, args):
         infinite = [
@@ -58,7 +60,7 @@ def read_targets(frame: pd.DataFrame, name: str, args: argparse.Namespace) -> Ta
         targets = _as_classes(labels, usable)
     else:
         numbers = column.numbers()
-        usable = np.isfinite(numbers) & ~were_cut_short(frame)
+        usable = np.isfinite(numbers) & ~states_of(table).unfinished
         targets = Targets(usable, numbers[usable])
 
     if not usable.any():
@@ -66,8 +68,8 @@ def read_targets(frame: pd.DataFrame, name: str, args: argparse.Namespace) -> Ta
     if not (usable.all() or args.skip_missing):
         raise ValueError(
             f"{args.table}:{frame.index[usable.argmin()]}: {name!r} is empty or infinite, or is "
-            f"that of a pruned run, as in {(~usable).sum():,} of {len(usable):,} rows. "
-            "--skip-missing leaves such rows out."
+            f"that of a pruned or unfinished run, as in {(~usable).sum():,} of {len(usable):,} "
+            "rows. --skip-missing leaves such rows out."
         )
     return targets
 

@@ -19,6 +19,7 @@ from graphdist.domain.reading import Reading
 from graphdist.domain.reports import Report
 from graphdist.domain.validation import Fault
 from graphdist.optimize._rounding import Rounding, exact_pairs
+from graphdist.optimize._states import States, states_of
 
 # In diameters. A row beyond this says nothing about the domain, and could overflow a distance.
 _FARTHEST = 1e3
@@ -112,13 +113,30 @@ class Intake:
                 absent.append(column)
         return absent
 
+    def states(self, table: Table) -> States:
+        """Return what a tuner's table says of its runs."""
+        return states_of(table, self._domain.columns)
+
+    def stubs(self, table: Table) -> Mask:
+        """Say which rows are a tuner's trials that had not been given all their values yet."""
+        unfinished = self.states(table).unfinished
+        if not unfinished.any():
+            return unfinished
+        values = self.reading(table).values
+        is_partial = np.isnan(values).all(axis=0)
+        if (faults := self._domain._validator.faults(values)) is not None:
+            is_partial |= (faults == Fault.MISSING).any(axis=0)
+        return np.asarray(unfinished & is_partial)
+
     def read(
         self, table: Any, pending: Rows | None = None, earlier: Points | None = None
     ) -> tuple[Rows, dict[int, int]]:
         """Return a table's rows, and the position among the pending of each that is a copy of one.
 
         Given the `earlier` points, a copy is also recognised if some of its cells were edited.
+        Rows that are `stubs` are no error, and are not measurable.
         """
+        table = self.open(table)
         reading = self.reading(table)
         values = reading.values
         awaited = values[:, :0] if pending is None else pending.points._values()
@@ -137,7 +155,7 @@ class Intake:
                 if faults is not None:
                     is_faulty |= faults.any(axis=0)
                 self._restore_copies(values, awaited, pairs, is_faulty)
-        return self.checked(reading), pairs
+        return self.checked(reading, self.stubs(table)), pairs
 
     def points(self, table: Any) -> Points:
         """Return a table's rows, even those beyond the bounds, unless no distance reaches them."""
@@ -153,20 +171,22 @@ class Intake:
         is_spoilt = is_faulty[rows] & self._rounding.are_rounded(told, exact)
         values[:, rows] = np.where(is_spoilt | self._rounding.are_alike(told, exact), exact, told)
 
-    def checked(self, reading: Reading) -> Rows:
+    def checked(self, reading: Reading, stubs: Mask | None = None) -> Rows:
         """Return values as rows, or raise `InvalidPointError` if one is no point of any size."""
         domain, values = self._domain, reading.values
+        whole = np.ones(values.shape[1], dtype=bool) if stubs is None else ~stubs
         faults = domain._validator.faults(values)
         if faults is None:
-            return Rows.valid(domain._points(values, reading.unseen))
-        inside = np.asarray(~faults.any(axis=0))
+            return Rows(domain._points(values, reading.unseen), whole, whole)
+        inside = whole & ~faults.any(axis=0)
+        faults[:, ~whole] = 0
         faults[len(values) :] = 0
         cells = faults[: len(values)]
         cells[(cells == Fault.VALUE) & self._are_values(values)] = 0
         if faults.any():
             raise Report(domain._graph, values, faults, reading.cell).error()
         points = domain._points(values, reading.unseen)
-        return Rows(points, inside, inside | self._are_measurable(points.coordinates))
+        return Rows(points, inside, inside | (whole & self._are_measurable(points.coordinates)))
 
     def _are_values(self, values: Floats) -> Mask:
         """Say which cells other bounds and rules would admit."""

@@ -55,7 +55,7 @@ def minimize(
     where : str or dict, optional
         A formula that every new point satisfies, or values by name to hold fixed.
     warm_start : table, Result or (points, values), optional
-        Earlier runs, as `Optimizer.tell` takes them.
+        Earlier runs, as `Optimizer.tell` takes them. Trials that are still running are left out.
     checkpoint : path, optional
         A file that is saved after each evaluation. If it exists, the run resumes from it.
     seed : int or Generator, optional
@@ -90,6 +90,7 @@ def minimize(
     optimizer = Optimizer(domain, objectives=objectives, constraints=constraints, seed=seed)
     if warm_start is not None:
         optimizer.tell(*_as_arguments(warm_start))
+        optimizer.cancel()  # Or the loop would run the trials that a tuner is running.
     file, start = Checkpoint.open(checkpoint, optimizer._record, is_seeded=seed is not None)
     loop = Loop(start, file, budget, where, in_order=seed is not None)
 

@@ -148,6 +148,9 @@ class Optimizer:
         edited. A row beyond the domain's bounds, steps or forbidden clauses informs the search,
         but is never the best.
 
+        In a tuner's export, a trial that is marked as pruned or failed is a failure, and one that
+        is running or waiting becomes pending, whatever their values.
+
         Parameters
         ----------
         points : dict, table or Result
@@ -167,9 +170,20 @@ class Optimizer:
             table = self._intake.open(points)
             rows, pairs = self._intake.read(table, record.pending, record.finished.points)
             outputs = self._outputs_of(table, values)
-            if not rows.inside.all():
-                warnings.warn(_outside(np.flatnonzero(~rows.inside).tolist()), stacklevel=2)
-            self._record = record.without_pending(pairs.values()).with_finished(rows, outputs)
+            states, whole = self._intake.states(table), ~self._intake.stubs(table)
+            if (outside := whole & ~rows.inside).any():
+                warnings.warn(_outside(np.flatnonzero(outside).tolist()), stacklevel=2)
+            overruled = states.unfinished & ~np.isnan(outputs).any(axis=1)
+            if overruled.any() and not isinstance(values, str | _Omitted):
+                warnings.warn(_not_final(np.flatnonzero(overruled).tolist()), stacklevel=2)
+            outputs = np.where(states.cut_short[:, None], np.nan, outputs)
+
+            ended, started = whole & ~states.under_way, whole & states.under_way
+            started[list(pairs)] = False
+            record = record.without_pending([at for row, at in pairs.items() if ended[row]])
+            if started.any():
+                record = record.with_pending(rows.take(started))
+            self._record = record.with_finished(rows.take(ended), outputs[ended])
             self._predictor = None
 
     def _outputs_of(self, table: Table, values: Any) -> Floats:
@@ -191,9 +205,11 @@ class Optimizer:
     def add_pending(self, points: Any) -> None:
         """Declare that some points, which were not asked for here, are being run."""
         with self._lock:
-            rows, pairs = self._intake.read(points, self._record.pending)
-            new = [row for row in range(len(rows.points)) if row not in pairs]
-            self._record = self._record.with_pending(rows.take(np.array(new, dtype=np.intp)))
+            table = self._intake.open(points)
+            rows, pairs = self._intake.read(table, self._record.pending)
+            is_new = ~self._intake.stubs(table)
+            is_new[list(pairs)] = False
+            self._record = self._record.with_pending(rows.take(is_new))
 
     def cancel(self, points: Any = _Omitted.OMITTED) -> None:
         """Give up some pending points, or all. They are no failures, and may be suggested again."""
@@ -256,6 +272,16 @@ def used_up(where: Where) -> str:
     if where is None:
         return "The space is used up: every point of the domain is finished or pending."
     return f"The space is used up: the domain has no new point that satisfies {brief(where)}."
+
+
+def _not_final(rows: list[int]) -> OptimizeWarning:
+    return OptimizeWarning(
+        f"The table marks {counted(len(rows), 'run')} with a value as pruned, failed or still "
+        "running; the first is ",
+        Row(rows[0]),
+        ". Such values are not taken for results.",
+        fix="If they are final, leave out the column of states.",
+    )
 
 
 def _outside(rows: list[int]) -> OptimizeWarning:
