@@ -98,3 +98,28 @@ def test_without_a_mark_on_settings_only_the_bookkeeping_goes():
 def test_a_column_that_is_left_out_is_not_read():
     table = {"x": [1, 2], "spectrum": np.array([1j, 2j])}
     assert gd.pdist(table, ignore="spectrum").tolist() == [1]
+
+
+def crowded(best, seed):
+    """Where on its scale a tuner goes: 20 times anywhere, and 80 times near the best place."""
+    random = np.random.default_rng(seed)
+    near = best + random.normal(0, 0.03, 80)
+    return np.concatenate([random.random(20), 1 - np.abs(1 - np.abs(near))])
+
+
+def variables_of_export(values):
+    book = {"number": range(len(values)), "value": 0.5, "state": "COMPLETE"}
+    return gd.infer_domain(pd.DataFrame({**book, "params_x": values}), columns="params_*").variables
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("best", [0, 0.2, 0.5, 0.8, 1])
+def test_a_setting_keeps_the_scale_of_its_search_wherever_the_runs_crowd(best, seed):
+    places = crowded(best, seed)
+    assert variables_of_export(10 ** (4 * places - 5))[0].log
+    assert not variables_of_export(places / 2)[0].log
+
+
+def test_a_linear_setting_whose_best_value_is_zero_stays_one_number():
+    (variable,) = variables_of_export([0, 0, 0, *crowded(0, seed=0)])
+    assert (variable.low, variable.log) == (0, False)

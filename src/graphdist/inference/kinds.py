@@ -155,12 +155,16 @@ class Reader:
             self._read_keywords(contents, words)
             return
 
-        draft = numeric_draft(contents)
+        draft = self._numeric(contents)
         # Someone wrote None there, or left a box unticked, so the value is not unknown.
         draft.gaps_are_excluded = contents.none_texts > 0 or _is_tick_box(contents)
         self.drafts.append(draft)
         if self._may_leave_out(contents) and identifiers.may_count_rows(contents):
             self.notices.append(_counts_up(contents.name))
+
+    def _numeric(self, contents: Contents, *, is_time: bool = False) -> Draft:
+        is_setting = self.choice.is_setting(contents.name)
+        return numeric_draft(contents, is_setting=is_setting, is_time=is_time)
 
     def _unfold_whole(self, contents: Contents, fold: Items | NumberOrWord) -> dict[str, Contents]:
         """Return the parts of a fold that needs them all, or none if none is wanted."""
@@ -189,7 +193,7 @@ class Reader:
         parts = self._unfold_whole(contents, fold)
         chooser, number = fold.parts
         self._part(parts[chooser], categorical_draft(parts[chooser]))
-        inferred = numeric_draft(parts[number], is_time=contents.is_time)
+        inferred = self._numeric(parts[number], is_time=contents.is_time)
         draft = self._part(parts[number], inferred)
         if draft.needs_rule:
             draft.when = f"{reference(chooser)} == {fold.kinds[-1]!r}"
@@ -200,7 +204,7 @@ class Reader:
         for count, part in enumerate(self._unfold_whole(contents, fold).values()):
             if part.word_count:
                 keywords(part, are_settings=False)  # Refuses an infinite item.
-            inferred = numeric_draft(part) if len(part.ranked) else categorical_draft(part)
+            inferred = self._numeric(part) if len(part.ranked) else categorical_draft(part)
             draft = self._part(part, inferred)
             if count > shortest and draft.needs_rule:
                 draft.when = f"{reference(fold.parts[0])} >= {count}"

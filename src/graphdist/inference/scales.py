@@ -9,12 +9,15 @@ from graphdist._tables.cells import MAX_INTEGER
 from graphdist._tables.levels import float32_twin
 from graphdist.inference.contents import Contents
 from graphdist.inference.drafts import Draft
+from graphdist.inference.searches import was_searched_on_log_scale
 
 # A short calculation leaves a result within this many units in the last place of the true one.
 ROUNDING_UNITS = 8
+# A setting with fewer different values may come from a grid.
+_LEAST_DRAWS = 10
 
 
-def numeric_draft(contents: Contents, *, is_time: bool = False) -> Draft:
+def numeric_draft(contents: Contents, *, is_setting: bool, is_time: bool = False) -> Draft:
     """Return the variable of a column that holds at least one number."""
     ranked = contents.ranked
     # Adding 0 turns -0 into 0.
@@ -22,7 +25,7 @@ def numeric_draft(contents: Contents, *, is_time: bool = False) -> Draft:
     high = float(ranked[-1]) + 0.0
     is_time = is_time or contents.is_time
     whole = not is_time and are_whole(ranked)
-    log = not is_time and spread_over_decades(ranked)
+    log = not is_time and _has_log_scale(ranked, is_setting=is_setting)
     typical = _median(ranked, log=log)
     if not whole and not is_time and _is_rounding_noise(ranked, low, high):
         # A range from 0 keeps the noise as small in a distance as it is in the number.
@@ -74,13 +77,26 @@ def _is_what_cancelling_leaves(ranked: Floats, low: float, high: float) -> bool:
     return max(-low, high) < 1e-13 and are_whole(ranked * 2.0**60)
 
 
-def spread_over_decades(ranked: Floats) -> bool:
-    """Whether sorted numbers lie evenly on a log scale, beyond doubt, and not on a linear one."""
+def _has_log_scale(ranked: Floats, *, is_setting: bool) -> bool:
     low, high = float(ranked[0]), float(ranked[-1])
     if low <= 0 or high < 10 * low:
         return False
     if ranked[ranked.searchsorted(low, "right")] == high:  # Two values fit any scale.
         return False
+    if not is_setting:
+        return _is_spread_over_decades(ranked)
+    # A tuner that returns to a bound or to a value shows nothing new of its scale.
+    values = np.unique(ranked)
+    if was_searched_on_log_scale(values):
+        return True
+    # But where it has few values to choose from, even draws repeat them too.
+    has_few_choices = len(values) < _LEAST_DRAWS or are_whole(values)
+    return has_few_choices and _is_spread_over_decades(ranked)
+
+
+def _is_spread_over_decades(ranked: Floats) -> bool:
+    """Whether sorted numbers lie evenly on a log scale, beyond doubt, and not on a linear one."""
+    low, high = float(ranked[0]), float(ranked[-1])
     count = len(ranked)
     width = math.log(high) - math.log(low)
     mean_log = float(np.log(ranked).sum()) / count
@@ -105,7 +121,7 @@ def zero_means_off(contents: Contents, *, is_setting: bool) -> bool:
     nearest = positive.take(positive.searchsorted(steps * (1 - 1e-9)), mode="clip")
     if (np.abs(nearest - steps) <= 1e-9 * steps).all():
         return False
-    if not spread_over_decades(positive):
+    if not _has_log_scale(positive, is_setting=is_setting):
         return False
     is_fine_grained = not are_whole(positive) and positive[-1] >= 1000 * positive[0]
     return is_setting or is_fine_grained or _fills_its_decades(positive)
