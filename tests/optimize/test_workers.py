@@ -118,9 +118,14 @@ def test_without_a_seed_no_worker_waits_for_a_slow_one():
 
 
 def test_a_seed_gives_the_same_run_whichever_worker_is_faster(tmp_path):
+    is_overtaken = threading.Event()
+
     def cut_short(point):
-        if point["x"] == whole.table()["x"][13]:
-            time.sleep(0.1)  # So that later ones end first.
+        place = whole.table()["x"].tolist().index(point["x"])
+        if place == 15:  # With three workers, it starts once the first 13 have ended.
+            is_overtaken.set()
+        if place == 13:
+            is_overtaken.wait(PATIENCE)
             raise KeyboardInterrupt
         return unhurried(point)
 
