@@ -31,6 +31,8 @@ _MOST_MEDOIDS_TO_RESTART = 64
 _CLARA_SAMPLES = 3
 # Late swaps mostly move a medoid to a row near it, so this share of the rows is tried first.
 _NEAR_SHARE = 1 / 16
+# With more medoids, swaps come so often that trying those rows again after each costs the most.
+_MOST_MEDOIDS_TO_SETTLE = 20
 _LEAST_BATCH = 128
 _MOST_BATCH = 8192
 
@@ -162,7 +164,8 @@ class _Search:
         order = self.random.permutation(size)
         position = 0
         while True:
-            self._settle_nearby(medoids, size)
+            if self.k <= _MOST_MEDOIDS_TO_SETTLE:
+                self._settle_nearby(medoids, size)
             tried = _until_swap(medoids, np.roll(order, -position), self.advance)
             if tried is None:
                 return
