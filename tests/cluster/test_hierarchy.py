@@ -8,7 +8,6 @@ import pandas as pd
 import pytest
 import sklearn.cluster
 from cluster_tables import KINDS, hard_table
-from example_domains import instance_domain
 from numpy.testing import assert_allclose, assert_array_equal
 from random_distances import NORMS, awkward_points, random_distance
 from scipy.cluster.hierarchy import cophenet, linkage
@@ -73,27 +72,32 @@ def test_every_way_to_search_finds_the_same_tree(monkeypatch, kind, prunes, scre
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_an_index_by_part_finds_the_same_tree(monkeypatch, kind):
+def test_a_new_index_in_each_round_finds_the_same_tree(monkeypatch, kind):
     monkeypatch.setattr(index, "_PRUNING_PAYS_BELOW", 99)
-    monkeypatch.setattr(_spanning, "_MOST_PARTS_TO_INDEX", math.inf)
+    monkeypatch.setattr(_spanning, "_MOST_PARTS_TO_REINDEX", math.inf)
     monkeypatch.setattr(_spanning, "_COSTLY_TILES", -math.inf)
+    monkeypatch.setattr(
+        _spanning._Forest, "_private_columns", lambda forest: [0, forest.part_count]
+    )
     assert_same_as_scikit_learn(*hard_table(kind, 1300), min_samples=2)
 
 
-def test_tiles_that_mix_far_parts_are_not_visited_by_every_row(monkeypatch, data):
+def test_variables_of_one_branch_do_not_slow_the_search_for_the_other(monkeypatch):
     visits = []
     search = index.Index.search_own
 
-    def count_visits(*arguments):
-        for rows, found, tiles in search(*arguments):
-            visits.append(tiles)
-            yield rows, found, tiles
+    def count_visits(self, rows, k, prune, threads, advance, partition=None):
+        for batch, found, tiles in search(self, rows, k, prune, threads, advance, partition):
+            visits.append(0 if partition is None else tiles)
+            yield batch, found, tiles
 
     monkeypatch.setattr(index.Index, "search_own", count_visits)
-    distance = gd.Distance(instance_domain(data, 5))
-    points = distance.domain.sample(60_000, 0)  # The tree leaves depths of network mixed.
-    HDBSCAN(metric=distance).fit(points)
-    assert sum(visits) < 70 * len(points)  # With one index throughout, it is twice that.
+    own = [gd.Real(f"{side}{i}", 0, 1, when=f"side == '{side}'") for side in "ab" for i in range(4)]
+    domain = gd.Domain([gd.Categorical("side", ["a", "b"]), gd.Real("shared", 0, 1), *own])
+    points = domain.sample(30_000, 0)
+    merges = single_linkage(gd.Distance(domain, theta=1), points, threads=1)
+    assert merges[-1, 2] == pytest.approx(3)  # The label and eight exclusions.
+    assert sum(visits) < 35 * len(points)  # It is 18 for each row, and with one index 59.
 
 
 @pytest.mark.parametrize("kind", ["labels", "grid"])

@@ -12,7 +12,7 @@ from graphdist._engine.screen import compile_screen
 from graphdist._engine.terms import Term
 from graphdist._engine.tree import build_tree
 from graphdist._kernels import Engine
-from graphdist._runtime.arrays import Floats, Indices
+from graphdist._runtime.arrays import Floats
 from graphdist._runtime.machine import require_memory
 
 # A few queries try the tree first. If they visit more than this share of the tiles, the rest scan
@@ -22,7 +22,7 @@ _PRUNING_PAYS_BELOW = 0.4
 # A screen costs about as much to make as this many passes of a query over all the rows.
 _SCREEN_PAYS_FROM = 60
 # The first tiles that a query visits hold its neighbours, so a screen rules out only later ones.
-_LEAST_TILES_TO_SCREEN = 40
+_LEAST_TILES_TO_SCREEN = 16
 # A distance and an index. Results within a radius are held twice, as they are joined.
 _NEIGHBOR_BYTES = 16
 # A batch of queries is long enough to keep threads busy, and short enough to report progress.
@@ -35,7 +35,7 @@ Rows = NDArray[np.int64]
 class Index:
     """Points in a search tree. Results name them by their positions in `coordinates`.
 
-    With `groups`, the tree parts those before it splits on any variable.
+    The tree does not split on the values of the `unsplit` columns, but only on their inclusion.
     """
 
     def __init__(
@@ -45,10 +45,10 @@ class Index:
         p: float,
         coordinates: Floats,
         threads: int | None,
-        groups: Indices | None = None,
+        unsplit: Sequence[int] = (),
     ) -> None:
         self._engine, self._terms, self._p = engine, terms, p
-        self.tree = build_tree(engine, terms, p, coordinates, threads, groups)
+        self.tree = build_tree(engine, terms, p, coordinates, threads, unsplit)
         self._searcher = Searcher(engine, self.tree, threads)
         self._screen: Screen | None = None
 
@@ -72,7 +72,8 @@ class Index:
             found_per_query, prune = self._trial(queries, k, radius, threads)
             if prune and not skip_self:
                 # Similar queries in a row find the same tiles in cache.
-                rows = slots = tree_order(self._engine, queries, *self.tree.boxed, threads)
+                rows, _ = tree_order(self._engine, queries, *self.tree.boxed, threads)
+                slots = rows
 
         copies = 1 if k else 2
         require_memory(

@@ -1,15 +1,15 @@
-"""Sort points so that near ones share tiles, and bound each run of tiles by a box."""
+"""Sort points so that near ones share tiles, and bound each branch of the tree by a box."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from graphdist._engine.axes import Kind
-from graphdist._engine.native.ordering import gather, tree_order
-from graphdist._engine.native.search import NODE_CHILDREN, TILE_ROWS
+from graphdist._engine.native.ordering import gather, group_leaves, tree_order
+from graphdist._engine.native.search import TILE_ROWS
 from graphdist._engine.terms import Term
 from graphdist._kernels import Engine
 from graphdist._runtime.arrays import Floats, Indices, Mask
@@ -17,7 +17,7 @@ from graphdist._runtime.arrays import Floats, Indices, Mask
 # A bound over some of the variables is still a bound, and past this many it seldom prunes more.
 _MOST_BOXED = 32
 _SAMPLE_PAIRS = 128
-# Near rows seldom share a label of very many levels, so a split on it seldom parts near from far.
+# Near rows seldom share a label of very many levels, so it is split after the other labels.
 _MANY_LEVELS = 256
 _PRIORITY_OF_MANY_LEVELS = 0.3
 
@@ -32,7 +32,7 @@ class Boxed(NamedTuple):
     penalties: Floats
     #: Where an unknown number stands, or else NaN.
     typicals: Floats
-    #: What a variable's terms count for when a split is chosen.
+    #: What a variable's squared terms count for when a split is chosen.
     priorities: Floats
 
 
@@ -44,10 +44,9 @@ class SearchTree:
     order: NDArray[np.int64]
     boxed: Boxed
     boxes: Floats
-    first_rows: NDArray[np.int64]
-    uniform: Mask
-    level_starts: NDArray[np.int64]
-    level_children: NDArray[np.int64]
+    nodes: Indices
+    #: By node, the stored row at which each child starts, and then that at which the last stops.
+    edges: Indices
 
 
 def build_tree(
@@ -56,63 +55,38 @@ def build_tree(
     p: float,
     coordinates: Floats,
     threads: int | None,
-    groups: Indices | None = None,
+    unsplit: Sequence[int] = (),
 ) -> SearchTree:
-    """Return the tree: each node has NODE_CHILDREN consecutive nodes, or tiles, below it."""
+    """Return the tree, whose nodes follow the splits of a k-d tree, a few levels at a time."""
     boxed = _choose_boxed(terms, p, coordinates)
-    order = tree_order(engine, coordinates, *boxed, threads, groups)
-    stored, ranges = gather(engine, coordinates, order, threads)
+    splitting = boxed
+    if unsplit:
+        splitting = boxed._replace(slopes=boxed.slopes * ~np.isin(boxed.columns, unsplit))
+    order, spans = tree_order(engine, coordinates, *splitting, threads)
+    leaf_starts = np.flatnonzero(spans)
+    stored, ranges = gather(engine, coordinates, order, leaf_starts, threads)
+    leaf_edges = group_leaves(spans[leaf_starts])
+    edges = leaf_starts[leaf_edges]
 
-    # What is known of each child of the level being built, starting with the tiles.
     low, high, empty_cells = ranges[boxed.columns].swapaxes(0, 1)
-    has_empty = empty_cells > 0
-    starts = np.arange(0, len(order), TILE_ROWS)
-    first_row = np.minimum.reduceat(order, starts)
-    first_copy, last_copy = _copy_numbers(stored, terms, starts)
+    low = _by_child(np.minimum, low, leaf_edges)
+    high = _by_child(np.maximum, high, leaf_edges)
+    has_empty = _by_child(np.logical_or, empty_cells > 0, leaf_edges)
+    boxes = np.ascontiguousarray(_boxes(boxed, low, high, has_empty))
 
-    boxes, first_rows, uniform, child_counts = [], [], [], []
-    while True:
-        child_counts.append(len(first_row))
-        children = _children_by_node(len(first_row))
-        low, high, has_empty = low[:, children], high[:, children], has_empty[:, children]
-        boxes.append(_boxes(boxed, low, high, has_empty))
-        first_rows.append(first_row[children])
-        uniform.append(first_copy[children] == last_copy[children])
-        if len(children) <= 1:
-            break
-        # This level's nodes are the next one's children.
-        low = low.min(axis=2)
-        high = high.max(axis=2)
-        has_empty = np.logical_or.reduce(has_empty, axis=2)
-        first_row = first_rows[-1].min(axis=1)
-        first_copy = first_copy[children[:, 0]]
-        last_copy = last_copy[children[:, -1]]
-
-    nodes_by_level = [len(level) for level in boxes]
-    return SearchTree(
-        stored,
-        order,
-        boxed,
-        boxes=np.ascontiguousarray(np.concatenate(boxes)),
-        first_rows=np.concatenate(first_rows),
-        uniform=np.concatenate(uniform),
-        level_starts=np.cumsum([0, *nodes_by_level[:-1]], dtype=np.int64),
-        level_children=np.array(child_counts, np.int64),
-    )
+    first_rows = _by_child(np.minimum, np.minimum.reduceat(order, leaf_starts[:-1]), leaf_edges)
+    nodes = _nodes(edges, np.diff(leaf_edges), first_rows, _differs(stored, terms))
+    return SearchTree(stored, order, boxed, boxes, nodes, edges)
 
 
-def parts_below(parts: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """From each stored row's part, return `of_rows` and `of_children` of the kernel's `Parts`."""
+def parts_below(tree: SearchTree, parts: Indices) -> tuple[Indices, Indices, Indices]:
+    """From each stored row's part, return the first three arrays of the kernel's `Parts`."""
     of_rows = np.pad(parts, (0, -len(parts) % TILE_ROWS), mode="edge")
-    below = of_rows.reshape(-1, TILE_ROWS)
-    levels = []
-    while True:
-        first = below[:, 0]
-        shared = np.where((below == first[:, None]).all(axis=1), first, -1)
-        below = shared[_children_by_node(len(shared))]
-        levels.append(below.ravel())
-        if len(below) <= 1:
-            return of_rows, np.concatenate(levels)
+    tiles = of_rows.reshape(-1, TILE_ROWS)
+    of_tiles = np.where((tiles == tiles[:, :1]).all(axis=1), tiles[:, 0], -1)
+    starts, stops = tree.edges[:, :-1], tree.edges[:, 1:]
+    is_shared = _is_one_run(parts[1:] != parts[:-1], starts, stops)
+    return of_rows, of_tiles, np.where(is_shared, parts[stops - 1], -1)
 
 
 def _choose_boxed(terms: Sequence[Term], p: float, coordinates: Floats) -> Boxed:
@@ -147,30 +121,47 @@ def _boxed_record(term: Term, p: float) -> tuple[float, ...]:
     return term.column, slope, cap, penalty, axis.typical, priority
 
 
-def _children_by_node(count: int) -> Indices:
-    """Spare children repeat the last one, which leaves their parent's box as it is."""
-    nodes = (count + NODE_CHILDREN - 1) // NODE_CHILDREN
-    children = np.arange(nodes * NODE_CHILDREN).reshape(nodes, NODE_CHILDREN)
-    return children.clip(max=count - 1)
+def _by_child(combine: np.ufunc, by_leaf: NDArray[Any], leaf_edges: Indices) -> NDArray[Any]:
+    """Combine the leaves of each child, along the last axis. Spare children get any value."""
+    # The last edge must be a position too.
+    padded = np.concatenate([by_leaf, np.zeros((*by_leaf.shape[:-1], 1), by_leaf.dtype)], axis=-1)
+    combined = combine.reduceat(padded, leaf_edges.ravel(), axis=-1)
+    return combined.reshape(by_leaf.shape[:-1] + leaf_edges.shape)[..., :-1]
 
 
-def _copy_numbers(
-    stored: Floats, terms: Sequence[Term], starts: Indices
-) -> tuple[Indices, Indices]:
-    """Number the runs of equal rows, and return the numbers of each tile's first and last row."""
+def _nodes(edges: Indices, leaf_counts: Indices, first_rows: Indices, differs: Mask) -> Indices:
+    """Return the `Node` structs, from arrays of node by child."""
+    starts, stops = edges[:, :-1], edges[:, 1:]
+    sizes = stops - starts
+    is_node = leaf_counts > 1
+    below = np.where(is_node, is_node.cumsum().reshape(is_node.shape), 0)
+    first_lanes = ~(-1 << sizes)  # NumPy's shift by 64 gives 0, so a whole tile gets all bits.
+    lanes = np.where(is_node, 0, first_lanes << (starts % TILE_ROWS))
+    # The test of a few copies would take as long as that of their tile.
+    uniform = _is_one_run(differs, starts, stops) & (sizes >= TILE_ROWS)
+    return np.ascontiguousarray(np.stack([starts, below, lanes, first_rows, uniform], axis=1))
+
+
+def _differs(stored: Floats, terms: Sequence[Term]) -> Mask:
+    """Say which rows differ from the next."""
     bits = stored.view(np.int64)  # As bits, NaN equals NaN.
-    differs = np.zeros(len(stored), bool)
+    differs = np.zeros(len(stored[1:]), bool)
     for term in terms:
-        differs[1:] |= bits[1:, term.column] != bits[:-1, term.column]
-        if differs[1:].all():
+        differs |= bits[1:, term.column] != bits[:-1, term.column]
+        if differs.all():
             break
-    numbers = np.cumsum(differs)
-    lasts = np.minimum(starts + TILE_ROWS, len(stored)) - 1
-    return numbers[starts], numbers[lasts]
+    return differs
+
+
+def _is_one_run(differs: Mask, starts: Indices, stops: Indices) -> Mask:
+    """Say which runs have no row that differs from the next in the run."""
+    changes = np.flatnonzero(differs)
+    is_one: Mask = changes.searchsorted(starts) == changes.searchsorted(stops - 1)
+    return is_one
 
 
 def _boxes(boxed: Boxed, low: Floats, high: Floats, has_empty: Mask) -> Floats:
-    """Return one level's `Box` structs, from arrays of variable by node by child."""
+    """Return the `Box` structs, from arrays of variable by node by child."""
     fields = (boxed.slopes, boxed.caps, boxed.penalties, boxed.typicals)
     slope, cap, penalty, typical = (field[:, None, None] for field in fields)
     has_values = low <= high

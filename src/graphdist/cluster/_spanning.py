@@ -18,7 +18,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from graphdist._engine.index import Index
-from graphdist._engine.native.search import TILE_ROWS, Partition
+from graphdist._engine.native.search import Partition
 from graphdist._engine.tree import parts_below
 from graphdist._runtime.arrays import Floats, Indices, Mask
 from graphdist._runtime.progress import progress_bar
@@ -40,9 +40,9 @@ _ROWS_PER_SCOUT = 64
 # While many rounds are left, a row looks a little farther than it must, and so can sit some out.
 _SLACK = 1.01
 _MOST_PARTS_WITHOUT_SLACK = 16
-# An index by part pays when few are left, and a round would visit this many tiles for each row.
-_MOST_PARTS_TO_INDEX = 32
-_COSTLY_TILES = 15
+# A new index can pay when few parts are left, and a round would visit this many tiles for each row.
+_MOST_PARTS_TO_REINDEX = 32
+_COSTLY_TILES = 12
 
 
 class Edges(NamedTuple):
@@ -75,9 +75,11 @@ def spanning_order(
 class _Forest:
     """The state of Borůvka's method. Rows are numbered as the first index stores them."""
 
-    def __init__(self, make_index: Callable[[Indices | None], Index], threads: int | None) -> None:
+    def __init__(self, make_index: Callable[[list[int]], Index], threads: int | None) -> None:
         self.make_index = make_index
-        self.index = make_index(None)
+        #: The columns that the present index does not split on.
+        self.unsplit: list[int] = []
+        self.index = make_index(self.unsplit)
         size = len(self.index)
         self.threads = threads
         self.most_edges = min(size, max(_MOST_EDGES // size, _LEAST_EDGES_PER_ROW))
@@ -144,8 +146,10 @@ class _Forest:
     def _settle(self, members: Mask, bounds: Floats, progress: bool | None) -> Floats:
         """List the shortest edges out of the parts of some rows, and return each part's length."""
         wanted = members & (self.least <= bounds[self.parts])
-        if self._mixed_tiles_are_costly(wanted, bounds):
-            self._index_by_part()
+        if self.prune and self.part_count <= _MOST_PARTS_TO_REINDEX:
+            private = self._private_columns()
+            if private != self.unsplit and self._is_costly(wanted, bounds):
+                self._reindex(private)
         found, _ = self._search(wanted, bounds.copy(), progress)
         shortest = np.minimum(bounds, self._least_by_part(found.tails, found.lengths))
         found = self._of_length(found, shortest)
@@ -158,27 +162,33 @@ class _Forest:
         np.maximum(self.least, self.unlisted, out=self.least)
         return shortest
 
-    def _mixed_tiles_are_costly(self, wanted: Mask, bounds: Floats) -> bool:
+    def _private_columns(self) -> list[int]:
+        """Return the variables that just one part includes, in a sample of the rows."""
+        tree = self.index.tree
+        sample = tree.coordinates[::_ROWS_PER_SCOUT]
+        parts = self.parts[self.stored[::_ROWS_PER_SCOUT]]
+        private = []
+        for column in tree.boxed.columns.tolist():
+            owners = parts[~np.isnan(sample[:, column])]
+            if len(owners) and (owners == owners[0]).all():
+                private.append(column)
+        return private
+
+    def _is_costly(self, wanted: Mask, bounds: Floats) -> bool:
         """Try a few of the wanted rows. The answer may vary, and changes only the speed."""
-        if not self.prune or self.part_count > _MOST_PARTS_TO_INDEX:
-            return False
-        whole_tiles = len(self.parts) // TILE_ROWS
-        tiles = self.parts[self.stored[: whole_tiles * TILE_ROWS]].reshape(-1, TILE_ROWS)
-        mixed = np.count_nonzero((tiles != tiles[:, :1]).any(axis=1))
-        if mixed <= self.part_count + _COSTLY_TILES:  # Any index has one where a part ends.
-            return False
         scouts = np.zeros_like(wanted)
         scouts[::_ROWS_PER_SCOUT] = wanted[::_ROWS_PER_SCOUT]
         _, tiles_visited = self._search(scouts, bounds.copy(), False)
         return tiles_visited * _ROWS_PER_SCOUT > _COSTLY_TILES * len(wanted)
 
-    def _index_by_part(self) -> None:
-        """Give each part its own tiles.
+    def _reindex(self, private: list[int]) -> None:
+        """Sort the rows again, without the variables that are private to a part.
 
-        A tile with a few rows of a far part has a box that is near, so every row would visit it.
+        Those say nothing of the way to another part, whose rows visit both sides of each split.
         """
         del self.index  # Not to hold two at once.
-        self.index = self.make_index(self.parts[self.stored_at])
+        self.unsplit = private
+        self.index = self.make_index(private)
         self.index.prepare_own(self.neighbor_count, self.threads)
         self.stored = self.stored_at[self.index.tree.order]
 
@@ -195,7 +205,7 @@ class _Forest:
         slack = _SLACK if self.part_count > _MOST_PARTS_WITHOUT_SLACK else 1.0
         stored = self.stored
         rows, least = np.flatnonzero(wanted[stored]), self.least[stored]
-        parts = parts_below(self.parts[stored])
+        parts = parts_below(self.index.tree, self.parts[stored])
         partition = Partition(*parts, self.cores[stored], shortest, least, slack)
         # A few rows from all over go first, and give the others a close bound.
         scouts = slice(None, None, _ROWS_PER_SCOUT)

@@ -74,6 +74,19 @@ def test_copies_of_one_point_are_found_in_index_order_without_visiting_them_all(
         assert index._index._searcher.search(at, first, first, 3, 0, 3, False, True, 1)[1] < 10
 
 
+def test_a_query_visits_few_tiles_although_labels_part_the_rows_within_tiles():
+    labels = [gd.Categorical(f"c{i}", list("abcdefg")) for i in range(2)]
+    domain = gd.Domain([*labels, gd.Real("x", 0, 1, optional=True), gd.Real("y", 0, 1)])
+    distance, points = gd.Distance(domain), domain.sample(10_000, 0)
+    index = gd.NeighborIndex(distance, points)
+    assert_sorted_like(index.query(points[:200], 5), distance.cdist(points[:200], points), 5)
+    rows = np.arange(200)
+    _, tiles = index._index._searcher.search(
+        points.coordinates, rows, rows, 5, 0, 5, False, True, 1
+    )
+    assert tiles < 2.5 * len(rows)  # With a box for each whole tile, it is 6 for each.
+
+
 def test_all_weights_zero_makes_every_row_a_tie():
     distance = gd.Distance(gd.Domain([gd.Real("x", 0, 1)]), weights=0)
     gaps, rows = gd.NeighborIndex(distance, distance.domain.sample(300, 0)).query({"x": 0.5}, 3)

@@ -126,7 +126,8 @@ ctypedef struct Neighbor:
 # The stored rows, split into parts that a spanning tree has yet to join.
 ctypedef struct Parts:
     const int64_t* of_rows  # filled up to whole tiles
-    const int64_t* of_children  # node by child; -1 where the rows below are of several parts
+    const int64_t* of_tiles  # -1 where the rows are of several parts
+    const int64_t* of_children  # node by child, likewise
     const double* floors  # by row: none of its distances counts as less
 
 # What one query has found: a heap of the best `capacity`, or all within a radius if it `grows`.
@@ -152,18 +153,23 @@ ctypedef struct Box:
     double ceiling[FAN]  # on the least term, when x includes the variable
     double if_excluded[FAN]  # the least term, when x does not
 
+# Each child of a node is a run of stored rows: another node, or a leaf, which lies within a tile.
+ctypedef struct Node:
+    int64_t starts[FAN]
+    int64_t below[FAN]  # the node that it is, or else 0, which is the root
+    uint64_t lanes[FAN]  # a bit for each row of a leaf, or else 0. A spare child has neither.
+    int64_t first_rows[FAN]  # the lowest index in it
+    int64_t uniform[FAN]  # all its points are copies of one
+
 ctypedef struct Tree:
     const char* tiles
+    Py_ssize_t tile_count
     const int64_t* order  # the caller's index of each stored row
     const int64_t* columns  # of the variables that have boxes
     const double* slopes
     Py_ssize_t boxed
     const Box* boxes  # node by variable
-    const int64_t* first_rows  # node by child: the lowest index below it
-    const uint8_t* uniform  # node by child: all points below it are copies of one
-    const int64_t* level_starts  # the first node of each level, from the one above the tiles
-    const int64_t* level_children  # how many children each level has in all
-    Py_ssize_t depth
+    const Node* nodes
     bint outside  # some tile is
     const Plan* screen  # or NULL
     const char* screen_tiles
@@ -193,7 +199,7 @@ ctypedef struct Kernels:
                  Py_ssize_t, Output) noexcept nogil
     void (*scan)(void*, const Plan*, const Tree*, const Program*, Py_ssize_t, Py_ssize_t,
                  Collector*) noexcept nogil
-    void (*descend)(void*, const Plan*, const Tree*, const Program*, Py_ssize_t, Py_ssize_t,
+    void (*descend)(void*, const Plan*, const Tree*, const Program*, Py_ssize_t,
                     Collector*) noexcept nogil
     void (*term_sums)(void*, const Plan*, Rows, Rows, const double*, Py_ssize_t, double*,
                       double*) noexcept nogil

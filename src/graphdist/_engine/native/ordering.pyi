@@ -15,11 +15,12 @@ def tree_order(
     typicals: NDArray[np.float64],
     priorities: NDArray[np.float64],
     threads: int | None = None,
-    groups: NDArray[np.int64] | None = None,
-) -> NDArray[np.int64]: ...
+) -> tuple[NDArray[np.int64], NDArray[np.int64]]: ...
+def group_leaves(spans: NDArray[np.int64]) -> NDArray[np.int64]: ...
 def gather(
     engine: Engine,
     coordinates: NDArray[np.float64],
     order: NDArray[np.int64],
+    leaf_starts: NDArray[np.int64],
     threads: int | None = None,
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]: ...

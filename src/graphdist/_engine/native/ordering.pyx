@@ -1,4 +1,4 @@
-"""Order points as the leaves of a k-d tree, so that each tile holds points that are near."""
+"""Order points as the leaves of a k-d tree, and group the leaves into nodes of many children."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ cimport numpy as cnp
 from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int64_t, uint64_t
 
-from graphdist._engine.native.layout cimport LANES, OK, Rows, pieces
+from graphdist._engine.native.layout cimport FAN, LANES, OK, Rows
 from graphdist._engine.native.parallel cimport run_tasks, threads_for
 
 from graphdist._kernels cimport Engine
@@ -15,7 +15,9 @@ cnp.import_array()
 
 cdef enum:
     SAMPLES = 16  # rows that choose the variable of a split
+    PAIRS = 2 * SAMPLES
     MOST_PIVOTS = 31
+    LONG_RUN = LANES // 2
     TASK_ROWS = 16384  # a range up to this size is finished by one task
 
 ctypedef struct Entry:
@@ -32,6 +34,7 @@ ctypedef struct Job:
     const double* priorities
     Py_ssize_t candidates
     Entry* entries
+    int64_t* spans  # by position: the size of the range that was split there, or 0
     const int64_t* starts  # of this round's ranges
     const int64_t* stops
     int64_t* cuts  # where each was split, or 0 if it is finished
@@ -44,26 +47,38 @@ cdef inline double value_at(const Job* job, Py_ssize_t candidate, int64_t row) n
     return value if value == value else typical
 
 
+cdef inline double sum_of_squares(const double* terms) noexcept nogil:
+    """Add in four chains, which do not wait for each other."""
+    cdef double[4] sums = [0, 0, 0, 0]
+    cdef Py_ssize_t i, chain
+    for i in range(PAIRS // 4):
+        for chain in range(4):
+            sums[chain] += terms[4 * i + chain] * terms[4 * i + chain]
+    return (sums[0] + sums[1]) + (sums[2] + sums[3])
+
+
 cdef Py_ssize_t widest(const Job* job, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
     """The candidate with the largest terms among a few rows, or -1 if they are all alike."""
-    cdef double values[SAMPLES]
-    cdef double best_spread = 0, spread, term, u, v
+    cdef int64_t rows[SAMPLES]
+    cdef double values[2 * SAMPLES]  # Twice over, for the pairs that wrap round.
+    cdef double terms[PAIRS]
+    cdef double best_spread = 0, spread, slope, cap, penalty, term, without_v, u, v
     cdef Py_ssize_t best = -1, candidate, i, j
+    for i in range(SAMPLES):
+        rows[i] = job.entries[start + i * (stop - start) // SAMPLES].row
     for candidate in range(job.candidates):
+        slope, cap, penalty = job.slopes[candidate], job.caps[candidate], job.penalties[candidate]
         for i in range(SAMPLES):
-            values[i] = value_at(job, candidate,
-                                 job.entries[start + i * (stop - start) // SAMPLES].row)
-        spread = 0
+            values[i] = values[SAMPLES + i] = value_at(job, candidate, rows[i])
         for j in range(2):
             for i in range(SAMPLES):
-                u, v = values[i], values[(i + 3 + 4 * j) % SAMPLES]
-                term = fabs(u - v) * job.slopes[candidate]
-                term = term if term < job.caps[candidate] else job.caps[candidate]
-                if (u == u) != (v == v):
-                    spread += job.penalties[candidate]
-                else:
-                    spread += term if u == u else 0.0
-        spread *= job.priorities[candidate]
+                u, v = values[i], values[i + 3 + 4 * j]
+                term = fabs(u - v) * slope
+                term = term if term < cap else cap
+                term = term if u == u else penalty
+                without_v = penalty if u == u else 0.0
+                terms[j * SAMPLES + i] = term if v == v else without_v
+        spread = sum_of_squares(terms) * job.priorities[candidate]
         if spread > best_spread:
             best, best_spread = candidate, spread
     return best
@@ -104,6 +119,13 @@ cdef double pivot_near(const Entry* entries, Py_ssize_t count, Py_ssize_t rank,
     return keys[margin + rank * (samples - 2 * margin) // count]
 
 
+cdef inline bint is_long_run(Py_ssize_t equals, Py_ssize_t count) noexcept nogil:
+    """Say whether equal keys are worth keeping together, at the cost of a cut within a tile."""
+    if count <= LANES or equals == count:
+        return False
+    return equals >= LONG_RUN or 4 * equals >= count
+
+
 cdef Py_ssize_t split_near(Entry* entries, Py_ssize_t start, Py_ssize_t stop,
                            Py_ssize_t cut) noexcept nogil:
     """Put smaller keys before the cut. A long run of equal keys there moves it to the run's end."""
@@ -124,7 +146,7 @@ cdef Py_ssize_t split_near(Entry* entries, Py_ssize_t start, Py_ssize_t stop,
             break
         low = through
     cdef Py_ssize_t equals = through - below
-    if 4 * equals < stop - start or equals == stop - start:
+    if not is_long_run(equals, stop - start):
         return cut
     # The nearer end of the run, unless that would leave one side empty.
     if through == stop or (below > start and cut - below < through - cut):
@@ -132,24 +154,46 @@ cdef Py_ssize_t split_near(Entry* entries, Py_ssize_t start, Py_ssize_t stop,
     return through
 
 
+cdef inline Py_ssize_t round_cut(Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+    """A cut near the middle with a round number of tiles before it, so that nodes fill up."""
+    cdef Py_ssize_t origin = start // LANES * LANES, quarter = (stop - start) // 4, size = LANES
+    cdef Py_ssize_t low = start + quarter - origin, high = stop - quarter - 1 - origin
+    while low // (2 * size) != high // (2 * size):
+        size *= 2
+    return origin + max(high // size * size, <Py_ssize_t>LANES)
+
+
+cdef inline Py_ssize_t set_keys(const Job* job, Py_ssize_t candidate, Py_ssize_t start,
+                                Py_ssize_t stop) noexcept nogil:
+    """Give a range its keys, and return how many rows exclude the variable. Those sort last."""
+    cdef Py_ssize_t excluded = 0, i
+    cdef double key
+    if candidate < 0:
+        # Copies of one point go in index order, which is how their ties are broken.
+        for i in range(start, stop):
+            job.entries[i].key = job.entries[i].row
+        return 0
+    cdef const double* values = job.rows.data + job.columns[candidate] * job.rows.column_step
+    cdef double typical = job.typicals[candidate]
+    cdef double if_empty = typical if typical == typical else INFINITY
+    for i in range(start, stop):
+        key = values[job.entries[i].row * job.rows.row_step]
+        job.entries[i].key = key if key == key else if_empty
+        excluded += key != key
+    return 0 if typical == typical else excluded
+
+
 cdef Py_ssize_t split(const Job* job, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
     """Split a range in two and return where, or 0 if it lies within one tile."""
     if start // LANES == (stop - 1) // LANES:
         return 0
-    # Cut at the roundest position in the middle half: tiles and nodes then follow the splits.
-    cdef Py_ssize_t quarter = (stop - start) // 4, size = LANES, candidate, i
-    while (start + quarter) // (2 * size) != (stop - quarter - 1) // (2 * size):
-        size *= 2
-    cdef Py_ssize_t cut = (stop - quarter - 1) // size * size
-    if cut <= start:
-        cut = (stop - 1) // LANES * LANES
-    cdef double key
-    candidate = widest(job, start, stop)
-    for i in range(start, stop):
-        # Copies of one point go in index order, which is how their ties are broken.
-        key = value_at(job, candidate, job.entries[i].row) if candidate >= 0 else job.entries[i].row
-        job.entries[i].key = key if key == key else INFINITY
-    return split_near(job.entries, start, stop, cut)
+    cdef Py_ssize_t excluded = set_keys(job, widest(job, start, stop), start, stop), cut
+    if is_long_run(excluded, stop - start):
+        cut = partition(job.entries, start, stop, INFINITY, False)
+    else:
+        cut = split_near(job.entries, start, stop, round_cut(start, stop))
+    job.spans[cut] = stop - start
+    return cut
 
 
 cdef void finish(const Job* job, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
@@ -170,10 +214,11 @@ cdef int range_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
 
 def tree_order(Engine engine, coordinates, const int64_t[::1] columns, const double[::1] slopes,
                const double[::1] caps, const double[::1] penalties, const double[::1] typicals,
-               const double[::1] priorities, threads=None, groups=None):
+               const double[::1] priorities, threads=None):
     """Return the rows in order, splitting on the given columns by their greatest terms.
 
-    The rows of each of the `groups` stay together. Those are numbered from 0, with no gap.
+    Also return, for each position, the size of the range that was split there, or 0. Both ends
+    count as splits. The rows from one to the next are a *leaf*, which lies within a tile.
     """
     cdef Job job
     job.rows = engine.rows_of(coordinates)
@@ -181,12 +226,13 @@ def tree_order(Engine engine, coordinates, const int64_t[::1] columns, const dou
     job.slopes, job.caps, job.penalties = &slopes[0], &caps[0], &penalties[0]
     job.typicals, job.priorities = &typicals[0], &priorities[0]
     cdef cnp.ndarray entries = np.empty((job.rows.count, 2), np.int64), starts, stops, cuts
-    entries[:, 1] = np.arange(job.rows.count) if groups is None else groups.argsort(kind="stable")
+    entries[:, 1] = np.arange(job.rows.count)
     job.entries = <Entry*>cnp.PyArray_DATA(entries)
     cdef int team = threads_for(threads, 100.0 * job.rows.count)
-    sizes = [job.rows.count] if groups is None else np.bincount(groups)
-    stops = np.cumsum(sizes, dtype=np.int64)
-    starts = stops - sizes
+    starts, stops = np.zeros(1, np.int64), np.full(1, job.rows.count, np.int64)
+    cdef cnp.ndarray spans = np.zeros(job.rows.count + 1, np.int64)
+    spans[0] = spans[job.rows.count] = job.rows.count + 1
+    job.spans = <int64_t*>cnp.PyArray_DATA(spans)
     while job.rows.count and len(starts):
         cuts = np.zeros_like(starts)
         job.starts = <int64_t*>cnp.PyArray_DATA(starts)
@@ -196,40 +242,92 @@ def tree_order(Engine engine, coordinates, const int64_t[::1] columns, const dou
         was_split = cuts > 0
         starts = np.concatenate([starts[was_split], cuts[was_split]])
         stops = np.concatenate([cuts[was_split], stops[was_split]])
-    return entries[:, 1].copy()
+    return entries[:, 1].copy(), spans
+
+
+cdef Py_ssize_t first_split(const int64_t* spans, Py_ssize_t start, Py_ssize_t stop) noexcept:
+    """The leaf before which a run of leaves was split first."""
+    cdef Py_ssize_t best = start + 1, leaf
+    for leaf in range(start + 2, stop):
+        best = leaf if spans[leaf] > spans[best] else best
+    return best
+
+
+cdef void divide(const int64_t* spans, Py_ssize_t start, Py_ssize_t stop,
+                 int64_t* edges) noexcept:
+    """Write where the children of a node start, and then where it stops."""
+    cdef Py_ssize_t full_size = 1, count, largest, child
+    # To split a child that can be one full node would leave two half empty.
+    while full_size * FAN < stop - start:
+        full_size *= FAN
+    edges[0] = start
+    for child in range(FAN):
+        edges[child + 1] = stop
+    for count in range(1, FAN):
+        largest = 0
+        for child in range(count):
+            if edges[child + 1] - edges[child] > edges[largest + 1] - edges[largest]:
+                largest = child
+        if edges[largest + 1] - edges[largest] <= full_size:
+            return
+        for child in range(count, largest, -1):
+            edges[child + 1] = edges[child]
+        edges[largest + 1] = first_split(spans, edges[largest], edges[largest + 1])
+
+
+def group_leaves(const int64_t[::1] spans):
+    """Return the nodes, given the span of the split before each leaf, and after the last.
+
+    A node is a row of leaf numbers: where each child starts, and where the last one stops. The
+    root is first, and each child of several leaves is a later node, in the order of their mention.
+    """
+    cdef Py_ssize_t leaves = spans.shape[0] - 1, count = 1, node = 0, child
+    cdef int64_t[:, ::1] edges = np.empty((max(leaves, 1), FAN + 1), np.int64)
+    divide(&spans[0], 0, leaves, &edges[0, 0])
+    while node < count:
+        for child in range(FAN):
+            if edges[node, child + 1] - edges[node, child] > 1:
+                divide(&spans[0], edges[node, child], edges[node, child + 1], &edges[count, 0])
+                count += 1
+        node += 1
+    return edges.base[:count].copy()
 
 
 ctypedef struct GatherJob:
     Rows rows
     const int64_t* order
+    const int64_t* leaf_starts  # and then the number of rows
+    Py_ssize_t leaves
     double* stored
-    double* ranges  # column by (low, high, excluded count) by tile
+    double* ranges  # column by (low, high, excluded count) by leaf
 
 
 cdef int gather_task(void* context, Py_ssize_t column, int thread) noexcept nogil:
     cdef GatherJob* job = <GatherJob*>context
-    cdef Py_ssize_t count = job.rows.count, tiles = pieces(count, LANES), t, i, excluded
+    cdef Py_ssize_t count = job.rows.count, leaves = job.leaves, leaf, i, excluded
     cdef const double* source = job.rows.data + column * job.rows.column_step
     cdef double* stored = job.stored + column * count
-    cdef double* ranges = job.ranges + column * 3 * tiles
+    cdef double* ranges = job.ranges + column * 3 * leaves
     cdef double low, high, value
-    for t in range(tiles):
+    for leaf in range(leaves):
         low, high, excluded = INFINITY, -INFINITY, 0
-        for i in range(t * LANES, min((t + 1) * LANES, count)):
+        for i in range(job.leaf_starts[leaf], job.leaf_starts[leaf + 1]):
             value = stored[i] = source[job.order[i] * job.rows.row_step]
             low = value if value < low else low
             high = value if value > high else high
             excluded += value != value
-        ranges[t], ranges[tiles + t], ranges[2 * tiles + t] = low, high, excluded
+        ranges[leaf], ranges[leaves + leaf], ranges[2 * leaves + leaf] = low, high, excluded
     return OK
 
 
-def gather(Engine engine, coordinates, const int64_t[::1] order, threads=None):
-    """Return the rows in an order, and each column's low, high and excluded count in each tile."""
-    cdef GatherJob job = GatherJob(engine.rows_of(coordinates), &order[0], NULL, NULL)
+def gather(Engine engine, coordinates, const int64_t[::1] order, const int64_t[::1] leaf_starts,
+           threads=None):
+    """Return the rows in an order, and each column's low, high and excluded count in each leaf."""
+    cdef GatherJob job = GatherJob(engine.rows_of(coordinates), &order[0], &leaf_starts[0],
+                                   leaf_starts.shape[0] - 1, NULL, NULL)
     cdef Py_ssize_t columns = engine.plan.columns
     cdef cnp.ndarray stored = np.empty((job.rows.count, columns), order="F")
-    cdef cnp.ndarray ranges = np.empty((columns, 3, pieces(job.rows.count, LANES)))
+    cdef cnp.ndarray ranges = np.empty((columns, 3, job.leaves))
     job.stored, job.ranges = <double*>cnp.PyArray_DATA(stored), <double*>cnp.PyArray_DATA(ranges)
     run_tasks(gather_task, &job, columns, threads_for(threads, 10.0 * job.rows.count * columns))
     return stored, ranges

@@ -9,7 +9,6 @@ from graphdist._engine.plan import Plan
 from graphdist._kernels import Engine
 
 TILE_ROWS: int
-NODE_CHILDREN: int
 
 @final
 class Screen:
@@ -26,6 +25,7 @@ class Partition:
     def __init__(
         self,
         of_rows: NDArray[np.int64],
+        of_tiles: NDArray[np.int64],
         of_children: NDArray[np.int64],
         floors: NDArray[np.float64],
         shortest: NDArray[np.float64],

@@ -6,14 +6,14 @@ cimport cython
 cimport numpy as cnp
 from libc.float cimport DBL_MAX
 from libc.math cimport INFINITY, nextafter
-from libc.stdint cimport INT64_MAX, int64_t, uint8_t
+from libc.stdint cimport INT64_MAX, int64_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy, memset
 
 from graphdist._engine.native.heap cimport heapify, sort_heap
 from graphdist._engine.native.layout cimport (
-    FAN, LANES, NO_MEMORY, OK, Box, Collector, Kernels, Neighbor, Parts, Plan, Program, Rows, Tile,
-    Tree, on_cache_line, pieces, point_at,
+    LANES, NO_MEMORY, OK, Box, Collector, Kernels, Neighbor, Node, Parts, Plan, Program, Rows,
+    Tile, Tree, on_cache_line, pieces, point_at,
 )
 from graphdist._engine.native.packed cimport Packed, tiles_of
 from graphdist._engine.native.parallel cimport Scratch, run_tasks, threads_for
@@ -23,7 +23,6 @@ from graphdist._kernels cimport Engine, load_plan
 cnp.import_array()
 
 TILE_ROWS = LANES
-NODE_CHILDREN = FAN
 
 cdef enum:
     MOST_QUERIES = 32  # in a task
@@ -61,11 +60,11 @@ cdef class Partition:
     cdef double slack
     cdef object arrays
 
-    def __cinit__(self, const int64_t[::1] of_rows, const int64_t[::1] of_children,
-                  const double[::1] floors, double[::1] shortest, double[::1] least,
-                  double slack):
-        self.arrays = of_rows, of_children, floors
-        self.parts = Parts(&of_rows[0], &of_children[0], &floors[0])
+    def __cinit__(self, const int64_t[::1] of_rows, const int64_t[::1] of_tiles,
+                  const int64_t[:, ::1] of_children, const double[::1] floors,
+                  double[::1] shortest, double[::1] least, double slack):
+        self.arrays = of_rows, of_tiles, of_children, floors
+        self.parts = Parts(&of_rows[0], &of_tiles[0], &of_children[0, 0], &floors[0])
         self.shortest, self.least, self.slack = shortest, least, slack
 
 
@@ -171,7 +170,7 @@ cdef int descend_task(void* context, Py_ssize_t task, int thread) noexcept nogil
         if job.parts != NULL and not may_be_shortest(job, job.rows[query]):
             continue
         begin_query(job, query, program, <Neighbor*>(scratch + job.programs_size), &collector)
-        job.kernels.descend(NULL, job.plan, job.tree, program, job.tree.depth - 1, 0, &collector)
+        job.kernels.descend(NULL, job.plan, job.tree, program, 0, &collector)
         status |= end_query(job, query, task, &collector)
     return status
 
@@ -184,7 +183,7 @@ cdef int scan_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
     cdef Py_ssize_t queries[MOST_QUERIES]
     cdef char* scratch = job.scratch + thread * job.scratch_size
     cdef Neighbor* heaps = <Neighbor*>(scratch + job.per_task * job.programs_size)
-    cdef Py_ssize_t tiles = job.tree.level_children[0], count = 0, query, q, run
+    cdef Py_ssize_t tiles = job.tree.tile_count, count = 0, query, q, run
     cdef const Plan* scanned = job.plan if job.tree.screen == NULL else job.tree.screen
     cdef Py_ssize_t run_tiles = max(4, SCAN_BYTES // scanned.tile_size)
     cdef int status = OK
@@ -242,11 +241,10 @@ cdef class Searcher:
         for t in range(pieces(self.size, LANES)):
             outside |= (<const Tile*>(tiles + t * engine.plan.tile_size)).outside
         self.tree = Tree(
-            tiles, integers(tree.order), integers(tree.boxed.columns),
+            tiles, pieces(self.size, LANES), integers(tree.order), integers(tree.boxed.columns),
             <double*>cnp.PyArray_DATA(tree.boxed.slopes), len(tree.boxed.columns),
-            <Box*>cnp.PyArray_DATA(tree.boxes), integers(tree.first_rows),
-            <uint8_t*>cnp.PyArray_DATA(tree.uniform), integers(tree.level_starts),
-            integers(tree.level_children), len(tree.level_starts), outside, NULL, NULL)
+            <Box*>cnp.PyArray_DATA(tree.boxes), <Node*>cnp.PyArray_DATA(tree.nodes), outside, NULL,
+            NULL)
 
     def search(self, queries, const int64_t[::1] rows, const int64_t[::1] slots, Py_ssize_t k,
                double radius, double expected, bint skip_self, bint prune, threads,

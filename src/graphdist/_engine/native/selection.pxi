@@ -4,7 +4,9 @@ from libc.stdint cimport INT64_MAX
 from libc.stdlib cimport realloc
 
 from graphdist._engine.native.heap cimport heapify, sift_down, sorts_before
-from graphdist._engine.native.layout cimport FAN, NO_MEMORY, Box, Collector, Neighbor, Parts, Tree
+from graphdist._engine.native.layout cimport (
+    FAN, NO_MEMORY, Box, Collector, Neighbor, Node, Parts, Tree,
+)
 
 cdef extern from *:
     """
@@ -27,6 +29,7 @@ cdef extern from *:
     int count_bits "graphdist_count_bits"(uint64_t) noexcept nogil
     int lowest_bit "graphdist_lowest_bit"(uint64_t) noexcept nogil
     const uint64_t* LANE_BITS "graphdist_lane_bits"
+    const uint64_t ALL_LANES "UINT64_MAX"
 
 cdef enum:
     # If a screen leaves more of a tile's points than this, the whole tile is quicker.
@@ -89,18 +92,22 @@ cdef inline void offer(norm_t* norm, const Plan* plan, const Tree* tree, Collect
     set_limit(norm, plan, tree, collector)
 
 
-cdef inline bint is_own_part(const Collector* collector, Py_ssize_t child) noexcept nogil:
-    """Say whether all rows below a child are in the query's part. The first children are tiles."""
-    return collector.parts != NULL and collector.parts.of_children[child] == collector.part
-
-
-cdef inline void hide_own_part(const Collector* collector, Py_ssize_t t,
-                               double* sums) noexcept nogil:
+cdef inline uint64_t lanes_of_other_parts(const Collector* collector, Py_ssize_t t) noexcept nogil:
     cdef const int64_t* parts = collector.parts.of_rows + t * LANES
     cdef int64_t own = collector.part
+    cdef uint64_t lanes = 0
     cdef Py_ssize_t lane
     for lane in range(LANES):
-        sums[lane] = either(parts[lane] == own, NAN, sums[lane])  # NaN is within no limit.
+        lanes |= LANE_BITS[lane] & -<uint64_t>(parts[lane] != own)
+    return lanes
+
+
+cdef inline uint64_t wanted_lanes(const Collector* collector, const Tile* tile, Py_ssize_t t,
+                                  uint64_t lanes) noexcept nogil:
+    """Those of some lanes that hold a row, and not one of the query's own part."""
+    if lanes and collector.parts != NULL:
+        lanes &= lanes_of_other_parts(collector, t)
+    return lanes & (ALL_LANES >> (LANES - tile.rows.count))
 
 
 cdef inline uint64_t lanes_within(const double* sums, double limit) noexcept nogil:
@@ -131,8 +138,8 @@ cdef inline double first_limit(norm_t* norm, const Plan* plan, const double* sum
 
 
 cdef void scan_tile(norm_t* norm, const Plan* plan, const Tree* tree, const Program* program,
-                    Py_ssize_t t, Collector* collector) noexcept nogil:
-    """Offer every point of a tile."""
+                    Py_ssize_t t, uint64_t lanes, Collector* collector) noexcept nogil:
+    """Offer the points in some lanes of a tile."""
     cdef double sums[LANES]
     cdef double dots[LANES]
     cdef const Tile* tile = <const Tile*>(tree.tiles + t * plan.tile_size)
@@ -144,13 +151,12 @@ cdef void scan_tile(norm_t* norm, const Plan* plan, const Tree* tree, const Prog
     if norm_t is Two and plan.dense:
         dot_one(plan, program, tile, dots)
         add_dense(plan, program, tile, dots, sums)
-    if collector.parts != NULL:
-        hide_own_part(collector, t, sums)
-    elif collector.size == 0 and not collector.grows and collector.capacity < LANES // 2:
-        if tile.rows.count == LANES and not (program.guarded | tile.outside):
-            # One more, which may be the row that is skipped.
-            limit = first_limit(norm, plan, sums, collector.capacity + 1)
-    near = lanes_within(sums, limit) & (<uint64_t>-1 >> (LANES - tile.rows.count))
+    if collector.size == 0 and collector.parts == NULL and not collector.grows:
+        if collector.capacity < LANES // 2 and tile.rows.count == LANES:
+            if not (program.guarded | tile.outside):
+                # One more, which may be the row that is skipped.
+                limit = first_limit(norm, plan, sums, collector.capacity + 1)
+    near = wanted_lanes(collector, tile, t, lanes & lanes_within(sums, limit))
     while near:
         lane = lowest_bit(near)
         near &= near - 1
@@ -165,45 +171,48 @@ cdef void scan_tile(norm_t* norm, const Plan* plan, const Tree* tree, const Prog
 
 
 cdef void offer_survivors(norm_t* norm, const Plan* plan, const Tree* tree, const Program* program,
-                          Py_ssize_t t, const uint16_t* counts,
+                          Py_ssize_t t, uint64_t lanes, const uint16_t* counts,
                           Collector* collector) noexcept nogil:
-    """Offer the points of a tile that its screen has not ruled out."""
-    cdef int32_t near[LANES + 1]
-    cdef Rows rows = (<const Tile*>(tree.screen_tiles + t * tree.screen.tile_size)).rows
-    cdef Py_ssize_t lane, i, near_count = 0
+    """Offer the points in some lanes of a tile that its screen has not ruled out."""
+    cdef const Tile* tile = <const Tile*>(tree.screen_tiles + t * tree.screen.tile_size)
+    cdef uint64_t near = 0
+    cdef Py_ssize_t lane
     cdef double distance
-    cdef const Parts* parts = collector.parts
-    for lane in range(rows.count):
-        near[near_count] = <int32_t>lane
-        if parts == NULL or parts.of_rows[t * LANES + lane] != collector.part:
-            near_count += counts[lane] <= collector.screen_limit
-    if near_count > MOST_PAIRS:
-        scan_tile(norm, plan, tree, program, t, collector)
+    for lane in range(LANES):
+        near |= LANE_BITS[lane] & -<uint64_t>(counts[lane] <= collector.screen_limit)
+    near = wanted_lanes(collector, tile, t, lanes & near)
+    if count_bits(near) > MOST_PAIRS:
+        scan_tile(norm, plan, tree, program, t, near, collector)
         return
-    for i in range(near_count):
-        distance = pair(norm, plan, program.x, point_at(rows, near[i]))
-        offer(norm, plan, tree, collector, distance, t * LANES + near[i])
+    while near:
+        lane = lowest_bit(near)
+        near &= near - 1
+        distance = pair(norm, plan, program.x, point_at(tile.rows, lane))
+        offer(norm, plan, tree, collector, distance, t * LANES + lane)
+
+
+cdef inline void visit(norm_t* norm, const Plan* plan, const Tree* tree, const Program* program,
+                       Py_ssize_t t, uint64_t lanes, Collector* collector) noexcept nogil:
+    """Offer the points in some lanes of a tile, through the screen if there is one."""
+    cdef uint16_t counts[LANES]
+    if collector.screen_limit == NO_LIMIT:
+        scan_tile(norm, plan, tree, program, t, lanes, collector)
+        return
+    cdef const Tile* tile = <const Tile*>(tree.screen_tiles + t * tree.screen.tile_size)
+    if screen_tile(norm, tree.screen, collector.screened, tile, collector.screen_limit, counts):
+        offer_survivors(norm, plan, tree, program, t, lanes, counts, collector)
 
 
 cdef void scan(norm_t* norm, const Plan* plan, const Tree* tree, const Program* program,
                Py_ssize_t first_tile, Py_ssize_t stop_tile, Collector* collector) noexcept nogil:
     """Offer the points of some tiles that may be wanted."""
-    cdef uint16_t counts[LANES]
-    cdef const Plan* screen = tree.screen
-    cdef const Tile* tile
     cdef Py_ssize_t t
     if collector.limit < 0:
         set_limit(norm, plan, tree, collector)
     collector.tiles_visited += stop_tile - first_tile
     for t in range(first_tile, stop_tile):
-        if is_own_part(collector, t):
-            continue
-        if collector.screen_limit == NO_LIMIT:
-            scan_tile(norm, plan, tree, program, t, collector)
-            continue
-        tile = <const Tile*>(tree.screen_tiles + t * screen.tile_size)
-        if screen_tile(norm, screen, collector.screened, tile, collector.screen_limit, counts):
-            offer_survivors(norm, plan, tree, program, t, counts, collector)
+        if collector.parts == NULL or collector.parts.of_tiles[t] != collector.part:
+            visit(norm, plan, tree, program, t, ALL_LANES, collector)
 
 
 cdef inline void lower_bounds(norm_t* norm, const Plan* plan, const Tree* tree, Point x,
@@ -243,12 +252,9 @@ cdef inline double box_limit(norm_t* norm, const Plan* plan,
     return collector.limit
 
 
-cdef inline Point first_point(const Plan* plan, const Tree* tree, Py_ssize_t level,
-                              Py_ssize_t child) noexcept nogil:
-    # Go down through first children, to a tile.
-    for _ in range(level):
-        child *= FAN
-    return point_at((<const Tile*>(tree.tiles + child * plan.tile_size)).rows, 0)
+cdef inline Point stored_point(const Plan* plan, const Tree* tree, Py_ssize_t row) noexcept nogil:
+    cdef const Tile* tile = <const Tile*>(tree.tiles + row // LANES * plan.tile_size)
+    return point_at(tile.rows, row % LANES)
 
 
 cdef inline uint64_t least_from(const uint64_t* keys, uint64_t start) noexcept nogil:
@@ -264,16 +270,46 @@ cdef inline uint64_t least_from(const uint64_t* keys, uint64_t start) noexcept n
     return least + start
 
 
+cdef inline uint64_t take_leaves(const Node* node, Py_ssize_t leaf, uint64_t* keys) noexcept nogil:
+    """Strike off all leaves in the tile of one, which cost no more, and return their lanes."""
+    cdef int64_t tile_start = node.starts[leaf] & -LANES
+    cdef uint64_t lanes = 0, taken
+    cdef Py_ssize_t child
+    if node.lanes[leaf] == ALL_LANES:
+        return ALL_LANES
+    for child in range(FAN):
+        taken = node.lanes[child] & -<uint64_t>(node.starts[child] & -LANES == tile_start)
+        keys[child] = INT64_MAX if taken else keys[child]
+        lanes |= taken
+    return lanes
+
+
+cdef inline bint is_outranked(norm_t* norm, const Plan* plan, const Tree* tree,
+                              const Program* program, const Node* node, Py_ssize_t child,
+                              double bound, Neighbor worst) noexcept nogil:
+    """Say whether a child's points would lose even a tie, by their indices.
+
+    Among many copies of one point only the first few can win, or else time is quadratic. A bound
+    is too rough to tell a tie, but the copies' own distance is not.
+    """
+    cdef Neighbor at_best = Neighbor(0, node.first_rows[child])
+    if node.uniform[child]:
+        at_best.distance = pair(norm, plan, program.x, stored_point(plan, tree, node.starts[child]))
+    elif bound == INFINITY and not (plan.guarded | program.outside | tree.outside):
+        at_best.distance = INFINITY
+    return sorts_before(worst, at_best)
+
+
 cdef void descend(norm_t* norm, const Plan* plan, const Tree* tree, const Program* program,
-                  Py_ssize_t level, Py_ssize_t position, Collector* collector) noexcept nogil:
+                  Py_ssize_t number, Collector* collector) noexcept nogil:
     """Offer the points below a node, nearest child first, but for those that cannot be wanted."""
     cdef double bounds[FAN]
     cdef uint64_t keys[FAN]
-    cdef Py_ssize_t node = tree.level_starts[level] + position, first = position * FAN
-    cdef Py_ssize_t children = tree.level_children[level] - first, child
-    cdef uint64_t key, start = 0
-    cdef Neighbor at_best
-    cdef const Box* boxes = tree.boxes + node * tree.boxed
+    cdef const Node* node = tree.nodes + number
+    cdef const Box* boxes = tree.boxes + number * tree.boxed
+    cdef const int64_t* parts
+    cdef Py_ssize_t child
+    cdef uint64_t key, lanes, start = 0
     if bounds_by_largest(norm, plan):
         lower_bounds(<Maximum*>NULL, plan, tree, program.x, boxes, bounds)
     else:
@@ -283,28 +319,26 @@ cdef void descend(norm_t* norm, const Plan* plan, const Tree* tree, const Progra
     # Bounds are not negative, so their bits are in the same order. The last few hold the child.
     for child in range(FAN):
         keys[child] = bits_of(fabs(bounds[child])) & -<uint64_t>FAN | child
-        keys[child] = keys[child] if child < children else INT64_MAX
+        keys[child] = keys[child] if node.lanes[child] | node.below[child] else INT64_MAX
     if collector.parts != NULL:
+        parts = collector.parts.of_children + number * FAN
         for child in range(FAN):
-            keys[child] = INT64_MAX if is_own_part(collector, node * FAN + child) else keys[child]
+            keys[child] = INT64_MAX if parts[child] == collector.part else keys[child]
+    key = least_from(keys, start)
     while True:
-        key = least_from(keys, start)
         child = key & (FAN - 1)
         # INT64_MAX has the bits of a NaN, which ends the loop too.
         if key < start or not from_bits(key - child) <= box_limit(norm, plan, collector):
             return
+        lanes = take_leaves(node, child, keys) if node.lanes[child] else 0
+        # The next child is found first, so that the processor need not wait for it afterwards.
         start = key + 1
-        # Among many copies of one point only the first few can win, or else time is quadratic.
-        # A bound is too rough to tell a tie, but the copies' own distance is not.
-        at_best = Neighbor(0, tree.first_rows[node * FAN + child])
-        if tree.uniform[node * FAN + child]:
-            at_best.distance = pair(norm, plan, program.x,
-                                    first_point(plan, tree, level, first + child))
-        elif bounds[child] == INFINITY and not (plan.guarded | program.outside | tree.outside):
-            at_best.distance = INFINITY
-        if sorts_before(collector.worst, at_best):
+        key = least_from(keys, start)
+        if lanes == node.lanes[child] and is_outranked(norm, plan, tree, program, node, child,
+                                                       bounds[child], collector.worst):
             continue
-        if level:
-            descend(norm, plan, tree, program, level - 1, first + child, collector)
+        if lanes:
+            collector.tiles_visited += 1
+            visit(norm, plan, tree, program, node.starts[child] // LANES, lanes, collector)
         else:
-            scan(norm, plan, tree, program, first + child, first + child + 1, collector)
+            descend(norm, plan, tree, program, node.below[child], collector)
