@@ -1,8 +1,23 @@
-"""Skip whatever needs NOMAD where it is not installed: tests, doctests and pages alike."""
+"""What tests, doctests and pages share: draws that repeat, and skipping where NOMAD is absent."""
 
+import random
 import sys
 
+import numpy as np
 import pytest
+
+
+def pytest_addoption(parser):
+    parser.addoption("--draws", default="0", help="a seed for the draws that tests leave unseeded")
+
+
+@pytest.fixture(autouse=True)
+def repeatable_draws(request, monkeypatch):
+    """Seed what `seed=None` draws from, so that no test passes or fails by chance."""
+    source = random.Random(request.config.getoption("--draws") + request.node.nodeid)
+    monkeypatch.setattr(np.random.bit_generator, "randbits", source.getrandbits, raising=False)
+    np.random.seed(source.getrandbits(32))  # noqa: NPY002 (scikit-learn draws from it)
+    random.seed(source.getrandbits(32))
 
 
 class SkipOnImport:
