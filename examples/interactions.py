@@ -56,6 +56,8 @@ X, y, tree_g, tree_m = from_files(*sys.argv[1:]) if sys.argv[1:] else simulated(
 estimator = InteractionClassifier if len(set(y)) == 2 else InteractionRegressor
 model = estimator(tree_g, tree_m).fit(X, y)
 stability = selection_frequencies(model, X, y, n_subsamples=20)
+if estimator is InteractionClassifier:
+    print("Coefficients are log odds of", model.classes_[1])
 print("Selected heights:", model.heights_)
 print("Heights over subsamples:", stability.heights)
 for effect in model.main_effects_:

@@ -89,6 +89,16 @@ def test_labels_come_back_and_the_odds_are_of_the_second_class(hold):
     assert_array_equal(model.predict(X) == "case", plain.predict(X))
 
 
+def test_every_finding_says_whose_odds_it_is():
+    for other, odds_of, sign in [("control", "control", -1), ("absent", "case", 1)]:
+        model = classifier().fit(X, np.where(ILL, "case", other))
+        for findings in (model.interactions_, model.main_effects_):
+            [row] = pd.DataFrame(findings).itertuples()
+            assert (row.odds_of, np.sign(row.coef)) == (odds_of, sign)
+        figure = plot_interactions(model, ax=Figure().subplots()).figure
+        assert figure.axes[-1].get_ylabel() == f"Log odds of {odds_of}"
+
+
 @pytest.mark.parametrize(
     ("y", "message"),
     [

@@ -1,7 +1,8 @@
 """The scikit-learn estimator for an outcome with two values, such as case and control."""
 
 from collections.abc import Callable
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,12 +12,27 @@ from sklearn.base import ClassifierMixin
 from graphdist._runtime.arrays import Floats
 from graphdist._runtime.errors import InvalidPointError
 from graphdist._runtime.wording import Row, brief
-from graphdist.interactions.estimator import InteractionModel
+from graphdist.interactions.estimator import Interaction, InteractionModel, MainEffect
 from graphdist.interactions.likelihoods import Likelihood, Logistic
 from graphdist.interactions.matching import coefficients_within_sets
 from graphdist.interactions.selection import Selected
+from graphdist.interactions.study import Study
 from graphdist.interactions.views import check_rows
 from graphdist.models._targets import positions_among, read_targets
+
+
+@dataclass(frozen=True)
+class OddsInteraction(Interaction):
+    """A classifier's `Interaction`: ``coef`` adds to the log odds of the class ``odds_of``."""
+
+    odds_of: Any
+
+
+@dataclass(frozen=True)
+class OddsMainEffect(MainEffect):
+    """A classifier's `MainEffect`: ``coef`` adds to the log odds of the class ``odds_of``."""
+
+    odds_of: Any
 
 
 class InteractionClassifier(ClassifierMixin, InteractionModel):  # type: ignore[misc]
@@ -39,7 +55,9 @@ class InteractionClassifier(ClassifierMixin, InteractionModel):  # type: ignore[
     classes_ : ndarray of shape (2,)
         In sorted order. All coefficients are log odds of ``classes_[1]``: of "control", if the
         other is "case". Pass ``y == "case"`` for the opposite signs.
-    heights_, interactions_, main_effects_, coef_, main_coef_, covariate_coef_, intercept_
+    interactions_, main_effects_ : list
+        As for `InteractionRegressor`, and each names that class in one more field, ``odds_of``.
+    heights_, coef_, main_coef_, covariate_coef_, intercept_
         As for `InteractionRegressor`, and so are the attributes that describe the search.
 
     Examples
@@ -52,6 +70,8 @@ class InteractionClassifier(ClassifierMixin, InteractionModel):  # type: ignore[
     >>> model = InteractionClassifier(tree, tree).fit((G, M), np.where(ill, "ill", "healthy"))
     >>> model.heights_, [(pair.variables_g, pair.variables_m) for pair in model.interactions_]
     ((1, 2), [(('g0', 'g1'), ('m3',))])
+    >>> model.interactions_[0].odds_of
+    'ill'
     >>> model.predict([[2, 2, 0, 0, 0, 0, 0, 2]]).tolist()
     ['ill']
     """
@@ -88,6 +108,18 @@ class InteractionClassifier(ClassifierMixin, InteractionModel):  # type: ignore[
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
         return tags
+
+    def _fit_study(self, study: Study) -> Self:
+        super()._fit_study(study)
+        # "case" sorts before "control", so a bare sign would often be misread.
+        label = self.classes_.tolist()[1]
+        self.interactions_ = [
+            OddsInteraction(**vars(pair), odds_of=label) for pair in self.interactions_
+        ]
+        self.main_effects_ = [
+            OddsMainEffect(**vars(effect), odds_of=label) for effect in self.main_effects_
+        ]
+        return self
 
     def _read_outcome(self, y: Any, n_samples: int, *, first: bool) -> Floats:
         if not first:

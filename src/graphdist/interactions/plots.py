@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from graphdist._runtime.drawing import PLAIN, axes, short
 from graphdist._runtime.extras import needs_extra
 from graphdist._runtime.wording import counted
+from graphdist.interactions.classifier import OddsInteraction
 from graphdist.interactions.estimator import InteractionModel
 from graphdist.interactions.hierarchy import Hierarchy
 
@@ -152,7 +153,10 @@ def plot_interactions(model: InteractionModel, *, ax: "Axes | None" = None) -> "
         cells.set_array([pair.coef for pair in found])
         cells.set_clim(-abs(found[0].coef), abs(found[0].coef))
         ax.add_collection(cells)
-        ax.figure.colorbar(cells, ax=ax, label="Coefficient", shrink=0.7)
+        label = "Coefficient"
+        if isinstance(found[0], OddsInteraction):
+            label = f"Log odds of {short(found[0].odds_of)}"
+        ax.figure.colorbar(cells, ax=ax, shrink=0.7).set_label(label, **PLAIN)
         ax.set_title(f"{counted(len(found), 'interaction')} at heights {(k, m)}")
     else:
         ax.set_title("No interaction selected")
