@@ -60,9 +60,21 @@ class Sample:
         mean = np.exp(index) * (1 if shape is None else self.gamma(shape))
         return self.rng.poisson(mean) * (self.rng.random(len(mean)) >= zeros)
 
+    def beta(self, index, precision):
+        return self.rng.beta(precision * expit(index), precision * expit(-index))
+
 
 def unconfounded(rng, n):
     return Sample(rng, *rng.normal(size=(2, n, 4)))
+
+
+def correlated(rng, n):
+    """The two factors that act share 0 to 80% of their variance: their product is like a curve."""
+    sample = unconfounded(rng, n)
+    share, common = rng.choice([0, 0.5, 0.65, 0.8]), rng.normal(size=n)
+    for factors in (sample.a, sample.b):
+        factors[:, 0] = np.sqrt(1 - share) * factors[:, 0] + np.sqrt(share) * common
+    return sample
 
 
 def _confounded(sample, driver, shift, covariates):

@@ -16,10 +16,11 @@ import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import product
+from itertools import chain, product
 
 import numpy as np
-from interaction_designs import by_age, by_batch, unconfounded, views
+from interaction_designs import by_age, by_batch, correlated, unconfounded, views
+from scipy.special import expit
 
 from graphdist import interactions
 
@@ -48,6 +49,51 @@ def interacting(prevalence, mains):
     return lambda s: s.cases(mains * s.mains + 1.5 * s.product, prevalence)
 
 
+def one_of(kinds, effect=0.0):
+    """Return an outcome of one of some kinds, picked at random, with this interaction."""
+    return lambda s: kinds[s.rng.integers(len(kinds))](s, s.mains + effect * s.product)
+
+
+def rescaled(y):
+    return (y - y.min()) / np.ptp(y)
+
+
+def with_skewed_noise(s):
+    y = s.a[:, 0] + s.a[:, 1] + s.product + np.exp(s.noise())
+    return y - y.min() + 1
+
+
+#: Each kind makes an outcome from a sample and its sum of effects.
+BOUNDED = {
+    "Proportions and percentages": [
+        lambda s, t: expit(1.2 + 0.8 * t + 0.5 * s.noise()),
+        lambda s, t: np.round(100 * expit(-1.5 + t + 0.3 * s.noise()), 1),
+        lambda s, t: s.beta(1 + 0.8 * t, 20),
+    ],
+    "Counts out of 10, 20 or 200": [
+        lambda s, t: s.rng.binomial(10, expit(-1 + 0.8 * t)),
+        lambda s, t: s.rng.binomial(20, expit(1 + 0.7 * t)),
+        lambda s, t: s.rng.binomial(200, s.beta(1 + 0.5 * t, 100)),
+    ],
+    "Ratings, 1 to 5 or 0 to 10": [
+        lambda s, t: 1 + np.digitize(t + 0.8 * s.noise(), [-3, -2, -1, 0.3]),
+        lambda s, t: np.clip(np.round(7.5 + 1.5 * t + 1.2 * s.noise()), 0, 10),
+    ],
+    "Censored or clipped": [
+        lambda s, t: np.maximum(0.5 + t + 0.7 * s.noise(), 0),
+        lambda s, t: np.minimum(t + 0.5 * s.noise(), 1.8),
+        lambda s, t: np.maximum(np.exp(0.6 * t + 0.5 * s.noise()), 0.6),
+    ],
+    "Zero-inflated": [
+        lambda s, t: s.counts(1 + 0.5 * t, zeros=0.3),
+        lambda s, t: np.exp(0.5 * (t + s.noise())) * s.cases(t, 0.6),
+        lambda s, t: (8 + t + s.noise()) * s.cases(0 * t, 0.7),
+    ],
+}
+UNBOUNDED = [lambda s, t: rescaled(t + s.noise()), lambda s, t: np.round(t + s.noise())]
+NORMAL = {"family": "normal"}
+
+at_100 = partial(Cell, sizes=(100,), shapes=("flat",))
 at_600 = partial(Cell, sizes=(600,), shapes=("small", "flat"))
 many_levels = partial(by_batch, levels=30)
 NO_INTERACTION = [
@@ -64,6 +110,10 @@ NO_INTERACTION = [
     Cell("Log-normal", lambda s: np.exp(0.6 * s.mains + 0.7 * s.noise())),
     Cell("Gamma, many weak effects", lambda s: np.exp(0.7 * s.many_mains) * s.gamma(1.5)),
     Cell("Noise that widens with the mean", lambda s: s.mains + np.exp(s.mains / 2) * s.noise()),
+    *(
+        Cell(name, one_of(kinds), (100, 300, 100, 1000), sample=correlated)
+        for name, kinds in BOUNDED.items()
+    ),
     Cell("Odds confounded by age, not passed", additive(0.3), (600,), ("flat",), by_age, False),
     Cell("Odds confounded by age, passed", additive(0.3), (600,), sample=by_age),
     Cell("Numeric, 30 batches", lambda s: s.mains + s.noise(), sample=many_levels),
@@ -79,6 +129,20 @@ INTERACTION = [
         lambda s: s.counts(0.5 * s.mains + 0.4 * s.product, shape=2),
         (600,),
         ("flat",),
+    ),
+    Cell(
+        "The five bounded kinds, 0.8",
+        one_of(list(chain(*BOUNDED.values())), 0.8),
+        (300,),
+        ("flat",),
+    ),
+    *(
+        at_100(name, outcome, options=options, sample=sample)
+        for name, outcome, sample in [
+            ("Scaled to [0, 1] or rounded, 0.8", one_of(UNBOUNDED, 0.8), correlated),
+            ("Log-normal noise that is added, 1", with_skewed_noise, unconfounded),
+        ]
+        for options in ({}, NORMAL)
     ),
 ]
 
@@ -109,8 +173,9 @@ def print_cells(title, cells, args):
         print(f"\n| {title} | Rows | Any finding | Any p < 0.05 |\n|---|---|---|---|")
     for cell in cells:
         found, significant = run_cell(cell, args.runs, args.seed)
-        sizes = ", ".join(map(str, cell.sizes))
-        print(f"| {cell.name} | {sizes} | {found:.3f} | {significant:.3f} |", flush=True)
+        sizes = ", ".join(map(str, sorted(set(cell.sizes))))
+        name = cell.name + ', `family="normal"`' * (cell.options == NORMAL)
+        print(f"| {name} | {sizes} | {found:.3f} | {significant:.3f} |", flush=True)
 
 
 def recover(runs, seed):

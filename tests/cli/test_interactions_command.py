@@ -73,7 +73,10 @@ def test_a_workbook_keeps_a_label_as_text(run):
 
 
 def test_the_other_class_turns_the_sign(run):
-    assert table(run("-t status --case control")).coef[0] == pytest.approx(-table(run()).coef[0])
+    usual, other = table(run()), table(run("-t status --case control --plot plot.svg"))
+    assert other.coef[0] == pytest.approx(-usual.coef[0])
+    assert (usual.odds_of[0], other.odds_of[0]) == ("case", "control")
+    assert "Log odds of control" in Path("plot.svg").read_text()
 
 
 def test_a_skewed_outcome_and_its_family(run):
@@ -81,6 +84,15 @@ def test_a_skewed_outcome_and_its_family(run):
     assert "logarithm of load" in printed.err
     assert table(printed).coef[0] == pytest.approx(0.6, abs=0.15)
     assert "add up to load" in run("-t load --family normal").err
+
+
+def test_a_rating_is_ordinal(run):
+    hidden = STUDY.b + STUDY.a * STUDY.c + 0.5 * np.random.default_rng(1).normal(size=N)
+    SAMPLES.assign(pain=np.digitize(hidden, [-2, -1.5, -1, 0]) + 1).to_csv("s.csv")
+    printed = run("-t pain -c age")
+    assert "log odds of a higher pain" in printed.err
+    [row] = table(printed).itertuples()
+    assert (row.group_g, row.coef > 0, row.p_value < 1e-6) == ("A", True, True)
 
 
 @pytest.mark.parametrize("suffix", ["csv", "parquet", "jsonl", "xlsx"])

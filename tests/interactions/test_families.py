@@ -7,6 +7,7 @@ from scipy import optimize, stats
 from studies import TREES, Study, pairs
 
 from graphdist.interactions import InteractionRegressor, selection_frequencies
+from graphdist.interactions.densities import skewed_deviance
 from graphdist.interactions.likelihoods import Counts, Normal
 
 MULTIPLIED = {
@@ -75,6 +76,16 @@ def test_effects_that_add_up_keep_their_answer(kind):
             assert_allclose(model.predict(X), plain.predict(X))
 
 
+def test_the_floor_of_skewed_noise_is_found_behind_the_errors_of_least_squares():
+    study = Study(0, 100)
+    columns = np.column_stack([np.ones(100), study.a, study.b, study.a * study.c])
+    noise = np.exp(1.2 * study.noise())
+    truth = -2 * stats.lognorm(1.2).logpdf(noise).sum()
+    residual = Normal(columns.sum(axis=1) + noise).fit(columns).residual
+    assert skewed_deviance(residual, columns) == pytest.approx(truth, abs=15)
+    assert skewed_deviance(residual, columns[:, :1]) > skewed_deviance(residual, columns) + 10
+
+
 @pytest.mark.parametrize(
     "outcome",
     [
@@ -85,7 +96,8 @@ def test_effects_that_add_up_keep_their_answer(kind):
 )
 def test_lookalikes_on_the_outcomes_own_scale(outcome):
     data = [(study.X, outcome(study)) for study in (Study(seed, 300) for seed in range(10))]
-    assert sum(bool(regressor(robust=False).fit(*d).interactions_) for d in data) >= 3
+    lax = regressor(family="normal", robust=False)
+    assert sum(bool(lax.fit(*d).interactions_) for d in data) >= 3
     assert sum(bool(regressor().fit(*d).interactions_) for d in data) <= 1
 
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from graphdist._runtime.drawing import PLAIN, short
 from graphdist._runtime.extras import needs_extra
 from graphdist._runtime.storage import atomic_write
 from graphdist._runtime.wording import brief, counted, suggestion
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 PLOT_SUFFIXES = (".png", ".pdf", ".svg")
 # The estimators check the values. Listing them from there would load scikit-learn for any command.
 MODEL_OPTIONS = {
-    "family": "auto, normal, lognormal or counts: the law of a numeric outcome",
+    "family": "auto, normal, lognormal, counts or ordinal: the law of a numeric outcome",
     "compression": "mean or hmfa",
     "solver": "stepwise, omp or lasso",
     "criterion": "ebic, bic or aic",
@@ -37,6 +38,7 @@ SCALES = {
     "normal": "effects add up to {}",
     "lognormal": "effects add up to the logarithm of {}",
     "counts": "effects add up to the logarithm of the mean of {}, a negative binomial",
+    "ordinal": "effects add up to the log odds of a higher {}",
 }
 
 
@@ -125,9 +127,9 @@ def run(args: argparse.Namespace) -> int:
             measures["stability"] = np.array(list(stability.interactions.values()))
     print(*_summary(model, study, case), sep="\n", file=sys.stderr)
     with output.opened(args.output) as file:
-        write_table([_findings(model, measures, kind)], file, kind)
+        write_table([_findings(model, measures, case, kind)], file, kind)
     if figure is not None:
-        _draw(model, figure, args.plot)
+        _draw(model, case, figure, args.plot)
     return 0
 
 
@@ -186,15 +188,20 @@ def _summary(model: InteractionModel, study: StudyFiles, case: str | None) -> li
     return [*lines, f"{found} at heights {model.heights_}"]
 
 
-def _findings(model: InteractionModel, measures: dict[str, Any], kind: str) -> dict[str, Any]:
+def _findings(
+    model: InteractionModel, measures: dict[str, Any], case: str | None, kind: str
+) -> dict[str, Any]:
     pairs = model.interactions_
-    return {
+    columns = {
         "group_g": _text("group_g", [pair.group_g for pair in pairs], kind),
         "group_m": _text("group_m", [pair.group_m for pair in pairs], kind),
         **measures,
         "variables_g": _text("variables_g", ["; ".join(pair.variables_g) for pair in pairs], kind),
         "variables_m": _text("variables_m", ["; ".join(pair.variables_m) for pair in pairs], kind),
     }
+    if case is not None:
+        columns["odds_of"] = _text("odds_of", [case] * len(pairs), kind)
+    return columns
 
 
 def _text(name: str, cells: Sequence[str], kind: str) -> Any:
@@ -212,11 +219,14 @@ def _figure() -> Any:
     return Figure(figsize=(14, 6), layout="constrained")
 
 
-def _draw(model: InteractionModel, figure: Any, path: Path) -> None:
+def _draw(model: InteractionModel, case: str | None, figure: Any, path: Path) -> None:
     from graphdist.interactions import plot_interactions, plot_lattice
 
     left, right = figure.subplots(1, 2)
     plot_lattice(model, ax=left)
     plot_interactions(model, ax=right)
+    if case is not None and model.interactions_:
+        # The classifier was only told which samples are cases, so it knows them as True.
+        figure.axes[-1].set_ylabel(f"Log odds of {short(case)}", **PLAIN)
     with atomic_write(path, "wb") as file:
         figure.savefig(file, format=path.suffix.lower()[1:], dpi=110)

@@ -20,10 +20,14 @@ from scipy.stats import rankdata
 from graphdist._runtime.arrays import Floats
 from graphdist.interactions.inputs import Standardizer
 from graphdist.interactions.likelihoods import Counts, Fit, Likelihood, Logistic, Normal
+from graphdist.interactions.ordinal import Ordinal
 from graphdist.interactions.solvers import least_squares
 from graphdist.interactions.splines import bends_of, needed_bend
 
 CURVE_LEVEL = 0.005
+CLEAR_LEAD = 4.0  # One term leads a true curve by this deviance at most 2.3% of the time.
+LONG_LEAD = 10.0
+NARROW = 0.9  # of the variance that the fitted negative binomial has
 TREND_LEVEL = 0.03  # for all the tests of uneven noise together; a false one costs findings
 MAX_TRENDS = 3
 SKEWED = 0.5  # the third moment of a standardised feature
@@ -90,7 +94,7 @@ def weigh(
 
     if isinstance(likelihood, Normal):
         return _normal_gain(contest, features)
-    if isinstance(likelihood, Counts):
+    if isinstance(likelihood, Counts | Ordinal):
         assumed = likelihood.dispersion(contest.without)
         return contest.gain / max(contest.local_variance, contest.beside.variance, assumed), contest
     return contest.gain, contest  # The chance of a 1 fixes its variance.
@@ -135,14 +139,28 @@ def _curve_of_the_sum(contest: Contest) -> Floats:
     if isinstance(contest.likelihood, Logistic):
         return contest.terms[:, :0]  # Log odds are the scale that was asked for, not a guess.
     # The terms take up half of a parabola, so what they leave of it can be too weak for the test.
-    return _if_better(contest, bends[0])
+    return _if_better(contest, bends[0], _lead_over_the_curve(contest))
 
 
-def _if_better(contest: Contest, curves: Floats) -> Floats:
-    """Return some columns if, by the AIC, they fit better than the terms do, and else none."""
+def _lead_over_the_curve(contest: Contest) -> float:
+    """Return how much better than a parabola of the sum the terms must fit.
+
+    Where the views are correlated the two look alike, and the terms win by luck nearly half the
+    time. So they need a lead where the law only stands in for another, with a slightly bent scale.
+    """
+    if isinstance(contest.likelihood, Ordinal):
+        return CLEAR_LEAD  # Counts out of a total are noisier near their bounds than it assumes.
+    if isinstance(contest.likelihood, Counts) and contest.beside.variance < NARROW:
+        # The mark of a ceiling, or of zeros with odds of their own, which can bend it a long way.
+        return min(contest.gain / 3, LONG_LEAD)
+    return 0.0
+
+
+def _if_better(contest: Contest, curves: Floats, lead: float = 0.0) -> Floats:
+    """Return some columns unless, by the AIC, the terms fit better by ``lead``; then none."""
     rival = contest.likelihood.extend(contest.without, curves)
     n_more = curves.shape[1] - contest.terms.shape[1]
-    is_better = rival.deviance + 2 * max(n_more, 0) < contest.beside.deviance
+    is_better = rival.deviance + 2 * max(n_more, 0) < contest.beside.deviance + lead
     return curves if is_better else curves[:, :0]
 
 

@@ -1,9 +1,9 @@
-"""Tell an outcome whose effects add up from one whose effects multiply.
+"""Choose the law of a numeric outcome: whether its effects add up, multiply or meet a bound.
 
 The outcome's own scale is the default, since skew alone proves nothing: a true interaction, skewed
 inputs or skewed noise all skew an outcome whose effects add up. The logarithmic scale must fit
 clearly better and show the marks of multiplication, or else fit as well without any interaction
-where the outcome's own scale needs some.
+where the outcome's own scale needs some. The winner then meets the ordinal law: see `bounds`.
 """
 
 import math
@@ -14,9 +14,11 @@ import numpy as np
 from graphdist._runtime.arrays import Floats
 from graphdist._runtime.errors import InvalidPointError
 from graphdist._runtime.wording import Option, Row
-from graphdist.interactions.criteria import least_spread, tolerant_deviance
+from graphdist.interactions.bounds import search_bounded
+from graphdist.interactions.densities import density_deviance, skewed_deviance
 from graphdist.interactions.evidence import CURVE_LEVEL, spread_trends
-from graphdist.interactions.likelihoods import Counts, Fit, Likelihood, LogNormal, Normal
+from graphdist.interactions.likelihoods import Counts, Likelihood, LogNormal, Normal, has_many_zeros
+from graphdist.interactions.ordinal import Ordinal
 from graphdist.interactions.selection import Selected
 from graphdist.interactions.splines import bends_of, needed_bend
 
@@ -24,10 +26,9 @@ FAMILIES: dict[str, Callable[[Floats], Likelihood]] = {
     Normal.name: Normal,
     LogNormal.name: LogNormal,
     Counts.name: Counts,
+    Ordinal.name: Ordinal,
 }
-MANY_ZEROS = 0.1  # of the samples: a floor that added effects would go through
 WIDENING = 2.5  # standard errors
-SHIFTS = np.array([0.03, 0.1, 0.3, 1, 3])  # of skewed noise from its floor, in medians
 
 
 def check_range(y: Floats, family: str) -> None:
@@ -52,26 +53,33 @@ def search_family(y: Floats, family: str, search: Callable[[Likelihood], Selecte
     """Return the search under a named family or, for "auto", under the one that suits y."""
     if family != "auto":
         return search(FAMILIES[family](y))
+    return search_bounded(y, _search_unbounded(y, search), search)
+
+
+def _search_unbounded(y: Floats, search: Callable[[Likelihood], Selected]) -> Selected:
+    """Return the search in which effects add up, unless they clearly multiply."""
     additive = search(Normal(y))
     if y.min() < 0 or not np.ptp(y):
         return additive
     is_counted = y.min() == 0 or not (y % 1).any()
     rival = Counts(y) if is_counted else LogNormal(y)
-    has_floor = np.mean(y == 0) >= MANY_ZEROS
+    has_floor = has_many_zeros(y)
     margin = math.log(len(y))
-    plain = _plain_deviance(additive.fit, rival)
-    has_findings = bool(additive.state.best.terms)
+    plain = _plain_deviance(additive, rival)
+    has_findings = additive.n_terms > 0
     # One fit of the same columns spares most outcomes a second search. The rival may yet do
     # without the findings, and save their penalty.
-    lead = plain - _rival_deviance(rival, rival.fit(additive.fit.columns))
+    lead = plain - density_deviance(rival, rival.fit(additive.fit.columns))
     if lead < (-2 * margin if has_findings else margin):
         return additive
     multiplied = search(rival)
-    if not has_floor:
-        plain = min(plain, _skewed_deviance(additive.fit.residual))
-    logged = _rival_deviance(rival, multiplied.fit)
+    skewed = math.inf if has_floor else skewed_deviance(additive.fit.residual, additive.fit.columns)
+    # A logarithm also tames skewed noise that is merely added, which wins it a lead by itself.
+    doubt = 3 * margin if plain - skewed > 2 * margin else 0
+    plain = min(plain, skewed)
+    logged = density_deviance(rival, multiplied.fit)
     lead = plain + additive.penalty - logged - multiplied.penalty
-    if has_findings and not multiplied.state.best.terms and lead > 0:
+    if has_findings and not multiplied.n_terms and lead > doubt:
         # Main effects that multiply explain the findings away, however little the noise widens.
         return multiplied
     if has_findings:
@@ -83,7 +91,7 @@ def search_family(y: Floats, family: str, search: Callable[[Likelihood], Selecte
     if not _noise_multiplies(y, multiplied):
         return additive
     # Noise may widen with a mean that is still a sum. Its logarithm is then a curve.
-    is_no_simpler = len(multiplied.state.best.terms) >= len(additive.state.best.terms)
+    is_no_simpler = multiplied.n_terms >= additive.n_terms
     if is_no_simpler and _is_curved(multiplied) and not _is_curved(additive):
         return additive
     return multiplied
@@ -101,32 +109,13 @@ def _noise_multiplies(y: Floats, multiplied: Selected) -> bool:
     return bool(widening > max(narrowing, WIDENING))
 
 
-def _plain_deviance(additive: Fit, rival: Likelihood) -> float:
+def _plain_deviance(additive: Selected, rival: Likelihood) -> float:
     """Return -2 log likelihood of the outcome, as a density in its own units, if effects add up."""
     if not isinstance(rival, Counts):
-        return tolerant_deviance(additive.residual, least_spread(additive.residual))
+        return density_deviance(additive.likelihood, additive.fit)
     # The variance of rounding makes a density comparable with the chances of whole numbers.
-    variance = additive.mse + rival.unit**2 / 12
+    variance = additive.fit.mse + rival.unit**2 / 12
     return len(rival.y) * (math.log(2 * math.pi * variance) + 1)
-
-
-def _skewed_deviance(residual: Floats) -> float:
-    """Return the same where the noise that is added is a shifted log-normal."""
-    n = len(residual)
-    heights = residual - residual.min()
-    typical = float(np.median(heights))
-    if typical == 0:
-        return math.inf
-    logs = np.log(heights[:, None] + typical * SHIFTS)
-    deviances = n * (np.log(2 * math.pi * logs.var(axis=0)) + 1) + 2 * logs.sum(axis=0)
-    return float(deviances.min())
-
-
-def _rival_deviance(rival: Likelihood, fit: Fit) -> float:
-    """Return the same where effects multiply. The second term is the change of scale."""
-    if isinstance(rival, Counts):
-        return fit.deviance + 2 * len(rival.y) * math.log(rival.unit)
-    return tolerant_deviance(fit.residual, least_spread(fit.residual)) + 2 * float(rival.y.sum())
 
 
 def _is_curved(selected: Selected) -> bool:

@@ -6,7 +6,8 @@ squares problem, which the solvers can follow without building the design.
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -19,6 +20,7 @@ from graphdist.interactions.solvers import EXACT_FIT, centred, least_squares
 
 MAX_NEWTON_STEPS = 50
 CONVERGED = 1e-6  # in deviance
+MANY_ZEROS = 0.1  # of the samples
 LOG_SHAPES = -7.0, 14.0  # The negative binomial's, from a few bursts to Poisson's law.
 
 
@@ -39,6 +41,8 @@ class Fit:
     mse: float
     #: The negative binomial's; 0 for the other laws.
     log_shape: float = 0.0
+    #: The log odds between the levels of an ordinal outcome; none for the other laws.
+    thresholds: Floats = field(default_factory=lambda: np.empty(0))
 
     @cached_property
     def basis(self) -> Floats:
@@ -235,8 +239,13 @@ class Counts(Likelihood):
     def _deviance(self, log_shape: float, index: Floats) -> float:
         shape = math.exp(log_shape)
         orders = betaln(shape, self._distinct + 1) + np.log(self._distinct + shape)
-        odds = _odds_deviance(index - log_shape, self._counts, shape)
+        odds = odds_deviance(index - log_shape, self._counts, shape)
         return odds + 2 * float(self._repeats @ orders)
+
+
+def has_many_zeros(y: Floats) -> bool:
+    """Say whether an outcome rests on a floor of 0, which added effects would go through."""
+    return bool(y.min() == 0 and np.mean(y == 0) >= MANY_ZEROS)
 
 
 def _first_guess(columns: Floats, start: Fit | None, intercept: float) -> Floats:
@@ -252,7 +261,7 @@ def _roots(weights: Floats) -> Floats:
     return roots
 
 
-def _odds_deviance(log_odds: Floats, ones: Floats, zeros: Floats | float) -> float:
+def odds_deviance(log_odds: Floats, ones: Floats | float, zeros: Floats | float) -> float:
     shared = np.log1p(np.exp(-np.abs(log_odds)))
     lost = ones * (shared - np.minimum(log_odds, 0)) + zeros * (shared + np.maximum(log_odds, 0))
     return 2 * float(lost.sum())
@@ -261,28 +270,48 @@ def _odds_deviance(log_odds: Floats, ones: Floats, zeros: Floats | float) -> flo
 def maximise_odds(
     columns: Floats, coef: Floats, ones: Floats, zeros: Floats | float, known: Floats | float = 0.0
 ) -> tuple[Floats, float]:
-    """Return the coefficients of a logistic regression, by Newton's method, and its deviance.
+    """Return the coefficients of a logistic regression, and its deviance.
 
     ``known`` is a part of the log odds that is not fitted.
     """
-    index = known + columns @ coef
-    deviance = _odds_deviance(index, ones, zeros)
+
+    def deviance(coef: Floats) -> float:
+        return odds_deviance(known + columns @ coef, ones, zeros)
+
+    def slopes(coef: Floats) -> tuple[Floats, Floats]:
+        index = known + columns @ coef
+        chance, against = expit(index), expit(-index)
+        score = (ones * against - zeros * chance) @ columns
+        return score, (columns.T * ((ones + zeros) * chance * against)) @ columns
+
+    return newton(coef, deviance, slopes, lambda step: columns @ step)
+
+
+def newton(
+    coef: Floats,
+    deviance_at: Callable[[Floats], float],
+    slopes_at: Callable[[Floats], tuple[Floats, Floats]],
+    change_by: Callable[[Floats], Floats],
+) -> tuple[Floats, float]:
+    """Return the coefficients with the least deviance, and that deviance.
+
+    ``slopes_at`` gives the score and the information, and ``change_by`` a step's effect on the
+    linear predictor.
+    """
+    deviance = deviance_at(coef)
     diagonal = np.diag_indices(len(coef))
     for _ in range(MAX_NEWTON_STEPS):
-        chance, against = expit(index), expit(-index)
-        gradient = (ones * against - zeros * chance) @ columns
-        hessian = (columns.T * ((ones + zeros) * chance * against)) @ columns
+        score, information = slopes_at(coef)
         # The slight ridge lets columns repeat each other, and does not move the maximum.
-        hessian[diagonal] = hessian[diagonal] * (1 + 1e-9) + 1e-12
-        step = np.linalg.solve(hessian, gradient)
-        if step @ gradient < CONVERGED:
+        information[diagonal] = information[diagonal] * (1 + 1e-9) + 1e-12
+        step = np.linalg.solve(information, score).astype(np.float64, copy=False)
+        if step @ score < CONVERGED:
             break
-        change = columns @ step
         # Far from the maximum a full step overshoots.
-        length = min(1.0, 10 / float(np.abs(change).max()))
-        while (lower := _odds_deviance(index + length * change, ones, zeros)) > deviance:
+        length = 10 / max(float(np.abs(change_by(step)).max()), 10)
+        while (lower := deviance_at(coef + length * step)) > deviance:
             length /= 2
             if length < 1e-10:
                 return coef, deviance
-        coef, index, deviance = coef + length * step, index + length * change, lower
+        coef, deviance = coef + length * step, lower
     return coef, deviance

@@ -1,4 +1,4 @@
-"""The scikit-learn estimator for a numeric outcome: amounts, counts or skewed measures."""
+"""The scikit-learn estimator for a numeric outcome: amounts, counts, proportions or ratings."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -16,6 +16,7 @@ from graphdist.interactions.hierarchy import Hierarchy
 from graphdist.interactions.inputs import as_vector
 from graphdist.interactions.lattice import Heights
 from graphdist.interactions.likelihoods import Likelihood, Normal
+from graphdist.interactions.ordinal import Ordinal
 from graphdist.interactions.selection import Selected
 from graphdist.interactions.solvers import check_magnitude
 
@@ -29,10 +30,12 @@ class InteractionRegressor(RegressorMixin, InteractionModel):  # type: ignore[mi
     ----------
     tree_g, tree_m : Hierarchy
         The trees over the variables of the views G and M.
-    family : {"auto", "normal", "lognormal", "counts"}
-        Whether effects add up ("normal"), or multiply a positive amount ("lognormal") or the mean
-        of a negative binomial ("counts"). "auto" keeps to "normal" unless they clearly multiply,
-        and refuses an outcome with two values, which is for `InteractionClassifier`.
+    family : {"auto", "normal", "lognormal", "counts", "ordinal"}
+        Whether effects add up ("normal"), multiply a positive amount ("lognormal") or the mean of
+        a negative binomial ("counts"), or add up to the log odds of a higher outcome ("ordinal",
+        for proportions, ratings and anything else with a floor or a ceiling). "auto" keeps to
+        "normal" unless another fits clearly better, and refuses an outcome with two values, which
+        is for `InteractionClassifier`.
     compression : {"mean", "hmfa"}
         A group's feature: the mean of its standardised variables, or their first HMFA component.
     solver : {"stepwise", "omp", "lasso"}
@@ -61,8 +64,9 @@ class InteractionRegressor(RegressorMixin, InteractionModel):  # type: ignore[mi
 
     Attributes
     ----------
-    family_ : {"normal", "lognormal", "counts"}
-        Under the last two, all coefficients are on the scale of the logarithm of the mean.
+    family_ : {"normal", "lognormal", "counts", "ordinal"}
+        The scale of all coefficients: the outcome's own, the logarithm of its mean under
+        "lognormal" and "counts", and the log odds of a higher outcome under "ordinal".
     heights_ : (int, int), or None if no interaction is selected
     interactions_ : list of Interaction
         Largest coefficient first. ``pandas.DataFrame(model.interactions_)`` makes a table.
@@ -136,6 +140,8 @@ class InteractionRegressor(RegressorMixin, InteractionModel):  # type: ignore[mi
         A gap in a covariate, or a level that `fit` did not see, gets an average effect.
         """
         index = self._index(X, covariates)
+        if self._staircase is not None:
+            return self._staircase.mean(index)
         return index if self.family_ == Normal.name else np.exp(index)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, covariates: Any = None) -> float:
@@ -175,7 +181,9 @@ class InteractionRegressor(RegressorMixin, InteractionModel):  # type: ignore[mi
                 fix=Message("Use ", _CLASSIFIER, "."),
             )
         selected = search_family(y, self.family, search)
-        self.family_ = selected.likelihood.name
+        law = selected.likelihood
+        self.family_ = law.name
+        self._staircase = law.staircase(selected.fit) if isinstance(law, Ordinal) else None
         return selected
 
     def _likelihood(self, y: Floats) -> Likelihood:

@@ -69,8 +69,17 @@ class Selected:
     base: Base
     state: Exploration
     fit: Fit
-    #: What the criterion charges for the main effects and the interactions.
-    penalty: float
+    #: What the criterion charges for the main effects, and for the interactions.
+    main_penalty: float
+    term_penalty: float
+
+    @property
+    def penalty(self) -> float:
+        return self.main_penalty + self.term_penalty
+
+    @property
+    def n_terms(self) -> int:
+        return len(self.state.best.terms)
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,9 +107,9 @@ class Selection:
                 base, state = revised, self._explore(revised)
         best = state.best
         fit = self.likelihood.fit(np.hstack([self.columns(base), np.multiply(*self.factors(best))]))
-        penalty = self._main_criterion.penalty(len(base.mains))
-        penalty += self._criterion(best.heights).penalty(len(best.terms))
-        return Selected(self.likelihood, base, state, fit, penalty)
+        main_penalty = self._main_criterion.penalty(len(base.mains))
+        term_penalty = self._criterion(best.heights).penalty(len(best.terms))
+        return Selected(self.likelihood, base, state, fit, main_penalty, term_penalty)
 
     def columns(self, base: Base) -> Floats:
         """Return a base's explicit design: the intercept, the covariates, then main effects."""
