@@ -111,6 +111,17 @@ def test_runs_that_often_fail_by_chance_do_not_stop_the_search():
     luck = np.random.default_rng(0)
 
     def flaky(point):
-        return (point["x"] - 1) ** 2 + point["y"] ** 2 if luck.random() < 0.6 else None
+        return (point["x"] - 1) ** 2 + point["y"] ** 2 if luck.random() < 0.5 else None
 
-    assert median_best(flaky, PLANE, 60) < 0.3
+    bests = [minimize(flaky, PLANE, 60, seed=seed).value for seed in range(5)]
+    assert np.median(bests) < 0.05  # Of 30 random points, the best has about 0.7.
+
+
+def test_a_run_that_failed_by_chance_does_not_hide_the_minimum_at_its_place():
+    line = gd.Domain([gd.Real("x", 0, 1)])
+    # Each of these has failed once and succeeded once, so failure owes nothing to the point.
+    twice = np.repeat(np.r_[np.linspace(0, 0.3, 7), np.linspace(0.7, 1, 7)], 2)
+    values = np.where(np.arange(28) % 2, (twice - 0.5) ** 2, np.nan)
+    old = {"x": [*twice, 0.47, 0.5, 0.53]}, [*values, None, None, None]
+    firsts = [minimize(lambda p: p["x"], line, 1, warm_start=old, seed=s) for s in range(9)]
+    assert np.median([abs(result.values[-1] - 0.5) for result in firsts]) < 0.05

@@ -10,7 +10,8 @@ the first good region that it finds. Three things keep it looking:
 - As the best branch stops improving, more steps go to its rivals, each of which is searched as if
   it were the whole space (`branches`).
 
-Where the objective proves noisy, fewer steps are spent in these two ways.
+Where the objective proves noisy, fewer steps are spent in these two ways. Failures are heeded only
+as far as they show a pattern (`failures`).
 
 The constants were chosen by factorial experiments on other problems than those in the manual.
 """

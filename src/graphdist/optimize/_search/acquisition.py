@@ -17,7 +17,7 @@ from graphdist.optimize._search.surrogates import Belief
 # the chance of success counts twice.
 _SUCCESS_POWER = 2.0
 # Where the objective keeps improving into a region that fails, no power is enough. So the score
-# drops steeply where failure is the likelier. But runs may also fail by chance alone, so half of
+# drops steeply where failure is the likelier. But runs may fail by chance as well, so half of
 # the steps heed that only where the belief is well below its best.
 _CONTRASTS = 0.1, 1.5
 _CLIFF = 1e3

@@ -35,12 +35,17 @@ class Aim(NamedTuple):
     polishes: bool
     #: The only branch to search, or None for the whole space.
     branch: Branch | None
+    #: Whether it keeps away from failures, or puts them down to chance.
+    is_wary: bool
 
     @classmethod
-    def drawn(cls, branch: Branch | None, noisiness: float, random: np.random.Generator) -> "Aim":
+    def drawn(
+        cls, branch: Branch | None, noisiness: float, wary_share: float, random: np.random.Generator
+    ) -> "Aim":
         """Return the aim of a step."""
         bold_share = _BOLD_SHARE + noisiness * (_NOISY_BOLD_SHARE - _BOLD_SHARE)
-        return cls(random.random() >= bold_share, branch)
+        polishes = random.random() >= bold_share
+        return cls(polishes, branch, wary_share > 0 and random.random() < wary_share)
 
     def margin(self, random: np.random.Generator) -> float:
         """Return the improvement that does not count yet."""

@@ -1,11 +1,13 @@
 """From what has been tried to the points to try next."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from graphdist._runtime.arrays import Floats, Indices
+from graphdist.distance import Distance
 from graphdist.domain import Domain, Points
 from graphdist.domain.sampling import Where
 from graphdist.models._learning.sampling import sample_rows
@@ -13,10 +15,11 @@ from graphdist.models._threads import serial_blas
 from graphdist.optimize._search.acquisition import Acquisition, Limit
 from graphdist.optimize._search.branches import Branch, fork_of, rival
 from graphdist.optimize._search.evidence import Evidence
+from graphdist.optimize._search.failures import share_of_wary_steps
 from graphdist.optimize._search.hunting import Aim, hunt
 from graphdist.optimize._search.moves import Moves
 from graphdist.optimize._search.scales import Tamed, for_minimising
-from graphdist.optimize._search.surrogates import Regression, Success
+from graphdist.optimize._search.surrogates import Belief, Regression, Success
 from graphdist.optimize.designs import spread
 
 _STARTS = 8
@@ -91,12 +94,17 @@ class Strategy:
             evidence = evidence.take(self._telling_rows(evidence, random))
         order, unbeaten = evidence.best_first(self._limits, random)
         ranked = evidence.points[order]._values()
+        success, wary_share = self._success(evidence, finished), 0.0
+        if success is not None:
+            wary_share = share_of_wary_steps(evidence, success, self._distance)
         # Each aim's acquisition, and how many of the taken points it knows of.
         acquisitions: dict[Aim, tuple[Acquisition, int]] = {}
         while len(taken) < goal:
-            aim = Aim.drawn(self._branch_for_a_step(evidence, random), self._noisiness, random)
+            branch = self._branch_for_a_step(evidence, random)
+            aim = Aim.drawn(branch, self._noisiness, wary_share, random)
             if aim not in acquisitions:
-                acquisitions[aim] = self._acquisition(evidence, finished, aim, random), finished
+                acquisition = self._acquisition(evidence, success, finished, aim, random)
+                acquisitions[aim] = acquisition, finished
             acquisition, known = acquisitions[aim]
             if known < len(taken):
                 awaited = taken.coordinates[known:][-_MOST_ROWS:]
@@ -131,6 +139,10 @@ class Strategy:
         coordinates = evidence.points.coordinates
         return rival(self._fork, coordinates, values, counted, self._noisiness, random)
 
+    @cached_property
+    def _distance(self) -> Distance:
+        return Distance(self.domain)
+
     @property
     def _noisiness(self) -> float:
         return float(self._surrogate("objective 0", Regression).noisiness)
@@ -140,37 +152,54 @@ class Strategy:
             self._surrogates[name] = kind(self.domain, self._states.get(name))
         return self._surrogates[name]
 
+    def _success(self, evidence: Evidence, finished: int) -> Belief | None:
+        """Return what is known of where runs succeed, unless all have."""
+        if evidence.succeeded.all():
+            return None
+        model: Success = self._surrogate("success", Success)
+        return model.belief(evidence.points.coordinates, evidence.succeeded, finished)
+
     def _acquisition(
-        self, evidence: Evidence, finished: int, aim: Aim, random: np.random.Generator
+        self,
+        evidence: Evidence,
+        success: Belief | None,
+        finished: int,
+        aim: Aim,
+        random: np.random.Generator,
     ) -> Acquisition:
         """Return the acquisition for the whole space, or for a branch as if it were the whole."""
+        if success is not None and not aim.is_wary:
+            evidence, success = evidence.take(np.flatnonzero(evidence.succeeded)), None
         if aim.branch is not None:
             is_inside = evidence.points.coordinates[:, aim.branch.column] == aim.branch.code
             if np.count_nonzero(is_inside & evidence.succeeded) < _LEAST_OWN_ROWS:
                 evidence = evidence._replace(eligible=evidence.eligible & is_inside)
             else:
-                if any(own.is_stale(finished) for own in self._all_surrogates(evidence)):
+                if any(own.is_stale(finished) for own in self._regressions(evidence)):
                     # Tuning must see every branch.
-                    self._acquisition_of(evidence, finished, aim, random)
+                    self._acquisition_of(evidence, success, finished, aim, random)
                 evidence = evidence.take(np.flatnonzero(is_inside))
-        return self._acquisition_of(evidence, finished, aim, random)
+                success = self._success(evidence, finished)
+        return self._acquisition_of(evidence, success, finished, aim, random)
 
-    def _all_surrogates(self, evidence: Evidence) -> list[Any]:
-        """Return the models of the objectives, the limited outputs and, if needed, success."""
+    def _regressions(self, evidence: Evidence) -> list[Regression]:
+        """Return the models of the objectives and of the limited outputs."""
         names = [f"objective {at}" for at in range(evidence.objectives.shape[1])]
         names += [f"limit {at}" for at in range(len(self._limits))]
-        surrogates = [self._surrogate(name, Regression) for name in names]
-        if not evidence.succeeded.all():
-            surrogates.append(self._surrogate("success", Success))
-        return surrogates
+        return [self._surrogate(name, Regression) for name in names]
 
     def _acquisition_of(
-        self, evidence: Evidence, finished: int, aim: Aim, random: np.random.Generator
+        self,
+        evidence: Evidence,
+        success: Belief | None,
+        finished: int,
+        aim: Aim,
+        random: np.random.Generator,
     ) -> Acquisition:
         succeeded = evidence.succeeded
         everywhere = evidence.points.coordinates
         coordinates = everywhere[succeeded]
-        surrogates = iter(self._all_surrogates(evidence))
+        surrogates = iter(self._regressions(evidence))
         objectives, alone = [], evidence.objectives.shape[1] == 1
         for values in evidence.objectives[succeeded].T:
             targets = for_minimising(values, fine=aim.polishes) if alone else Tamed(values)(values)
@@ -180,9 +209,6 @@ class Strategy:
             scale = Tamed(values)
             belief = next(surrogates).belief(coordinates, scale(values), finished)
             limits.append(Limit(belief, *scale(bounds)))
-        success = None
-        if not succeeded.all():
-            success = next(surrogates).belief(everywhere, succeeded, finished)
         feasible = evidence.shortfalls(self._limits)[succeeded] == 0
         eligible = evidence.eligible[succeeded]
         acquisition = Acquisition.of(objectives, limits, success, feasible, eligible, random)
