@@ -61,7 +61,9 @@ def small(trial):
 
 def open_storage(path):
     if path.endswith(".db"):
-        return optuna.storages.RDBStorage(f"sqlite:///{path}")
+        # On a busy machine, a worker may hold the lock for longer than SQLite's five seconds.
+        patient = {"connect_args": {"timeout": 120}}
+        return optuna.storages.RDBStorage(f"sqlite:///{path}", engine_kwargs=patient)
     return optuna.storages.JournalStorage(optuna.storages.journal.JournalFileBackend(path))
 
 

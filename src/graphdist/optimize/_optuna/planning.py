@@ -132,7 +132,7 @@ class Planner:
         plan.is_current = True
 
         finished = self._conclusive(asked)
-        if self._tree(plan).is_used_up(finished, asked.values):
+        if Tree(plan.fixed).is_used_up(finished, asked.values):
             plan.values = self._repeated(plan, finished) | asked.values
             return
         cells = self.proposer.propose(asked, held, plan.random)
@@ -159,15 +159,14 @@ class Planner:
         return worth_repeating(ranked, [*runs, *self.history.others(plan.asked.number)]).values
 
     def _share(self, plan: _Plan, study: Study, trial: FrozenTrial) -> None:
-        """Tell other workers of the plan, and if one of them could have the same, look at theirs.
+        """Tell other workers of the plan, and look at theirs.
 
-        Each writes before it reads, so of two that clash, at least one sees the other.
+        Each writes before it reads, so of two that clash, at least one sees the other. A real
+        number in the plan is no safeguard: it may lie on a bound, or never be asked for.
         """
         plan.shared = dict(plan.values)
         study._storage.set_trial_system_attr(trial._trial_id, PLAN_KEY, plan.shared)
-        spans = self.history.spans
-        if all(spans[name].size < math.inf for name in plan.values if name in spans):
-            self._read(study)
+        self._read(study)
 
     def _wanted(self, plan: _Plan, name: str, span: Span) -> float:
         """Return the planned value of a parameter, or a good one if the plan did not foresee it."""
@@ -204,7 +203,7 @@ class Planner:
         for _ in range(_MOST_CLASHES):
             finished = self._conclusive(asked)
             running = going_through(self.history.others(asked.number), asked.values)
-            tree = self._tree(plan)
+            tree = Tree(plan.fixed)
             number = tree.open_value([*finished, *running], asked.values, fork, number, plan.random)
             if running:  # If no way is left, a point that is still running is the lesser repeat.
                 number = tree.open_value(finished, asked.values, fork, number, plan.random)
@@ -217,9 +216,6 @@ class Planner:
         if number != wanted and span.step:  # It may lead into another branch.
             plan.is_current = False
         return number
-
-    def _tree(self, plan: _Plan) -> Tree:
-        return Tree(self.history.spans, plan.fixed)
 
     def _conclusive(self, asked: Run) -> list[Run]:
         """Return the finished runs that began like this one, and need no second try."""

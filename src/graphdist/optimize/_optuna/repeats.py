@@ -14,6 +14,7 @@ from graphdist.optimize._optuna.spans import Span
 # How far a number without a step moves to make a new point, as a share of its range.
 _NUDGE = 0.02
 _NUDGES = 20
+_PENDING = (TrialState.RUNNING, TrialState.WAITING)
 
 
 def going_through(runs: Iterable[Run], values: Mapping[str, float]) -> list[Run]:
@@ -25,30 +26,36 @@ def going_through(runs: Iterable[Run], values: Mapping[str, float]) -> list[Run]
 class Tree:
     """The forks that runs have met. `fixed` has values that the trial at hand cannot choose."""
 
-    def __init__(self, spans: Mapping[str, Span], fixed: Mapping[str, float]) -> None:
-        self._spans = spans
+    def __init__(self, fixed: Mapping[str, float]) -> None:
         self._fixed = fixed
 
     def is_used_up(self, runs: Sequence[Run], settled: Iterable[str]) -> bool:
-        """Say whether runs that agree on the `settled` parameters took every way on from there."""
+        """Say whether runs that agree on the `settled` parameters may leave no way on from there.
+
+        A running trial will take a point, even if it does not know which yet. A way that no run has
+        gone is sure to hold only one. So a trial that is let in always finds a point of its own.
+        """
+        spare: float = -_count_running(runs)
         branches = [(runs, frozenset(settled))]
-        while branches:
+        while branches and spare <= 0:
             runs, passed = branches.pop()
-            if not runs:
-                return False
-            fork = self._next_fork(runs, passed)
+            fork = _next_fork(runs, passed)
             if fork is None:
+                spare += _count_running(runs) == len(runs)
                 continue
             name, span = fork
             groups = _by_value(runs, name)
             if name in self._fixed:
                 values: Iterable[float] = [self._fixed[name]]
+                elsewhere = (group for value, group in groups.items() if value not in values)
+                spare += sum(map(_count_running, elsewhere))
             elif len(groups) < span.size:
-                return False
+                spare += span.size - len(groups)
+                values = filter(span.holds, groups) if spare <= 0 else ()
             else:
                 values = map(span.nth, range(int(span.size)))
             branches += [(groups.get(value, []), passed | {name}) for value in values]
-        return True
+        return spare <= 0
 
     def open_value(
         self,
@@ -67,19 +74,21 @@ class Tree:
                 return value
         return wanted
 
-    def _next_fork(self, runs: Sequence[Run], passed: frozenset[str]) -> tuple[str, Span] | None:
-        # The last run knows best what the objective asks today.
-        for run in reversed(runs):
-            for name, span in run.spans.items():
-                if name not in passed:
-                    return name, span
-            if run.state == TrialState.COMPLETE:
-                return None
-        # A trial that has come this far may be at its end, whatever more was planned for it.
-        if any(passed <= run.spans.keys() and run.spans for run in runs):
+
+def _count_running(runs: Sequence[Run]) -> int:
+    return sum(run.state in _PENDING for run in runs)
+
+
+def _next_fork(runs: Sequence[Run], passed: frozenset[str]) -> tuple[str, Span] | None:
+    """Return what a run was asked next. What is only planned may never be asked for."""
+    # The last run knows best what the objective asks today.
+    for run in reversed(runs):
+        for name, span in run.spans.items():
+            if name not in passed:
+                return name, span
+        if run.state == TrialState.COMPLETE:
             return None
-        planned = (name for run in runs for name in run.values if name not in passed)
-        return next(((name, self._spans[name]) for name in planned if name in self._spans), None)
+    return None
 
 
 def _by_value(runs: Sequence[Run], name: str) -> dict[float, list[Run]]:
