@@ -1,11 +1,16 @@
 """Without a domain, `suggest` tells the settings from the results and the notes."""
 
+import itertools
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from run_sheets import OURS, VARIABLES, command_runner, cost, history, printed_rows
+from scipy import stats
+
+import graphdist as gd
+from graphdist.optimize import design
 
 run = pytest.fixture(command_runner)
 
@@ -97,3 +102,113 @@ def test_a_tuners_export_gives_its_settings(run):
         new = pd.read_csv(f"next{len(option)}.csv").iloc[-1].dropna()
         assert {"params_model", "params_rate"} <= set(new.index)
         assert not {"model", "number", "state"} & set(new.index)
+
+
+def by_hand(count=16):
+    """Return settings as an engineer chooses them, and a result."""
+    grid = itertools.product([150, 175, 200], [10, 20, 45], ["Pd", "Ni"])
+    runs = pd.DataFrame(list(grid)[:count], columns=["Temp", "Time", "Catalyst"])
+    return runs.assign(cost=runs["Temp"] / 100 + 9 / runs["Time"])
+
+
+def scatter(count, middle=300):
+    """Return what a noisy measurement gives: the quantiles of a bell, in no order."""
+    quantiles = stats.norm.ppf((np.arange(count) + 0.5) / count)
+    return (middle + middle / 8 * np.random.default_rng(0).permutation(quantiles)).round(1)
+
+
+def settings_of(run, runs, options=""):
+    runs.to_csv("runs.csv", index=False)
+    return set(printed_rows(run(f"suggest runs.csv -t cost {options}"))) - {"cost", *OURS}
+
+
+def refusal(run, runs):
+    runs.to_csv("runs.csv", index=False)
+    return run("suggest runs.csv -t cost", 2).err
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("Accuracy (%)", scatter(16, 80)),
+        ("train_time_s", scatter(16)),
+        ("val_loss_std", ["OOM", *scatter(15)]),
+        ("seed", [1, 2] * 8),
+        ("check", ["pass", "FAIL"] * 8),
+        ("Bemerkung", [f"foam after {n} min" if n % 4 else "fine" for n in range(16)]),
+    ],
+)
+def test_what_is_plainly_no_setting_is_left_out(run, name, cells):
+    runs = by_hand()
+    runs.insert(3, name, cells)
+    assert settings_of(run, runs) == {"Temp", "Time", "Catalyst"}
+
+
+@pytest.mark.parametrize(
+    ("order", "cells"),
+    [
+        ("Temp Time Catalyst Ra cost", scatter(16)),
+        ("cost Temp Time Catalyst Ra", scatter(16)),
+        ("Temp Time Catalyst Ra cost", ["n/m", *scatter(15)]),
+        ("Temp Time Catalyst Ra cost", [f"00:{s // 60:02.0f}:{s % 60:02.0f}" for s in scatter(16)]),
+        ("secs Temp Time Catalyst cost", scatter(16)),
+        ("Temp gpu_mem Time Catalyst cost", ["3.1 GB", "4.7 GB", "6.2 GB", "7.3 GB"] * 4),
+        ("Temp Time Catalyst cost Stirring", [200, 400] * 8),
+        ("Temp Time Catalyst cost optimizer", ["sgd", "sgd", "adam", "adam"] * 4),
+    ],
+)
+def test_a_column_whose_cells_or_name_belie_its_place_is_asked_about(run, order, cells):
+    [name] = set(order.split()) - set(by_hand())
+    runs = by_hand().assign(**{name: cells})[order.split()]
+    assert f"as with --ignore {name}, name each" in refusal(run, runs)
+    assert settings_of(run, runs, f"--ignore {name}") == {"Temp", "Time", "Catalyst"}
+
+
+def test_noise_is_told_from_settings_that_were_drawn_at_random(run):
+    space = gd.Domain([gd.Real(name, 1, 9) for name in ("Hub", "Bohrung", "Spalt")])
+    runs = pd.DataFrame(space.decode(design(space, 80, seed=0)))
+    assert settings_of(run, runs.assign(cost=runs["Hub"])) == set(space.names)
+    assert "--ignore Kraft," in refusal(run, runs.assign(Kraft=scatter(80), cost=runs["Hub"]))
+
+
+def test_a_column_that_pending_runs_have_is_a_setting(run):
+    runs = by_hand()
+    runs.insert(3, "Ra", scatter(16))
+    assert "Ra" in settings_of(run, runs.assign(cost=runs["cost"][:-1]))
+
+
+def with_filler(filler):
+    """Return runs in which only a tree has a depth, and all others the filler."""
+    runs = pd.DataFrame({"model": ["linear", "tree"] * 8, "rate": [0.1, 0.1, 0.5, 0.5] * 4})
+    depths = [2, 4, 5, 6, 7, 9, 11, 12]
+    runs["depth"] = [cell for depth in depths for cell in (filler, depth)]
+    return runs.assign(cost=scatter(16))
+
+
+@pytest.mark.parametrize("filler", [0, -1, "-", "none", 3])
+def test_filler_cells_give_a_rule_and_new_runs_get_them_too(run, filler):
+    with_filler(filler).to_csv("runs.csv", index=False)
+    before = Path("runs.csv").read_text().splitlines()
+    for model in ("linear", "tree"):
+        run(f"suggest runs.csv -t cost -n 2 --where 'model == \"{model}\"' -o runs.csv")
+    after = Path("runs.csv").read_text().splitlines()
+    depths = [line.split(",")[2] for line in after[-4:]]
+    assert depths[:2] == ["EXC" if filler == "-" else str(filler)] * 2
+    assert all(2 <= int(depth) <= 12 for depth in depths[2:])
+    assert all(map(str.startswith, after, before))
+
+
+def test_the_turbofans_rules_are_found_behind_its_default_values(run, data):
+    runs = pd.read_csv(data / "runs/turbofan.csv").sample(150, random_state=0)
+    runs.to_csv("runs.csv", index=False)
+    new = printed_rows(run("suggest runs.csv -t objective -n 3 --where 'fan == 0'"))
+    [old] = runs.query("fan == 0")[["bypass_ratio", "gear_ratio"]].drop_duplicates().to_numpy()
+    assert new[["bypass_ratio", "gear_ratio"]].to_numpy().tolist() == [old.tolist()] * 3
+
+
+def test_the_baseline_of_runs_that_change_one_thing_at_a_time_is_no_filler(run):
+    baseline = {"model": "tree", "dropout": 0, "layers": 2}
+    changes = [{}, {"model": "net"}, *({"dropout": d} for d in (0.1, 0.2, 0.5))]
+    changes += [*({"layers": n} for n in (1, 3, 4)), {"model": "net", "layers": 3}]
+    pd.DataFrame([baseline | c for c in changes]).assign(cost=scatter(9)).to_csv("runs.csv")
+    assert "model ==" not in run("suggest runs.csv -t cost").err

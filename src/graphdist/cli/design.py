@@ -64,7 +64,7 @@ def run(args: argparse.Namespace) -> int:
         domain, args.n, existing=old, cover=args.cover, where=args.where, seed=args.seed
     )
     blanks = {name: [None] * len(points) for name in results}
-    sheets.write(args, kind, sheet, rounded(points, old, args.where), blanks, domain)
+    sheets.write(args, kind, sheet, rounded(points, old, args.where), blanks, domain, {})
     if args.output is not None:
         option = "" if kind.startswith("xls") else f" -d {args.domain}"
         print(

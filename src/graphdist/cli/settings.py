@@ -6,16 +6,21 @@ import argparse
 import re
 import shlex
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 import graphdist as gd
 from graphdist._runtime.arrays import Mask
+from graphdist._tables.cells import parse_number
 from graphdist._tables.exports import find_export
 from graphdist.cli import inferring
+from graphdist.cli.column_names import Hint, hint_of
+from graphdist.cli.doubts import results_among_settings, settings_among_results
+from graphdist.cli.figures import Figures
+from graphdist.cli.fillers import Filler, find_fillers
 from graphdist.cli.forecasts import CHANCE, PREDICTED, named_as_forecasts
 from graphdist.domain import Variable
 from graphdist.files.request import selected
@@ -25,42 +30,39 @@ from graphdist.inference.names import words_of
 if TYPE_CHECKING:
     import pandas as pd
 
-# Each pattern is matched against the words of a name, in lower case, with a space between them.
-_NOTE = re.compile(
-    r"(.* )?(notes?|comments?|remarks?|observations?|description|status|date|timestamp)( .*)?"
-    r"|(.* )?by|who|operator|technician|author|owner|user|initials|done|(run|trial|job) name|name"
-)
-_RESULT = re.compile(
-    r"(?!(base|min|max|target|initial) )(.* )?"
-    r"(accuracy|acc|loss|error|score|rmse|mse|mae|auc|f1|r2|yield|result|objective|runtime"
-    r"|run time|wall time|fit time|train(ing)? time|latency)|(measured|observed|elapsed)( .*)?"
-)
-_MAYBE_RESULT = re.compile(
-    r"(total )?(cost|price|profit|mass|purity|conversion|efficiency|throughput|thrust|duration"
-    r"|seconds|memory)( \w+)?"
-)
-_RUN_NUMBER = re.compile(r"(run|trial|exp|experiment|test|row|std)( ?(no|nr|number|order))?|no|nr|")
 #: From this many on, labels that are all different are names. Fewer may be the levels of a design.
 _MANY_LABELS = 8
 _REMARK = re.compile(r"(best|worst|lowest|highest|minimum|maximum|optimum|goal)( .*)?|min|max")
-#: A column is doubted if the others predict this share of its variance, in rows that a model has
-#: not seen. With fewer rows, chance does that too often; more would only take time.
-_EXPLAINED, _FEWEST_ROWS, _MOST_ROWS = 0.6, 10, 150
+_VERDICT = re.compile(
+    r"ok|good|bad|done|pass(ed)?|fail(ed)?|success|error|oom|timeout|crash(ed)?|completed?"
+    r"|finished|running|(not )?converged|diverged|(in)?feasible"
+)
+
+
+class Settings(NamedTuple):
+    """A domain, and what the sheet writes for those variables that it does not leave empty."""
+
+    domain: gd.Domain
+    fillers: Mapping[str, Filler]
 
 
 def infer_settings(
     path: Path, frame: pd.DataFrame, results: list[str], pending: Mask, args: argparse.Namespace
-) -> gd.Domain:
+) -> Settings:
     """Return the domain of the columns that are settings. `pending` marks rows with no result."""
     names = [str(name) for name in frame.columns]
     outputs = {*results, *(name for name in names if PREDICTED + name in names)}
     never = named_as_forecasts(names, outputs) | outputs
     export = find_export(names)
-    if args.columns is not None or (export is not None and export.separated):
-        return _infer(path, frame, never, args)
+    if export is not None and export.separated:
+        return _infer(path, frame, never, args, {})
+    ignored = selected(names, args.ignore)
+    if args.columns is not None:
+        named = selected(names, args.columns) - never - ignored
+        return _infer(path, frame, never, args, _fillers(frame, named))
 
-    settled = never | selected(names, [*args.ignore, *(labels.name for labels in args.labels)])
-    doubtful = [name for name in names if name not in settled]
+    declared = selected(names, [labels.name for labels in args.labels])
+    doubtful = [name for name in names if name not in never | ignored | declared]
     reasons = {name: reason for name in doubtful if (reason := _reason(frame[name], name))}
     # People number rows before they have runs for them.
     is_run = frame.drop(columns=[*never, *reasons]).notna().any(axis=1).to_numpy()
@@ -70,88 +72,93 @@ def infer_settings(
     measured = _measured(frame[kept], frame[results].isna().any(axis=1).to_numpy())
     reasons |= dict.fromkeys(measured, "only finished runs have it")
     kept = [name for name in kept if name not in reasons]
-    later = _after_results(path, frame, kept, min(map(names.index, outputs)), pending)
+
+    first_result = min(map(names.index, outputs))
+    earlier = [name for name in kept if names.index(name) < first_result]
+    later = kept[len(earlier) :] if earlier else []
     reasons |= dict.fromkeys(later, "it stands after a result")
-    domain = _infer(path, frame, {*never, *reasons}, args)
-    if sparse := [v.name for v in domain if v.name in kept and _is_sparse_text(v, frame[v.name])]:
+    towards_results = [*(name for name in names if name in declared), *(earlier or kept[::-1])]
+    fillers = _fillers(frame, towards_results)
+    # Before inference, which would stumble over a word among another result's numbers.
+    _refuse_doubts(path, frame, towards_results, later, {*declared, *fillers}, pending)
+
+    settings = _infer(path, frame, reasons.keys() | never, args, fillers)
+    variables = [variable for variable in settings.domain if variable.name in kept]
+    if sparse := [v.name for v in variables if _is_sparse_text(v, frame[v.name])]:
         reasons |= dict.fromkeys(sparse, "mostly empty")
-        domain = _infer(path, frame, {*never, *reasons}, args)
+        settings = _infer(path, frame, reasons.keys() | never, args, fillers)
     if reasons:
-        listed = ", ".join(f"{name!r} ({reason})" for name, reason in reasons.items())
         warnings.warn(
-            f"these columns are not taken for settings: {listed}. --columns names the settings.",
+            f"these columns are not taken for settings: {_listed(reasons)}. --columns names the "
+            "settings.",
             stacklevel=1,
         )
-    return domain
+    return settings
+
+
+def _listed(reasons: Mapping[str, str]) -> str:
+    return ", ".join(f"{name!r} ({reason})" for name, reason in reasons.items())
+
+
+def _chosen_by_people(frame: pd.DataFrame) -> Mask:
+    """Say which rows are no suggestions, whose settings crowd together and depend on each other."""
+    return np.asarray(frame[CHANCE].isna()) if CHANCE in frame else np.ones(len(frame), dtype=bool)
+
+
+def _fillers(frame: pd.DataFrame, names: Collection[str]) -> dict[str, Filler]:
+    return find_fillers(frame[[name for name in frame if name in names]], _chosen_by_people(frame))
 
 
 def _infer(
-    path: Path, frame: pd.DataFrame, left_out: Collection[str], args: argparse.Namespace
-) -> gd.Domain:
+    path: Path,
+    frame: pd.DataFrame,
+    left_out: Collection[str],
+    args: argparse.Namespace,
+    fillers: Mapping[str, Filler],
+) -> Settings:
     rest = frame.drop(columns=list(left_out))
     if not len(rest.columns):
         raise ValueError(
             f"{path} has no column that looks like a setting. Name them with --columns, or give a "
             "--domain."
         )
+    emptied = {name: own for name, own in fillers.items() if name in rest}
+    for name, filler in emptied.items():
+        rest[name] = rest[name].mask(filler.rows)
     if args.columns is not None:
         chosen = sorted(selected(list(rest), args.columns))
         rest = rest.dropna(how="all", subset=chosen) if chosen else rest
     options = argparse.Namespace(**vars(args))
     options.ignore = [entry for entry in args.ignore if entry not in left_out]
-    return inferring.infer([path], [rest], options)
+    domain = inferring.infer([path], [rest], options)
+    # Where inference finds no rule, the cells would be taken for unknown.
+    ruled = {name: own for name, own in emptied.items() if name in domain and domain[name].when}
+    if len(ruled) < len(emptied):
+        return _infer(path, frame, left_out, args, ruled)
+    return Settings(domain.replace(imputed=True) if ruled else domain, ruled)
 
 
-def _after_results(
-    path: Path, frame: pd.DataFrame, names: list[str], first_result: int, pending: Mask
-) -> list[str]:
-    """Return those of some columns that their place shows to be no settings.
-
-    People write down what they set, and then what came of it, unless the result comes first.
-    """
-    earlier = [name for name in names if frame.columns.get_loc(name) < first_result]
-    later = names[len(earlier) :] if earlier else []
-    known_early = {name for name in names if pending.any() and frame[name].notna().all()}
-    numeric = {name for name in names if frame[name].dtype.kind in "iuf"}
-    unclear = [name for name in later if name in known_early & numeric]
-
-    # Results stand together, so the doubt starts beside the one that is known.
-    settings = earlier[:] or names[::-1]
-    while len(settings) > 1 and settings[-1] in numeric - known_early:
-        name = settings.pop()
-        if not _may_be_result(frame, name, settings):
-            break
-        unclear.append(name)
-    if unclear:
-        ignoring = " ".join(f"--ignore {shlex.quote(name)}" for name in unclear)
+def _refuse_doubts(
+    path: Path,
+    frame: pd.DataFrame,
+    towards_results: list[str],
+    later: list[str],
+    certain: Collection[str],
+    pending: Mask,
+) -> None:
+    early = {name for name in frame if frame[name][pending].notna().any()}
+    runs = frame[_chosen_by_people(frame)]
+    branched = {name for name in towards_results if _is_of_a_branch(runs[towards_results], name)}
+    doubts = settings_among_results(runs[later], early)
+    last = max(towards_results, key=frame.columns.get_loc, default=None)
+    doubts |= results_among_settings(runs[towards_results], {*certain, *early, *branched}, last)
+    if doubts:
+        ignoring = " ".join(f"--ignore {shlex.quote(name)}" for name in doubts)
         raise ValueError(
-            f"{path}: {' and '.join(map(repr, unclear))} could be a setting or another result. "
-            f"Leave results out, as with {ignoring}, name each setting with --columns, or give a "
+            f"{path}: these columns could be settings or results: {_listed(doubts)}. Leave "
+            f"results out, as with {ignoring}, name each setting with --columns, or give a "
             "--domain."
         )
-    return later
-
-
-def _may_be_result(frame: pd.DataFrame, name: str, others: list[str]) -> bool:
-    """Say whether a column of numbers is named like a result, or follows from the others."""
-    from graphdist.models import GaussianProcessRegressor
-
-    if _MAYBE_RESULT.fullmatch(" ".join(words_of(name))) and frame[name].dropna().is_unique:
-        return True
-    if CHANCE in frame:  # The settings of suggested runs depend on each other too.
-        frame = frame[frame[CHANCE].isna()]
-    frame = frame[np.isfinite(frame[name])].head(_MOST_ROWS)
-    cells = frame[name].to_numpy(dtype=np.float64)
-    # People set the same value again and again, and seldom measure it twice.
-    if len(cells) < _FEWEST_ROWS or 2 * len(np.unique(cells)) <= len(cells):
-        return False
-    with warnings.catch_warnings(action="ignore"):  # Inference has its say later.
-        try:
-            model = GaussianProcessRegressor(warp=False).fit(frame[others], cells)
-        except ValueError:
-            return False
-    predicted, _ = model._leave_one_out()
-    return bool(np.mean((predicted - cells) ** 2) < (1 - _EXPLAINED) * cells.var())
 
 
 def _refuse_remarks(path: Path, settings: pd.DataFrame) -> None:
@@ -171,32 +178,56 @@ def _refuse_remarks(path: Path, settings: pd.DataFrame) -> None:
 
 def _measured(frame: pd.DataFrame, unrun: Mask) -> list[str]:
     """Return the columns that are empty exactly where a result is, unless a choice explains it."""
+    if not unrun.any() or _a_choice_explains(frame, unrun):
+        return []  # One branch has no results, and its variables may well differ.
+    return [name for name in frame if (frame[name].isna() == unrun).all()]
+
+
+def _is_of_a_branch(frame: pd.DataFrame, name: str) -> bool:
+    is_empty = frame[name].isna().to_numpy()
+    return bool(is_empty.any()) and _a_choice_explains(frame, is_empty)
+
+
+def _a_choice_explains(frame: pd.DataFrame, rows: Mask) -> bool:
+    """Say whether some rows are those with certain levels of one column."""
     for _, cells in frame.items():
         is_choice = cells.notna().all() and 2 * cells.nunique() <= len(cells)
-        if is_choice and set(cells[unrun]).isdisjoint(cells[~unrun]):
-            return []  # One branch has no results, and its variables may well differ.
-    return [name for name in frame if unrun.any() and (frame[name].isna() == unrun).all()]
+        if is_choice and set(cells[rows]).isdisjoint(cells[~rows]):
+            return True
+    return False
 
 
 def _reason(cells: pd.Series, name: str) -> str | None:
-    words = " ".join(words_of(name))
-    filled = cells.dropna()
+    hint, filled = hint_of(name), cells.dropna()
     is_numeric = cells.dtype.kind in "iuf"
     if not len(filled):
         return "empty"
-    if cells.dtype.kind == "M" or _NOTE.fullmatch(words):
+    if cells.dtype.kind == "M" or hint is Hint.NOTE:
         return "a note"
-    if named_as_identifier(name) or (_RUN_NUMBER.fullmatch(words) and filled.is_unique):
+    if named_as_identifier(name) or (hint is Hint.RUN_NUMBER and filled.is_unique):
         return "a run number"
+    if hint is Hint.REPEAT:
+        return "a seed or a replicate"
     if is_numeric and len(filled) > 3 and not may_be_swept(name) and _counts_up(filled):
         return "a run number"
-    if is_numeric and _RESULT.fullmatch(words):
+    if hint is Hint.RESULT and Figures.of(cells):
         return "a result"
     texts = [cell for cell in filled if isinstance(cell, str) and not cell.startswith(tuple("([{"))]
-    is_prose = any(len(text.split()) > 2 for text in texts)
-    if len(set(texts)) == len(filled) and (is_prose or len(texts) >= _MANY_LABELS):
-        return "a note"
-    return None
+    words = sum(parse_number(text) is None for text in texts)
+    if len(texts) < len(filled) or 2 * words < len(texts):
+        return None
+    if all(_VERDICT.fullmatch(" ".join(words_of(text))) for text in set(texts)):
+        return "a result"
+    return "a note" if _are_notes(texts) else None
+
+
+def _are_notes(texts: list[str]) -> bool:
+    distinct = set(texts)
+    sentences = sum(len(text.split()) > 2 for text in distinct)
+    if len(distinct) == len(texts):
+        return sentences > 0 or len(texts) >= _MANY_LABELS
+    # A remark such as "fine" may well come twice.
+    return 2 * len(distinct) > len(texts) >= _MANY_LABELS and sentences > 1
 
 
 def _counts_up(numbers: pd.Series) -> bool:

@@ -21,6 +21,7 @@ from graphdist._runtime.wording import suggestion
 from graphdist._tables import spellings
 from graphdist._tables.frames import open_table
 from graphdist.cli import output
+from graphdist.cli.fillers import Filler, with_fillers
 from graphdist.cli.spelling import spelt_like
 from graphdist.cli.wording import CommandWording
 from graphdist.domain import Domain, Points
@@ -90,12 +91,17 @@ class Sheet:
         return np.array([any(row) for row in zip(*columns, strict=True)], dtype=bool)
 
     def with_rows(
-        self, points: Points, more: Mapping[str, Sequence[Any]], kind: str, carried: Domain | None
+        self,
+        points: Points,
+        more: Mapping[str, Sequence[Any]],
+        kind: str,
+        carried: Domain | None,
+        fillers: Mapping[str, Filler],
     ) -> bytes:
         """Return the file with a row for each point, which also has the cells of `more`."""
         domain = points.domain
         sources = self.sources(domain)
-        cells = point_cells(points)
+        cells = with_fillers(point_cells(points), fillers)
         texts = {text for name in sources.values() for text in self.texts(name)}
         if "" in texts and spellings.EXCLUDED not in texts:  # Follow the sheet's own way.
             for name, variable in Request(domain=domain).variables.items():
@@ -244,15 +250,16 @@ def write(
     points: Points,
     more: Mapping[str, Sequence[Any]],
     carried: Domain | None,
+    fillers: Mapping[str, Filler],
 ) -> None:
     """Write the sheet, if any, and the new rows to --output; without it, print only the new."""
     if sheet is None or args.output is None:
-        columns = point_cells(points) | dict(more)
+        columns = with_fillers(point_cells(points), fillers) | dict(more)
         lines = () if carried is None else carried_lines(carried)
         with output.opened(args.output) as file:
             write_sheet(list(columns), list(columns.values()), file, kind, lines)
         sys.stdout.flush()
         return
-    content = sheet.with_rows(points, more, kind, carried)
+    content = sheet.with_rows(points, more, kind, carried, fillers)
     with output.opened(args.output) as file:
         file.write(content)

@@ -17,7 +17,7 @@ from graphdist._runtime.wording import brief, counted
 from graphdist._tables.quantities import read_number
 from graphdist.cli import forecasts, inferring, metric, planning, reading
 from graphdist.cli.outcomes import Outcomes, read_outcomes, says_failed
-from graphdist.cli.settings import infer_settings
+from graphdist.cli.settings import Settings, infer_settings
 from graphdist.cli.wording import citing_lines
 from graphdist.domain import Domain
 from graphdist.files.reading import WORKBOOK_SUFFIXES
@@ -103,7 +103,7 @@ def run(args: argparse.Namespace) -> int:
     sheet = sheets.Sheet(args.table, replace(reading.request(args, given), targets=named))
     objectives, limits = _goals(sheet, args)
     results = list(dict.fromkeys([*objectives, *limits]))
-    domain, runs, outcomes = _read_runs(sheet, given, results, args)
+    (domain, fillers), runs, outcomes = _read_runs(sheet, given, results, args)
     sheets.keep_results(args.output, sheet, domain, results)
 
     optimizer = Optimizer(domain, objectives=objectives, constraints=limits, seed=args.seed)
@@ -120,9 +120,12 @@ def run(args: argparse.Namespace) -> int:
     more: dict[str, list[Any]] = {name: [None] * len(points) for name in results}
     taken = {*domain.columns, *results, *forecasts.users_columns(sheet, results)}
     more |= forecasts.columns(optimizer.predict(points), taken)
-    sheets.write(args, kind, sheet, points, more, given)
+    sheets.write(args, kind, sheet, points, more, given, fillers)
     if given is None:
         summary.append(f"The new runs keep to what the rows show; --domain widens it.\n{domain}")
+    if fillers:
+        held = ", ".join(f"{name}={brief(filler.value)}" for name, filler in fillers.items())
+        summary.append(f"Where these are not included, the runs have {held}.")
     if args.output is not None:
         summary.append(f"Wrote the runs so far and {len(points):,} new to {args.output}.")
     print(*summary, sep="\n", file=sys.stderr)
@@ -158,8 +161,8 @@ def _goals(sheet: Sheet, args: argparse.Namespace) -> tuple[dict[str, str], dict
 
 def _read_runs(
     sheet: Sheet, given: Domain | None, results: list[str], args: argparse.Namespace
-) -> tuple[Domain, pd.DataFrame, Outcomes]:
-    """Return the domain, the rows that are runs, and how each ended."""
+) -> tuple[Settings, pd.DataFrame, Outcomes]:
+    """Return the settings, the rows that are runs, and how each ended."""
     from graphdist.optimize._intake import Intake
 
     texts = {name: np.array(sheet.texts(name), dtype=object) for name in sheet.names}
@@ -175,12 +178,12 @@ def _read_runs(
                 f"{name!r} is a variable of the domain, so it cannot be a result. To narrow a "
                 "variable, use --where."
             )
-        domain = given
+        domain, fillers = Settings(given, {})
     else:
         if not len(frame):
             raise ValueError(f"{args.table} has no rows to infer a domain from. Give a --domain.")
         pending = np.all([texts[name] == "" for name in results], axis=0)
-        domain = infer_settings(args.table, frame, results, pending, args)
+        domain, fillers = infer_settings(args.table, frame, results, pending, args)
         settings = set(sheet.sources(domain).values())
 
     intake, rows = Intake(domain), sheet.runs(domain)
@@ -190,7 +193,8 @@ def _read_runs(
     own = {name: texts[name][rows] for name in results}
     notes = {name: cells[rows] for name, cells in texts.items() if name not in settings}
     states = intake.states(intake.open(runs))
-    return domain, runs, read_outcomes(args.table, runs, own, notes, args.failed, states)
+    outcomes = read_outcomes(args.table, runs, own, notes, args.failed, states)
+    return Settings(domain, fillers), runs, outcomes
 
 
 def _summary(optimizer: Optimizer, finished: pd.DataFrame, pending: int) -> list[str]:

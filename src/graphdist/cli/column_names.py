@@ -1,0 +1,88 @@
+"""What the name of a column in a sheet of runs says about its part in them."""
+
+import enum
+import re
+
+from graphdist.inference.names import words_of
+
+
+class Hint(enum.Enum):
+    """What a name suggests."""
+
+    NOTE = enum.auto()
+    RUN_NUMBER = enum.auto()
+    #: A seed or a replicate, which changes a result by chance alone.
+    REPEAT = enum.auto()
+    RESULT = enum.auto()
+    #: What a run used up, or how far it came. A process may be given a time, too.
+    EXPENSE = enum.auto()
+    MAYBE_RESULT = enum.auto()
+    #: What one can choose, and never measures.
+    SETTING = enum.auto()
+    #: What is set more often than measured.
+    MAYBE_SETTING = enum.auto()
+    NOTHING = enum.auto()
+
+
+# Each pattern is matched against the words of a name, in lower case, with a space between them.
+_NOTE = (
+    r"(.* )?(notes?|comments?|remarks?|observations?|description|status|date|timestamp)( .*)?"
+    r"|(.* )?by|who|operator|technician|author|owner|user|initials|done|(run|trial|job) name|name"
+    r"|host( ?name)?|(git )?(commit|sha|hash)( .*)?|git( .*)?|(.* )?(url|link)|tags?|reason|why"
+    r"|(log|out|output|results?|save|run) ?(file|dir|path|folder)|verdict|outcome|conclusion"
+)
+_RUN_NUMBER = r"(run|trial|exp|experiment|test|row|std)( ?(no|nr|number|order))?|no|nr|"
+_REPEAT = r"(.* )?seed|random state|replicate|rep|repeat|repetition"
+# Units, statistics and splits, which may follow a name.
+_AFTER = (
+    r"( (\d+|m?s|secs?|seconds|mins?|minutes|h|hrs?|hours|[kmg]i?b|pct|percent|db|mean|avg|std|sd"
+    r"|train|val|valid|test|top ?\d|macro|micro))*"
+)
+_RESULT = (
+    r"(?!(base|min|max|target|initial) )(.* )?"
+    r"(accuracy|acc|loss|logloss|error|score|rmse|mse|mae|mape|auc|auroc|f1|r2|recall|bleu|rouge"
+    r"|perplexity|ppl|iou|miou|yield|result|objective|runtime|run time|wall ?(time|clock)"
+    rf"|(fit|train|training|eval|inference|cpu|gpu|solve|solver) time|latency){_AFTER}"
+    r"|(measured|observed|elapsed)( .*)?"
+)
+_SETTING = (
+    r"(.* )?(lr|learning rate|dropout|momentum|decay|wd|l1|l2|penalty|regulari[sz]ation|warmup"
+    r"|smoothing|mixup|cutmix|clip|subsample|colsample|optimi[sz]er|activation|scheduler|kernel|solver|criterion"
+    r"|(batch|hidden|embedding|window|step) (size|dim)|layers|heads|estimators|neighbou?rs|leaves"
+    r"|max depth|max iter|min samples|min child|(loss|class) weight|tol|setpoint)( .*)?"
+    r"|bs|epochs|(n|num) (?!param|iter).*|x ?\d+"
+)
+_EXPENSE = (
+    r"(.* )?(time|duration|secs?|seconds|minutes|hours|hrs|mem|memory|v?ram|[mg]?flops|fps"
+    r"|params|parameters|[kmg]i?b)( .*)?|iter(ation)?s|(best|last|stop|stopped) (epoch|iter.*|step)"
+)
+_MAYBE_RESULT = (
+    r"(.* )?(cost|price|profit|mass|purity|conversion|selectivity|efficiency|throughput|thrust"
+    r"|drag|lift|stress|strain|strength|deflection|displacement|residual|roughness|hardness"
+    r"|porosity|precision|reward|return|metric|err)( \w+)?"
+    r"|(val|valid|validation|eval|best|final|peak|avg|mean|actual|outlet) .*|.* (std|sd|peak)"
+)
+_MAYBE_SETTING = (
+    r"(.* )?(rate|ratio|share|fraction|factor|size|depth|width|height|length|thickness|diameter"
+    r"|span|chord|sweep|taper|twist|radius|angle|pitch|gap|count|speed|rpm|feed|temp|temperature|pressure|voltage|dose|ph|conc"
+    r"|concentration|alpha|beta|gamma|lambda|eta|eps|epsilon|degree|units|trees|threshold)( .*)?"
+    r"|[a-z]( ?\d+)?"
+)
+# The first that fits is taken.
+_PATTERNS = {
+    Hint.NOTE: _NOTE,
+    Hint.RUN_NUMBER: _RUN_NUMBER,
+    Hint.REPEAT: _REPEAT,
+    Hint.RESULT: _RESULT,
+    Hint.SETTING: _SETTING,
+    Hint.EXPENSE: _EXPENSE,
+    Hint.MAYBE_RESULT: _MAYBE_RESULT,
+    Hint.MAYBE_SETTING: _MAYBE_SETTING,
+}
+
+
+def hint_of(name: str) -> Hint:
+    """Return what a column's name suggests."""
+    words = " ".join(words_of(name))
+    fitting = (hint for hint, pattern in _PATTERNS.items() if re.fullmatch(pattern, words))
+    return next(fitting, Hint.NOTHING)
