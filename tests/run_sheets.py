@@ -50,8 +50,8 @@ def command_runner(tmp_path, monkeypatch, capsys):
     DOMAIN.save("domain.json")
     history().to_csv("runs.csv", index=False)
 
-    def call(command, status=0):
-        found = main([*shlex.split(command), "--seed", "0"])
+    def call(command, status=0, seed=0):
+        found = main([*shlex.split(command), "--seed", str(seed)])
         printed = capsys.readouterr()
         assert found == status, printed.err
         assert "deprecated" not in printed.err

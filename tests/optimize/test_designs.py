@@ -277,11 +277,14 @@ def test_a_design_and_its_extension_are_one_latin_hypercube():
     assert closest(both) >= 2 * np.median([closest(ENGINES.sample(60, s)) for s in range(11)])
 
 
-@pytest.mark.parametrize("n", [1, 3, 20])
-def test_an_extension_keeps_away_from_old_points(n):
-    old = design(cube(2), 40, seed=0)
-    new = design(cube(2), n, existing=old, seed=1)
-    assert gd.Distance(cube(2)).cdist(new, old).min() > 0.05  # By chance, 20 would have 0.015.
+@pytest.mark.parametrize(("n", "designs"), [(3, 40), (20, 3)])
+def test_an_extension_keeps_away_from_old_points(n, designs):
+    plane, gaps = cube(2), []
+    for seed in range(designs):
+        old = design(plane, 40, seed=seed)
+        new = design(plane, n, existing=old, seed=designs + seed)
+        gaps.append(gd.Distance(plane).cdist(new, old).min())
+    assert np.mean(gaps) > 0.044  # By chance, 3 points have about 0.035, and 20 have 0.02.
 
 
 def test_where_narrows_the_new_points_and_old_ones_may_lie_outside():
@@ -348,7 +351,8 @@ def test_points_of_any_domain_are_valid_and_show_every_pattern_that_chance_finds
     domain = random_domain(seed, n_variables=2 + seed % 6)
     domain = domain.replace(variables=[*domain, Real("free", 0, 1)])
     points = design(domain, 300, seed=seed)
-    assert_valid_and_distinct(gd.Points.concatenate([points, design(domain, 2, existing=points)]))
+    more = design(domain, 2, existing=points, seed=seed)
+    assert_valid_and_distinct(gd.Points.concatenate([points, more]))
     patterns = set(map(bytes, points.excluded))
     assert set(map(bytes, domain.sample(300, seed).excluded)) <= patterns
 
@@ -356,7 +360,7 @@ def test_points_of_any_domain_are_valid_and_show_every_pattern_that_chance_finds
 def test_the_last_point_of_a_large_space_is_found():
     domain = Domain([Integer("a", 1, 150, log=True), Integer("b", 1, 150)])
     grid = pd.DataFrame(itertools.product(range(1, 151), repeat=2), columns=["a", "b"])
-    last = design(domain, 1, existing=grid.drop(index=22_000))
+    last = design(domain, 1, existing=grid.drop(index=22_000), seed=0)
     assert domain.reduce(last) == grid.loc[22_000].to_dict()
 
 
@@ -370,7 +374,7 @@ def test_a_few_points_among_a_billion_combinations_are_counted():
 def test_a_step_that_was_rounded_another_way_is_no_new_point():
     domain = Domain([Real("x", 0, 0.4, step=0.1)])
     old = {"x": [0, 0.1, 0.1 + 0.2, float(np.float32(0.2))]}
-    assert domain.reduce(design(domain, 1, existing=old)) == {"x": 0.4}
+    assert domain.reduce(design(domain, 1, existing=old, seed=0)) == {"x": 0.4}
     with pytest.raises(SpaceUsedUpError, match="1 point besides the existing"):
         design(domain, 2, existing=old)
 

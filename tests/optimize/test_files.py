@@ -29,9 +29,9 @@ def assert_same_runs(first, second):
     assert_array_equal(first.feasible, second.feasible)
 
 
-@pytest.mark.parametrize("seed", [0, 1, None])
+@pytest.mark.parametrize("seed", range(3))
 def test_a_loaded_optimiser_goes_on_as_the_saved_one_does(tmp_path, seed):
-    domain = random_domain(seed or 0, n_variables=6)
+    domain = random_domain(seed, n_variables=6)
     goals = {"objectives": {"gain": "max"}, "constraints": {"load": (-3, None)}}
     original = Optimizer(domain, **goals, seed=seed)
     twin = reloaded(original, tmp_path)
@@ -46,6 +46,11 @@ def test_a_loaded_optimiser_goes_on_as_the_saved_one_does(tmp_path, seed):
         assert twin.pending == original.pending
         assert_same_runs(twin.result, original.result)
     assert len(twin.pending) == 3
+
+
+def test_an_optimiser_without_a_seed_keeps_the_one_that_it_drew(tmp_path):
+    optimizer = Optimizer([gd.Real("x", 0, 1)])
+    assert reloaded(optimizer, tmp_path).ask() == optimizer.ask()
 
 
 def test_lists_keywords_new_labels_and_unknown_cells_are_kept(tmp_path):

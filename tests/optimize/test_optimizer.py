@@ -267,7 +267,8 @@ def test_each_tell_settles_one_of_two_replicates():
 def test_a_space_of_configspace_is_a_domain():
     space = ConfigurationSpace({"kernel": ["linear", "poly"], "degree": (2, 5), "c": (0.1, 9.0)})
     space.add(EqualsCondition(space["degree"], space["kernel"], "poly"))
-    optimizer = Optimizer(space)
+    space.seed(0)
+    optimizer = Optimizer(space, seed=0)
     optimizer.tell(space.sample_configuration(3), [1, 2, 3])
     assert all(("degree" in point) == (point["kernel"] == "poly") for point in optimizer.ask(4))
     with pytest.raises(TypeError, match="infer_domain"):
@@ -287,7 +288,7 @@ def test_an_optuna_export_is_a_warm_start():
 
 
 def test_a_copy_goes_on_alike_and_on_its_own():
-    optimizer = Optimizer(DOMAIN)
+    optimizer = Optimizer(DOMAIN, seed=0)
     optimizer.tell(THREE, [1, 2, 3])
     twins = copy.deepcopy(optimizer), pickle.loads(pickle.dumps(optimizer))
     assert optimizer.ask(2) == twins[0].ask(2) == twins[1].ask(2)

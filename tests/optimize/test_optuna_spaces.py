@@ -209,15 +209,14 @@ def test_a_range_that_is_edited_takes_the_place_of_the_old_one(low, high):
 
 
 def test_a_parameter_that_is_added_later_is_searched():
-    def objective(trial):
-        return (trial.suggest_float("x", 0, 1) - 0.5) ** 2
+    def objective(trial, y=0):
+        return (trial.suggest_float("x", 0, 1) - 0.5) ** 2 + (y - 0.3) ** 2
 
-    def extended(trial):
-        return objective(trial) + (trial.suggest_float("y", 0, 1) - 0.3) ** 2 - 1
-
-    study = studied(objective, 10)
-    study.optimize(extended, n_trials=25)
-    assert study.best_value < -0.99
+    studies = [studied(objective, 5, seed) for seed in range(5)]
+    for study in studies:
+        study.optimize(lambda trial: objective(trial, trial.suggest_float("y", 0, 1)), n_trials=25)
+    # Of 25 random points, the best has about 0.009.
+    assert np.median([study.best_value for study in studies]) < 0.003
 
 
 def test_added_trials_may_have_other_choices_and_kinds():

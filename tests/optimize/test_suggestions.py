@@ -139,10 +139,10 @@ def test_it_spreads_over_a_front():
 
     areas = []
     for seed in SEEDS:
-        first, second = minimize(outputs, PLANE, 28, objectives=["f", "g"], seed=seed).value.T
+        first, second = minimize(outputs, PLANE, 40, objectives=["f", "g"], seed=seed).value.T
         areas.append(np.diff(first, append=1) @ np.maximum(1 - second, 0))
-    # The true front dominates 2/3 of the unit square, and 28 random points about 0.4.
-    assert np.median(areas) > 0.52
+    # The true front dominates 2/3 of the unit square, and 40 random points about 0.43.
+    assert np.median(areas) > 0.55
 
 
 def test_the_example_beats_random_search():
