@@ -70,6 +70,23 @@ def test_the_state_of_a_specimen_or_a_machine_is_not_that_of_a_trial(states):
     assert told({**POINTS, "state": states, "value": [3, 2, 1]}).result.value == 1
 
 
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"status": ["COMPLETE", "FAIL", "FAIL"]},
+        {"config_id": [1, 2, 3], "status": ["pass", "fail", "pending"]},
+        {"number": 0, "state": "COMPLETE", "datetime_start": 0, "status": ["ok", "fail", "fail"]},
+        {"training_iteration": 1, "time_total_s": 1, "time_this_iter_s": 1, "state": "waiting"},
+    ],
+    ids=["Optuna's words", "SMAC's key", "beside Optuna's own", "a metric in Ray Tune"],
+)
+def test_a_users_own_status_costs_no_result(columns):
+    table = pd.DataFrame(POINTS | columns).assign(value=[3, 2, 1])
+    if "number" in columns:
+        table = table.rename(columns={"x": "params_x", "y": "params_y"})
+    assert_array_equal(told(table).result.values, [3, 2, 1])
+
+
 def test_a_variable_is_no_state():
     domain = gd.Domain([gd.Categorical("state", ["COMPLETE", "PRUNED"])])
     assert told({"state": ["COMPLETE", "PRUNED"]}, [2, 1], domain=domain).result.value == 1
