@@ -123,3 +123,7 @@ def test_a_setting_keeps_the_scale_of_its_search_wherever_the_runs_crowd(best, s
 def test_a_linear_setting_whose_best_value_is_zero_stays_one_number():
     (variable,) = variables_of_export([0, 0, 0, *crowded(0, seed=0)])
     assert (variable.low, variable.log) == (0, False)
+
+
+def test_a_fine_grid_of_a_setting_keeps_its_log_scale():
+    assert variables_of_export(np.tile(np.logspace(-1.5, 0, 10), 20))[0].log

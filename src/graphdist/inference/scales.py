@@ -86,12 +86,12 @@ def _has_log_scale(ranked: Floats, *, is_setting: bool) -> bool:
     if not is_setting:
         return _is_spread_over_decades(ranked)
     # A tuner that returns to a bound or to a value shows nothing new of its scale.
-    values = np.unique(ranked)
+    values, counts = np.unique(ranked, return_counts=True)
     if was_searched_on_log_scale(values):
         return True
     # But where it has few values to choose from, even draws repeat them too.
-    has_few_choices = len(values) < _LEAST_DRAWS or are_whole(values)
-    return has_few_choices and _is_spread_over_decades(ranked)
+    is_grid = len(values) < _LEAST_DRAWS or bool(np.median(counts) > 1)
+    return (is_grid or are_whole(values)) and _is_spread_over_decades(ranked)
 
 
 def _is_spread_over_decades(ranked: Floats) -> bool:
