@@ -164,6 +164,40 @@ def test_a_column_whose_cells_or_name_belie_its_place_is_asked_about(run, order,
     assert settings_of(run, runs, f"--ignore {name}") == {"Temp", "Time", "Catalyst"}
 
 
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("grad_acc", [1, 2, 4, 8]),
+        ("use_focal_loss", [0, 1, 1, 0]),
+        ("link", ["logit", "probit", "log", "log"]),
+        ("sort_by", ["key", "age", "age", "key"]),
+        ("hash_buckets", [64, 256, 1024, 64]),
+        ("n_observations", [4, 8, 16, 4]),
+        ("Rest time", [16.5, 22, 38, 43.5]),
+    ],
+)
+def test_a_setting_may_share_a_word_with_a_note_or_a_result(run, name, cells):
+    runs = by_hand()
+    runs.insert(3, name, cells * 4)
+    assert name in settings_of(run, runs)
+
+
+def test_a_time_that_repeats_because_the_clock_is_coarse_is_asked_about(run):
+    runs = by_hand()
+    runs.insert(3, "secs", [1.2, 1.3, 1.4, 1.6] * 4)
+    assert "--ignore secs," in refusal(run, runs)
+
+
+def test_a_numbered_name_is_a_metric_only_outside_a_series_of_settings(run):
+    runs = by_hand().rename(columns={"Temp": "R1", "Time": "R2"})
+    runs.insert(3, "f1", scatter(16))
+    assert settings_of(run, runs) == {"R1", "R2", "Catalyst"}
+
+
+def test_a_grid_amid_the_settings_is_not_dropped_for_its_name(run):
+    assert "--ignore aux_loss," in refusal(run, by_hand().rename(columns={"Time": "aux_loss"}))
+
+
 def test_noise_is_told_from_settings_that_were_drawn_at_random(run):
     space = gd.Domain([gd.Real(name, 1, 9) for name in ("Hub", "Bohrung", "Spalt")])
     runs = pd.DataFrame(space.decode(design(space, 80, seed=0)))
@@ -212,3 +246,31 @@ def test_the_baseline_of_runs_that_change_one_thing_at_a_time_is_no_filler(run):
     changes += [*({"layers": n} for n in (1, 3, 4)), {"model": "net", "layers": 3}]
     pd.DataFrame([baseline | c for c in changes]).assign(cost=scatter(9)).to_csv("runs.csv")
     assert "model ==" not in run("suggest runs.csv -t cost").err
+
+
+@pytest.mark.parametrize("levels", [(-1, 0, 1), (150, 175, 200)])
+def test_the_centre_points_of_a_factorial_design_are_no_filler(run, levels):
+    low, centre, high = levels
+    points = [*itertools.product([low, high], repeat=3), *[(centre,) * 3] * 5]
+    pd.DataFrame(points, columns=list("ABC")).assign(cost=scatter(13)).to_csv("runs.csv")
+    assert run("suggest runs.csv -t cost").err.count("always") == 3
+
+
+@pytest.mark.parametrize(("first", "is_filler"), [(32, False), (0, True)])
+def test_an_amount_switches_another_setting_off_only_at_zero(run, first, is_filler):
+    runs = pd.DataFrame({"width": [first] * 8 + [64] * 4 + [128] * 4})
+    runs = runs.assign(decay=[0] * 8 + [0.01, 0.1] * 4, rate=[0.1, 0.2, 0.5, 1] * 4)
+    runs.assign(cost=scatter(16)).to_csv("runs.csv", index=False)
+    assert ("have decay=0" in run("suggest runs.csv -t cost").err) == is_filler
+
+
+@pytest.mark.parametrize(("no_kernel", "no_gamma"), [(None, None), (None, 0), ("-", 0)])
+def test_a_filler_in_a_nested_branch_outlasts_the_new_runs(run, no_kernel, no_gamma):
+    runs = pd.DataFrame({"model": ["svm"] * 12 + ["tree"] * 6, "rate": [0.1, 0.2, 0.5] * 6})
+    runs["kernel"] = ["linear"] * 6 + ["rbf"] * 6 + [no_kernel] * 6
+    runs["gamma"] = [0] * 6 + [0.1, 0.2, 0.5, 1, 2, 5] + [no_gamma] * 6
+    runs.assign(cost=scatter(18)).to_csv("runs.csv", index=False)
+    for _ in range(2):
+        printed = run("suggest runs.csv -t cost --where 'model == \"tree\"' -o runs.csv")
+        assert "kernel == 'rbf'" in printed.err
+    assert pd.read_csv("runs.csv")["gamma"][12:].nunique(dropna=False) == 1

@@ -40,9 +40,19 @@ def settings_among_results(runs: pd.DataFrame, early: Collection[str]) -> dict[s
             doubts[name] = "pending runs have it"
         elif hint is Hint.SETTING and is_varied:
             doubts[name] = "it is named like a setting"
-        elif hint not in (Hint.EXPENSE, Hint.MAYBE_RESULT) and _is_grid(figures):
+        elif hint not in (Hint.TIME, Hint.EXPENSE, Hint.MAYBE_RESULT) and _is_grid(figures):
             doubts[name] = "it repeats a few round numbers"
     return doubts
+
+
+def settings_named_as_results(runs: pd.DataFrame) -> dict[str, str]:
+    """Return why some columns that stand amid the settings could be some, despite their names."""
+    figures = {name: Figures.of(runs[name]) for name in runs}
+    return {
+        name: "it is named like a result, but repeats a few round numbers"
+        for name, own in figures.items()
+        if len(own.values) > 1 and own.repeat and own.are_round
+    }
 
 
 def _is_grid(figures: Figures) -> bool:
@@ -79,7 +89,9 @@ def _by_name(
 ) -> str | None:
     own, hint = figures[name], hint_of(name)
     is_odd = len(own.values) > 2 and not (own.are_round or (own.repeat and own.are_whole))
-    if hint is Hint.EXPENSE:
+    if hint is Hint.TIME and is_odd and (own.repeat or own.are_evenly_spaced):
+        is_doubted = own.are_crowded  # A clock repeats itself only if it is coarse.
+    elif hint in (Hint.TIME, Hint.EXPENSE):
         # Amid settings that were drawn at random, a time is most likely one of them.
         are_free = [figures[other].are_free for other in others if figures[other]]
         is_drawn = not is_outermost and own.are_free and any(are_free) and all(are_free)

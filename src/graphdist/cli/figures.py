@@ -19,6 +19,7 @@ _ROUND_SHARE = 0.8
 _LEAST_VALUES = 4
 # More values than this repeat because a measurement is coarse, or a search has a step.
 _MOST_LEVELS = 12
+_MOST_DECIMALS = 6
 
 
 def numbers_of(cells: pd.Series) -> Floats:
@@ -67,9 +68,17 @@ class Figures:
         return bool((self.numbers == self.numbers.round()).all())
 
     @property
+    def are_crowded(self) -> bool:
+        """Whether they take a good share of the values that their last digit allows."""
+        values = self.values
+        fitting = (at for at in range(_MOST_DECIMALS) if (values == values.round(at)).all())
+        decimals = next(fitting, _MOST_DECIMALS)
+        return bool(np.ptp(values) < 3 * len(values) / 10**decimals)
+
+    @property
     def are_counts(self) -> bool:
         """Whether they are whole numbers that lie close together."""
-        return bool(self.are_whole and np.ptp(self.numbers) < 3 * len(self.values))
+        return self.are_whole and self.are_crowded
 
     @property
     def are_free(self) -> bool:

@@ -75,7 +75,12 @@ def with_fillers(
     for name, filler in fillers.items():
         if _MARK.fullmatch(str(filler.value)):
             continue  # To stay text in a spreadsheet, "-" would be written with a quote.
-        levels = [*filler.levels, EXCLUDED]
+        levels = filler.levels
+        above = fillers.get(filler.choice)
+        if filler.choice not in cells or (
+            above is not None and str(above.value) in map(str, levels)
+        ):
+            levels = [*levels, EXCLUDED]
         choices = cells.get(filler.choice, [EXCLUDED] * len(cells[name]))
         filled[name] = [
             filler.value if cell == EXCLUDED and choice in levels else cell
@@ -85,14 +90,18 @@ def with_fillers(
 
 
 def _fillers(cells: pd.Series, choice: pd.Series, chosen: Mask, rivals: int) -> Iterator[Filler]:
-    groups = cells.groupby(choice, observed=True, sort=False)
+    # The choice may itself belong to a branch, and be blank elsewhere.
+    keys = choice.astype(object).mask(choice.isna(), EXCLUDED)
+    groups = cells.groupby(keys, sort=False)
     lone_values = groups.first()[groups.nunique() == 1]
     counted = chosen & cells.notna().to_numpy()
     tries = rivals * groups.ngroups / 2
     for value in lone_values.drop_duplicates().tolist():
         levels = lone_values.index[lone_values == value].tolist()
+        if not _may_switch_off(choice, levels):
+            continue
         has_value = (cells == value).to_numpy(dtype=bool, na_value=False)
-        rows = has_value & choice.isin(levels).to_numpy()
+        rows = has_value & keys.isin(levels).to_numpy()
         # The chance that all rows of those levels have the value, if it falls on rows at random.
         size = int((rows & counted).sum())
         ways = math.comb(int((has_value & counted).sum()), size)
@@ -106,6 +115,18 @@ def _fillers(cells: pd.Series, choice: pd.Series, chosen: Mask, rivals: int) -> 
                 yield Filler(_plain(value), str(choice.name), levels, rows, True, chance)
         elif is_striking and _vary_at_a_level(cells[counted & ~rows], choice):
             yield Filler(_plain(value), str(choice.name), levels, rows, False, chance)
+
+
+def _may_switch_off(choice: pd.Series, levels: list[Any]) -> bool:
+    """Say whether other settings could well not apply at some levels of a column.
+
+    Of numbers, only a count, a code or an amount of 0 does that, and not from the middle of its
+    range. The centre points of a factorial design would look just so.
+    """
+    if choice.dtype.kind not in "iuf":
+        return True
+    has_an_end = choice.min() in levels or choice.max() in levels
+    return has_an_end and (Figures.of(choice).are_counts or set(levels) <= {0, EXCLUDED})
 
 
 def _plain(value: Any) -> Any:

@@ -17,8 +17,12 @@ from graphdist._runtime.arrays import Mask
 from graphdist._tables.cells import parse_number
 from graphdist._tables.exports import find_export
 from graphdist.cli import inferring
-from graphdist.cli.column_names import Hint, hint_of
-from graphdist.cli.doubts import results_among_settings, settings_among_results
+from graphdist.cli.column_names import Hint, hint_of, series_among
+from graphdist.cli.doubts import (
+    results_among_settings,
+    settings_among_results,
+    settings_named_as_results,
+)
 from graphdist.cli.figures import Figures
 from graphdist.cli.fillers import Filler, find_fillers
 from graphdist.cli.forecasts import CHANCE, PREDICTED, named_as_forecasts
@@ -63,7 +67,10 @@ def infer_settings(
 
     declared = selected(names, [labels.name for labels in args.labels])
     doubtful = [name for name in names if name not in never | ignored | declared]
-    reasons = {name: reason for name in doubtful if (reason := _reason(frame[name], name))}
+    # Beside R1, R2 is a resistor and no score.
+    numbered = {name for own in series_among(names) if own.isdisjoint(outputs) for name in own}
+    hints = {name: Hint.NOTHING if name in numbered else hint_of(name) for name in doubtful}
+    reasons = {name: why for name in doubtful if (why := _reason(frame[name], name, hints[name]))}
     # People number rows before they have runs for them.
     is_run = frame.drop(columns=[*never, *reasons]).notna().any(axis=1).to_numpy()
     frame, pending = frame[is_run], pending[is_run]
@@ -80,7 +87,10 @@ def infer_settings(
     towards_results = [*(name for name in names if name in declared), *(earlier or kept[::-1])]
     fillers = _fillers(frame, towards_results)
     # Before inference, which would stumble over a word among another result's numbers.
-    _refuse_doubts(path, frame, towards_results, later, {*declared, *fillers}, pending)
+    doubts = _doubts(frame, towards_results, later, {*declared, *fillers}, pending)
+    amid = names[: names.index(earlier[-1])] if earlier else []
+    misnamed = [name for name in amid if hints.get(name) is Hint.RESULT and name in reasons]
+    _refuse_doubts(path, doubts | settings_named_as_results(frame[misnamed]))
 
     settings = _infer(path, frame, reasons.keys() | never, args, fillers)
     variables = [variable for variable in settings.domain if variable.name in kept]
@@ -138,20 +148,23 @@ def _infer(
     return Settings(domain.replace(imputed=True) if ruled else domain, ruled)
 
 
-def _refuse_doubts(
-    path: Path,
+def _doubts(
     frame: pd.DataFrame,
     towards_results: list[str],
     later: list[str],
     certain: Collection[str],
     pending: Mask,
-) -> None:
+) -> dict[str, str]:
     early = {name for name in frame if frame[name][pending].notna().any()}
     runs = frame[_chosen_by_people(frame)]
     branched = {name for name in towards_results if _is_of_a_branch(runs[towards_results], name)}
     doubts = settings_among_results(runs[later], early)
     last = max(towards_results, key=frame.columns.get_loc, default=None)
     doubts |= results_among_settings(runs[towards_results], {*certain, *early, *branched}, last)
+    return doubts
+
+
+def _refuse_doubts(path: Path, doubts: Mapping[str, str]) -> None:
     if doubts:
         ignoring = " ".join(f"--ignore {shlex.quote(name)}" for name in doubts)
         raise ValueError(
@@ -197,8 +210,8 @@ def _a_choice_explains(frame: pd.DataFrame, rows: Mask) -> bool:
     return False
 
 
-def _reason(cells: pd.Series, name: str) -> str | None:
-    hint, filled = hint_of(name), cells.dropna()
+def _reason(cells: pd.Series, name: str, hint: Hint) -> str | None:
+    filled = cells.dropna()
     is_numeric = cells.dtype.kind in "iuf"
     if not len(filled):
         return "empty"
@@ -223,6 +236,8 @@ def _reason(cells: pd.Series, name: str) -> str | None:
 
 def _are_notes(texts: list[str]) -> bool:
     distinct = set(texts)
+    if all("://" in text for text in distinct):
+        return True
     sentences = sum(len(text.split()) > 2 for text in distinct)
     if len(distinct) == len(texts):
         return sentences > 0 or len(texts) >= _MANY_LABELS
