@@ -250,7 +250,8 @@ def test_each_model(table, source, model):
     expected = fitted.predict(POINTS)
     assert_array_equal(fitted.predict(table(source)), expected)
     refitted = MODELS[model]().fit(table(source), targets).predict(POINTS)
-    if model == "gp":  # On the oldest NumPy and SciPy, two fits can differ in their last bits.
+    # Before 2.0.2, NumPy's exp and log round otherwise if their output lies next to their input.
+    if model == "gp" and np.lib.NumpyVersion(np.__version__) < "2.0.2":
         np.testing.assert_allclose(refitted, expected, rtol=1e-13)
     else:
         assert_array_equal(refitted, expected)
