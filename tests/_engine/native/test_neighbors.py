@@ -64,6 +64,28 @@ def test_a_tree_of_three_levels(seed, threads):
     assert_sorted_like(found, distance.cdist(points[:80], points), 7)
 
 
+def lopsided_columns(kind, n):
+    random = np.random.default_rng(0)
+    if kind == "short runs":
+        return [random.permutation(n) // 33]
+    if kind == "mostly excluded":
+        return np.where(random.random((30, n)) < 0.04, random.random((30, n)), np.nan)
+    return random.zipf(1.5, (6, n)) % 200
+
+
+@pytest.mark.parametrize("kind", ["short runs", "mostly excluded", "one common value"])
+def test_a_lopsided_tree_of_short_leaves(monkeypatch, kind):
+    monkeypatch.setattr(indexing, "_PRUNING_PAYS_BELOW", 99)
+    table = {f"x{i}": column for i, column in enumerate(lopsided_columns(kind, 5000))}
+    distance = gd.Distance(gd.Domain([gd.Real(name, 0, 200, optional=True) for name in table]))
+    points = distance.encode(table)
+    index, matrix = gd.NeighborIndex(distance, points), distance.cdist(points[:70], points)
+    for k in (3, 40):
+        assert_sorted_like(index.query(points[:70], k), matrix, k)
+    leaves = np.count_nonzero(index._index.tree.nodes[:, 2])
+    assert len(points) / 50 < leaves < len(points) / 8
+
+
 def test_copies_of_one_point_are_found_in_index_order_without_visiting_them_all():
     distance = gd.Distance(gd.Domain([gd.Integer("n", 0, 9)]))
     index = gd.NeighborIndex(distance, {"n": np.arange(50_000) % 2})
