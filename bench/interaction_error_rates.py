@@ -2,7 +2,7 @@
 
     python bench/interaction_error_rates.py [--runs 200] [--only WORD] [--before CHECKOUT/src]
 
-It takes about seven minutes on one core. `--before` adds the regressor's recovery and time under
+It takes about twelve minutes on one core. `--before` adds the regressor's recovery and time under
 another checkout, on the same data.
 """
 

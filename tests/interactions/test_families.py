@@ -76,6 +76,15 @@ def test_effects_that_add_up_keep_their_answer(kind):
             assert_allclose(model.predict(X), plain.predict(X))
 
 
+@pytest.mark.parametrize("seed", [4, 39])
+def test_a_logarithm_does_not_explain_a_finding_away_by_taming_added_noise(seed):
+    study = Study(seed, 100, shift=np.random.default_rng(seed + 100).normal(size=100))
+    y = study.a + study.c + 0.5 * study.a * study.c + np.exp(study.noise())
+    y = y - y.min() + 1
+    assert not regressor(family="lognormal").fit(study.X, y).interactions_
+    assert regressor().fit(study.X, y).interactions_
+
+
 def test_the_floor_of_skewed_noise_is_found_behind_the_errors_of_least_squares():
     study = Study(0, 100)
     columns = np.column_stack([np.ones(100), study.a, study.b, study.a * study.c])
