@@ -49,7 +49,8 @@ class Proposer:
         space, points = self._caught_up([*others, asked], random)
         objectives = objectives_of(history.finished, len(history.signs))
         constraints = constraints_of(history.finished)
-        pending, eligible = space.encode(others, random), np.ones(len(points), dtype=bool)
+        pending = space.encode(others, random) if others else points[:0]
+        eligible = np.ones(len(points), dtype=bool)
         evidence = Evidence(points, objectives, constraints, pending, eligible)
         strategy = self._strategy_for(space, constraints.shape[1])
 

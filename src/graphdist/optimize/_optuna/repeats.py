@@ -19,6 +19,8 @@ _PENDING = (TrialState.RUNNING, TrialState.WAITING)
 
 def going_through(runs: Iterable[Run], values: Mapping[str, float]) -> list[Run]:
     """Return the runs that have all these values."""
+    if not values:
+        return list(runs)
     items = values.items()
     return [run for run in runs if items <= run.values.items()]
 

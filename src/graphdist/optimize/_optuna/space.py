@@ -99,9 +99,8 @@ class Space:
             if when not in included:
                 included[when] = self._included(column, values)
             cells = values[column]
-            for row in np.flatnonzero(~np.isfinite(cells)):
-                if included[when][row]:
-                    cells[row] = self._cell_at(name, random.random())
+            for row in (included[when] & ~np.isfinite(cells)).nonzero()[0].tolist():
+                cells[row] = self._cell_at(name, random.random())
             cells[~included[when]] = np.nan
         return self.domain._points(values, {})
 

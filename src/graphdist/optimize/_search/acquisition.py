@@ -78,13 +78,16 @@ class Acquisition:
         front = fitted[feasible & eligible]
         if feasible.any() and not eligible.any():
             front = fitted.max(axis=0, keepdims=True)  # Anything decent would be an improvement.
-        shape = (_RAYS if len(objectives) > 1 else 0, len(objectives))
-        rays = np.abs(random.standard_normal(shape)) + 1e-6
-        rays /= np.linalg.norm(rays, axis=1, keepdims=True)
+        rays = np.empty((0, 1))
+        if len(objectives) > 1:
+            rays = np.abs(random.standard_normal((_RAYS, len(objectives)))) + 1e-6
+            rays /= np.linalg.norm(rays, axis=1, keepdims=True)
         edge = 0.0
         if success is not None:
-            edge = min(float(success.fitted.max() - random.choice(_CONTRASTS)), 0.0)
-        return cls(objectives, limits, success, edge, front, rays, random.standard_normal(shape))
+            contrast = _CONTRASTS[random.integers(len(_CONTRASTS))]
+            edge = min(float(success.fitted.max() - contrast), 0.0)
+        normals = random.standard_normal(rays.shape)
+        return cls(objectives, limits, success, edge, front, rays, normals)
 
     def __call__(self, coordinates: Floats, margin: float = 0.0, doubt: float = 1.0) -> Floats:
         """Return scores. A lone objective must gain `margin`, and `doubt` scales its spread."""
@@ -146,7 +149,7 @@ class Acquisition:
 
 def log_expected_improvement(best: float, means: Floats, deviations: Floats) -> Floats:
     """Return log E[max(best - y, 0)] for normal y, with its digits far into the tail."""
-    z = np.clip((best - means) / deviations, -1e4, None)
+    z = np.maximum((best - means) / deviations, -1e4)
     distance = np.abs(z)
     mills_ratio = math.sqrt(math.pi / 2) * erfcx(distance / math.sqrt(2))
     log_tail = np.log1p(-np.minimum(distance * mills_ratio, 1 - 1e-15))

@@ -24,7 +24,10 @@ class Evidence(NamedTuple):
 
     @property
     def succeeded(self) -> Mask:
-        return np.asarray(np.isfinite(np.hstack([self.objectives, self.limited])).all(axis=1))
+        succeeded: Mask = np.isfinite(self.objectives[:, 0])
+        for column in (*self.objectives.T[1:], *self.limited.T):
+            succeeded &= np.isfinite(column)
+        return succeeded
 
     def with_penalties_as_failures(self) -> "Evidence":
         """Return the evidence without such values as 1e9, whose cliff would hide every slope."""

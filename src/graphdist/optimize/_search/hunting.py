@@ -77,7 +77,8 @@ def hunt(
     included = int(np.count_nonzero(~is_empty[:, 0]))
     size = min(max(included, _FEWEST_VARIABLES), _MOST_VARIABLES)
     leaders = min(max(unbeaten, _LEAST_LEADERS), ranked.shape[1])
-    parents = ranked[:, _mostly_first(leaders, _FIRST_MUTATIONS * size, random)]
+    # Unlike an index, `take` keeps each variable's values together, which makes all moves quicker.
+    parents = ranked.take(_mostly_first(leaders, _FIRST_MUTATIONS * size, random), axis=1)
     first_steps, *later_steps = _SHORT_STEPS if aim.polishes else _LONG_STEPS
     far = moves.anywhere(_RANDOM_POINTS * size, random)
     near = moves.near(parents, habits, first_steps, random)
@@ -85,11 +86,12 @@ def hunt(
     scores = scored(pool)
     for steps in later_steps if len(scores) else ():
         elite = np.argsort(-scores)[:_ELITE]
-        parents = pool[:, elite[_mostly_first(len(elite), _LATER_MUTATIONS * size, random)]]
+        picks = _mostly_first(len(elite), _LATER_MUTATIONS * size, random)
+        parents = pool.take(elite[picks], axis=1)
         children = moves.made_valid(moves.near(parents, habits, steps, random), branch, random)
         pool = np.hstack([pool, children])
         scores = np.concatenate([scores, scored(children)])
-    return moves.as_points(pool[:, np.argsort(-scores)])
+    return moves.as_points(pool.take(np.argsort(-scores), axis=1))
 
 
 def _mostly_first(among: int, count: int, random: np.random.Generator) -> Indices:

@@ -91,10 +91,11 @@ class Moves:
         with np.errstate(all="ignore"):
             changes = chosen * random.standard_normal(shape) * sizes * self.diameters
             children = parents + changes
-            children[self._logs] = parents[self._logs] * np.exp(changes[self._logs])
+            if len(logs := self._logs):
+                children[logs] = parents[logs] * np.exp(changes[logs])
         # Or a short step would round back to where it began.
-        wholes = self._wholes
-        children[wholes] += np.sign(changes[wholes]) * random.random((len(wholes), count)) * 0.9
+        if len(wholes := self._wholes):
+            children[wholes] += np.sign(changes[wholes]) * random.random((len(wholes), count)) * 0.9
 
         starts_anew = self._is_label | ~included | (random.random(shape) < _REDRAWN_NUMBERS)
         children[chosen & starts_anew] = REDRAW

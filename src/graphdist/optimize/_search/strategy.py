@@ -50,7 +50,7 @@ class Strategy:
         self._fork = fork_of(domain)
         self._states = dict(state or {})
         self._surrogates: dict[str, Any] = {}
-        self._moves: tuple[str, Moves] | None = None
+        self._moves: dict[str, Moves] = {}
 
     def state(self) -> dict[str, Any]:
         """Return JSON data, from which a new strategy goes on just as this one would."""
@@ -120,9 +120,12 @@ class Strategy:
         return taken
 
     def _moves_under(self, where: Where) -> Moves:
-        if self._moves is None or self._moves[0] != repr(where):
-            self._moves = repr(where), Moves(self.domain, where)
-        return self._moves[1]
+        key = repr(where)
+        if key not in self._moves:
+            # A condition is often one step's, after which the search is free again.
+            self._moves = {old: own for old, own in self._moves.items() if old == repr(None)}
+            self._moves[key] = Moves(self.domain, where)
+        return self._moves[key]
 
     def _telling_rows(self, evidence: Evidence, random: np.random.Generator) -> Indices:
         order, _ = evidence.best_first(self._limits, random)

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from graphdist._runtime.arrays import Floats, Mask
+from graphdist._runtime.arrays import Floats, Indices, Mask
 from graphdist.distance import Distance
 from graphdist.domain import Domain
 from graphdist.models._gaussian import propagation
@@ -123,7 +123,7 @@ class Regression(Surrogate):
         """Return the belief, given standardised targets at some of the `seen` rows."""
         settings = self._family.settings
         if self.is_stale(seen):
-            rows = np.sort(sample_rows(len(targets), _TUNING_ROWS))
+            rows = _tuning_rows(len(targets))
             observed = Observed(targets[rows], np.ones(len(rows)))
             start = self._state.get("logs")
             settings = settings._replace(most_steps=_WARM_STEPS if start else _COLD_STEPS)
@@ -150,7 +150,7 @@ class Success(Surrogate):
         """Return the belief in a function that, with standard normal noise, is positive then."""
         signs = np.where(succeeded, 1.0, -1.0)
         if self.is_stale(seen):
-            rows = np.sort(sample_rows(len(signs), _TUNING_ROWS))
+            rows = _tuning_rows(len(signs))
             sampled = propagation.Outcomes(signs[rows], np.ones(len(rows)))
             start = self._state.get("logs")
             mode, _ = propagation.tune_on_outcomes(
@@ -164,3 +164,7 @@ class Success(Surrogate):
         first = outcomes.first_sites()
         sites = propagation.propagate(covariance, placed, outcomes, first, ratio, _SWEEPS)
         return Belief(propagation.condition(covariance, placed, sites, ratio), 1 / ratio)
+
+
+def _tuning_rows(count: int) -> Indices:
+    return np.arange(count) if count <= _TUNING_ROWS else np.sort(sample_rows(count, _TUNING_ROWS))
