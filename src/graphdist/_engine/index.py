@@ -15,8 +15,8 @@ from graphdist._kernels import Engine
 from graphdist._runtime.arrays import Floats
 from graphdist._runtime.machine import require_memory
 
-# A few queries try the tree first. If they visit more than this share of the tiles, the rest scan
-# them all, which shares each tile between queries while it is in cache.
+# A few queries try the tree first. If their visits come to more than this share of the tiles, the
+# rest scan them all, which shares each tile between queries while it is in cache.
 _TRIAL_QUERIES = 16
 _PRUNING_PAYS_BELOW = 0.4
 # A screen costs about as much to make as this many passes of a query over all the rows.
@@ -82,7 +82,7 @@ class Index:
             "Ask for fewer neighbours, or pass the queries in parts.",
         )
         screen = self._screen
-        found, _ = self._searcher.search(
+        found, _, _ = self._searcher.search(
             queries, rows, slots, k, radius, found_per_query, skip_self, prune, threads, screen
         )
         return found
@@ -107,7 +107,7 @@ class Index:
         for start in range(0, len(rows), step):
             batch = rows[start : start + step]
             slots = np.arange(len(batch), dtype=np.int64)
-            found, tiles_visited = self._searcher.search(
+            found, tiles_visited, _ = self._searcher.search(
                 stored, batch, slots, k, 0.0, expected, False, prune, threads, screen, partition
             )
             yield batch, found, tiles_visited
@@ -120,7 +120,7 @@ class Index:
         rows = np.linspace(0, len(queries) - 1, _TRIAL_QUERIES).astype(np.int64)
         slots = np.arange(_TRIAL_QUERIES, dtype=np.int64)
         # Only the statistics are used, so a point may as well be its own neighbour.
-        (distances, *_), tiles_visited = self._searcher.search(
+        (distances, *_), tiles_visited, nodes_visited = self._searcher.search(
             queries, rows, slots, k, radius, k or len(self), False, True, threads, self._screen
         )
         tiles_per_query = tiles_visited / _TRIAL_QUERIES
@@ -128,7 +128,11 @@ class Index:
         is_long = tiles_per_query >= _LEAST_TILES_TO_SCREEN
         if self._screen is None and is_long and share_visited * len(queries) > _SCREEN_PAYS_FROM:
             self._add_screen(float(np.median(distances[:, -1])) if k else radius, threads)
-        return distances.size / _TRIAL_QUERIES, share_visited < _PRUNING_PAYS_BELOW
+        # Beside a screened tile, a node's boxes cost about as much.
+        visits = tiles_visited if self._screen is None else tiles_visited + nodes_visited
+        visits_per_query = visits / _TRIAL_QUERIES
+        pruning_pays = visits_per_query * TILE_ROWS < _PRUNING_PAYS_BELOW * len(self)
+        return distances.size / _TRIAL_QUERIES, bool(pruning_pays)
 
     def _add_screen(self, wanted: float, threads: int | None) -> None:
         """Keep a screen for distances of about this size. It changes only the speed of a query."""

@@ -103,7 +103,7 @@ def test_a_query_visits_few_tiles_although_labels_part_the_rows_within_tiles():
     index = gd.NeighborIndex(distance, points)
     assert_sorted_like(index.query(points[:200], 5), distance.cdist(points[:200], points), 5)
     rows = np.arange(200)
-    _, tiles = index._index._searcher.search(
+    _, tiles, _ = index._index._searcher.search(
         points.coordinates, rows, rows, 5, 0, 5, False, True, 1
     )
     assert tiles < 2.5 * len(rows)  # With a box for each whole tile, it is 6 for each.

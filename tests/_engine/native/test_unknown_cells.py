@@ -107,7 +107,7 @@ def test_the_tree_prunes_around_unknown_cells():
     index, queries = gd.NeighborIndex(distance, points), points[-60:]
     assert_array_equal(index.query(queries, 3)[0], np.sort(distance.cdist(queries, points))[:, :3])
     rows = np.arange(60)
-    _, tiles = index._index._searcher.search(
+    _, tiles, _ = index._index._searcher.search(
         queries.coordinates, rows, rows, 3, 0, 3, False, True, 1
     )
     assert tiles / 60 < 0.05 * len(points) / 64

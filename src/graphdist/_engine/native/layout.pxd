@@ -143,7 +143,7 @@ ctypedef struct Collector:
     const Parts* parts  # or NULL. With them, it keeps only the ties for nearest in another part.
     int64_t part
     double floor
-    Py_ssize_t tiles_visited
+    Py_ssize_t tiles_visited, nodes_visited
     int status
 
 # The range of one variable in each child of a node.

@@ -86,6 +86,7 @@ ctypedef struct QueryJob:
     Neighbor** within  # radius results, which the caller frees
     int64_t* counts
     int64_t* tiles_visited  # per task
+    int64_t* nodes_visited
     const Parts* parts  # or NULL; then the queries are stored rows, and results go in `within`
     # Threads race to lower these. Whichever wins, the value is attained, and only speed changes.
     volatile double* shortest
@@ -155,6 +156,7 @@ cdef int end_query(const QueryJob* job, Py_ssize_t query, Py_ssize_t task,
     else:
         deliver(job, collector, job.slots[query])
     job.tiles_visited[task] += collector.tiles_visited
+    job.nodes_visited[task] += collector.nodes_visited
     return collector.status
 
 
@@ -253,7 +255,7 @@ cdef class Searcher:
 
         `expected` is about how many neighbours a query will have.
 
-        Return the result and the number of tiles visited. The result is (distances, indices) for
+        Return the result, and how many tiles and nodes were visited. It is (distances, indices) for
         the k nearest; for k = 0 it is flat (distances, indices, counts) within the radius.
 
         With a partition, the queries are the stored rows. The result is flat, and has up to k ties
@@ -290,14 +292,14 @@ cdef class Searcher:
         shape = job.count - lists, k
         distances, indices = np.empty(shape), np.empty(shape, np.int64)
         within, counts = np.zeros(lists, np.uintp), np.zeros(lists, np.int64)
-        visited = np.zeros(tasks, np.int64)
+        tiles, nodes = np.zeros((2, tasks), np.int64)
         job.distances, job.indices = <double*>cnp.PyArray_DATA(distances), integers(indices)
         job.within, job.counts = <Neighbor**>cnp.PyArray_DATA(within), integers(counts)
-        job.tiles_visited = integers(visited)
+        job.tiles_visited, job.nodes_visited = integers(tiles), integers(nodes)
         try:
             run_tasks(descend_task if prune else scan_task, &job, tasks, team)
             found = join_results(job.within, counts) if is_flat else (distances, indices)
-            return found, visited.sum()
+            return found, tiles.sum(), nodes.sum()
         finally:
             for q in range(lists):
                 free(job.within[q])

@@ -310,6 +310,7 @@ cdef void descend(norm_t* norm, const Plan* plan, const Tree* tree, const Progra
     cdef const int64_t* parts
     cdef Py_ssize_t child
     cdef uint64_t key, lanes, start = 0
+    collector.nodes_visited += 1
     if bounds_by_largest(norm, plan):
         lower_bounds(<Maximum*>NULL, plan, tree, program.x, boxes, bounds)
     else:
