@@ -29,7 +29,7 @@ class _Stage(NamedTuple):
     """Variables that one condition includes, and whose parents are settled before them."""
 
     when: Rule | None
-    columns: Indices
+    columns: Indices | int
     #: Those that have no spares, as when the rules or `where` narrow their values.
     ruled: list[int]
 
@@ -42,7 +42,7 @@ class Repair:
         self._where = where
         self._narrowings = {} if where is None else _narrowings(where)
         variables = graph.variables
-        self._is_whole = np.array([variable.is_whole for variable in variables])[:, None]
+        self._wholes = np.flatnonzero([variable.is_whole for variable in variables])
         self._may_be_empty = np.flatnonzero(
             [
                 variable.optional and variable.unknown is None and column not in self._narrowings
@@ -79,7 +79,8 @@ class Repair:
         for _, members in groupby(sorted(depths, key=place), key=place):
             columns = list(members)
             ruled = [column for column in columns if not self._is_free[column]]
-            stages.append(_Stage(graph.rules[columns[0]].when, np.array(columns), ruled))
+            index = np.array(columns) if len(columns) > 1 else columns[0]  # One row needs no copy.
+            stages.append(_Stage(graph.rules[columns[0]].when, index, ruled))
         return stages
 
     def __call__(self, changed: Floats, random: np.random.Generator) -> Floats:
@@ -93,23 +94,23 @@ class Repair:
             optional = changed[self._may_be_empty]
             stays_empty = np.isnan(optional)
             stays_empty |= (optional == REDRAW) & (random.random(optional.shape) < 0.5)
-            spares = self._spares[:, random.integers(_SPARES, size=count)]
+            spares = self._spares.take(random.integers(_SPARES, size=count), axis=1)
             values = np.where(np.isfinite(changed), changed, spares)
-            np.rint(values, out=values, where=self._is_whole)
+            values[self._wholes] = np.rint(values[self._wholes])
             values = np.minimum(np.maximum(values, self._lows), self._highs) + 0.0  # Not -0.
             values[self._may_be_empty] = np.where(stays_empty, np.nan, values[self._may_be_empty])
 
             valid = np.ones(count, dtype=bool)
             for when, columns, ruled in self._stages:
                 if when:
-                    values[columns] = np.where(evaluate(when.tree, values), values[columns], np.nan)
+                    values[columns] *= np.where(evaluate(when.tree, values), 1.0, np.nan)
                 for column in ruled:
                     self._fit_into_room(column, values, valid, random)
             for rule in self._graph.forbidden:
                 valid &= ~evaluate(rule.tree, values)
             if self._where is not None:
                 valid &= evaluate(self._where, values)
-        return np.asarray(values[:, valid])
+        return np.asarray(values if valid.all() else values.compress(valid, axis=1))
 
     def _fit_into_room(
         self, column: int, values: Floats, valid: Mask, random: np.random.Generator

@@ -39,13 +39,19 @@ def delaying_forks() -> Iterator[None]:
         _threads_inside.discard(thread)
 
 
-@contextmanager
-def serial_blas() -> Iterator[None]:
+def serial_blas() -> AbstractContextManager[None]:
     """Limit BLAS to one thread. Idle ones spin, and between short calls they starve OpenMP's.
 
     The limit is the process's, and threadpoolctl lets only the thread that set it lift it. So one
     thread at a time sets it, for the length of its own block, and the others take BLAS as it is.
     """
+    if threading.get_ident() in _threads_inside and _limit_lock.locked():
+        return nullcontext()  # Blocks nest in the hot loops, and this one has nothing to add.
+    return _limiting_blas()
+
+
+@contextmanager
+def _limiting_blas() -> Iterator[None]:
     with delaying_forks(), ExitStack() as stack:
         if _limit_lock.acquire(blocking=False):
             stack.callback(_limit_lock.release)
