@@ -117,6 +117,17 @@ def test_only_the_order_of_an_ordinal_outcome_matters():
     assert_allclose(model.coef_, -other.coef_, rtol=0.05)
 
 
+def test_rounding_errors_do_not_rank_equal_changes_in_a_score():
+    study = Study(0, 200)
+    change = BOUNDED["rating"](study, study.b + 1.3 * study.a * study.c) / 10
+    before = np.round(50 + 20 * study.noise(), 1)
+    computed = np.round(before + change, 1) - before
+    assert len(np.unique(computed)) > len(np.unique(change))
+    exact, model = (regressor().fit(study.X, y) for y in (change, computed))
+    assert exact.family_ == model.family_ == "ordinal"
+    assert_allclose(model.coef_, exact.coef_, rtol=1e-4)
+
+
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("family", ["auto", "ordinal"])
 @pytest.mark.parametrize(

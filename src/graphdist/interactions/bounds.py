@@ -29,7 +29,7 @@ from graphdist.interactions.likelihoods import (
     has_many_zeros,
     odds_deviance,
 )
-from graphdist.interactions.ordinal import MAX_LEVELS, Ordinal, outer_gap
+from graphdist.interactions.ordinal import MAX_LEVELS, Ordinal, outer_gap, tally
 from graphdist.interactions.selection import Selected
 from graphdist.interactions.splines import bends_of
 
@@ -96,7 +96,7 @@ def _leads(
 
 def _has_ties(y: Floats) -> bool:
     """Say whether an outcome has few distinct values, or piles up at either end."""
-    _, repeats = np.unique(y, return_counts=True)
+    _, _, repeats = tally(y)
     has_pile = max(repeats[0], repeats[-1]) >= max(PILE * len(y), 3)
     return bool(has_pile or len(repeats) <= min(MAX_LEVELS, len(y) / 2))
 
@@ -145,7 +145,7 @@ def _stretched_deviance(y: Floats, columns: Floats, any_floor: bool) -> float:
     # Gaps, not places: beside a large outcome a small gap would be rounded away.
     below = np.array(usual_below + unknown if any_floor else usual_below)
     above = np.array(usual_above + unknown)
-    least = outer_gap(np.unique(y))
+    least = outer_gap(tally(y)[0])
     # An outcome that touches a bound is taken to have been rounded to it.
     below, above = (
         np.maximum(np.where(gaps > 0, gaps, least), 1e-100 * (high - low))

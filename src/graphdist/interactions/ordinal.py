@@ -18,6 +18,7 @@ from graphdist.interactions.solvers import EXACT_FIT
 MAX_LEVELS = 24  # More would add under 1% to the information about an effect.
 RIDGE = 0.002  # the deviance charged for each unit of the mean squared log odds
 FAR = 1e6  # log odds that stand for the outer side of the first and the last level
+ROUNDING = 1e-11  # of the outcome's spread
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +50,7 @@ class Ordinal(Likelihood):
 
     def __init__(self, y: Floats) -> None:
         super().__init__(y)
-        distinct, places, repeats = np.unique(y, return_inverse=True, return_counts=True)
+        distinct, places, repeats = tally(y)
         firsts = _first_of_each_level(repeats)
         self.levels: Indices = np.searchsorted(firsts, places, side="right") - 1
         self.sizes = np.bincount(self.levels)
@@ -140,6 +141,18 @@ class Ordinal(Likelihood):
     def _totals(self, rows: Floats) -> Floats:
         """Return the sum of the rows of each level."""
         return np.add.reduceat(rows[self._order], self._starts)
+
+
+def tally(y: Floats) -> tuple[Floats, Indices, Indices]:
+    """Return the distinct values, each sample's place among them, and how often each occurs.
+
+    Rounding errors part no values: as a change in a score, 0.3 - 0.1 must not rank below 0.4 - 0.2.
+    """
+    exact, places = np.unique(y, return_inverse=True)
+    spread = np.ptp(np.quantile(exact, [0.05, 0.95]))
+    is_new = np.diff(exact, prepend=-np.inf) > ROUNDING * spread
+    places = (np.cumsum(is_new) - 1)[places]
+    return exact[is_new], places, np.bincount(places)
 
 
 def _first_of_each_level(repeats: Indices) -> Indices:
