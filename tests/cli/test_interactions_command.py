@@ -146,7 +146,7 @@ def test_samples_that_a_file_lacks(run):
         ("g", G.assign(note="fine"), "", "g.csv:2: 'note' is 'fine'"),
         ("g", G.assign(extra=1.5), "", "pathways.csv has no row for 1 variable: ['extra']"),
         ("g", G[1:].reset_index(drop=True), "", "299 in g.csv, 300 in m.csv"),
-        ("s", SAMPLES.assign(status=["a", "b", "c"] * 100), "", "has 3 labels"),
+        ("s", SAMPLES.assign(status=["a", "b", "c"] * 100), "", "If they have an order"),
         ("s", SAMPLES.assign(age=["old", *SAMPLES.age[1:]]), "-c age", "line 2"),
         ("s", SAMPLES, "-c agee", "Did you mean 'age'?"),
         ("s", SAMPLES, "--ignore gene9", "in neither view"),

@@ -90,3 +90,5 @@ def test_no_findings_no_fit_and_no_resamples():
     assert significance(model.fit(study.X, y), study.X, y).shape == (0,)
     with pytest.raises(ValueError, match="n_resamples must be at least 1"):
         significance(model, study.X, y, n_resamples=0)
+    with pytest.raises(ValueError, match="2 sample"):
+        significance(model, study.X[:2], y[:2])

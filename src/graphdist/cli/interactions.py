@@ -142,8 +142,8 @@ def _outcome(study: StudyFiles, args: argparse.Namespace) -> tuple[Any, str | No
     if len(levels) != 2 and (targets.are_labels or args.case is not None):
         raise ValueError(
             f"{study.target!r} must hold numbers or two classes, but has "
-            f"{counted(len(levels), 'label')}: {brief(levels)}. To leave one out, use --na-values "
-            "LABEL --skip-missing."
+            f"{counted(len(levels), 'label')}: {brief(levels)}. If they have an order, replace "
+            "them by 1, 2, 3... To leave one out, use --na-values LABEL --skip-missing."
         )
     if len(levels) != 2 or (args.family and not targets.are_labels and args.case is None):
         return targets.y, None

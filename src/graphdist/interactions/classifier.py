@@ -14,7 +14,7 @@ from graphdist._runtime.errors import InvalidPointError
 from graphdist._runtime.wording import Row, brief
 from graphdist.interactions.estimator import Interaction, InteractionModel, MainEffect
 from graphdist.interactions.likelihoods import Likelihood, Logistic
-from graphdist.interactions.matching import coefficients_within_sets
+from graphdist.interactions.matching import logistic_within_sets
 from graphdist.interactions.selection import Selected
 from graphdist.interactions.study import Study
 from graphdist.interactions.views import check_rows
@@ -150,7 +150,7 @@ class InteractionClassifier(ClassifierMixin, InteractionModel):  # type: ignore[
 
     def _coefficients(self, selected: Selected) -> Floats:
         assert isinstance(selected.likelihood, Logistic)
-        return coefficients_within_sets(selected.likelihood, selected.fit, self._adjustment)
+        return logistic_within_sets(selected.likelihood, selected.fit, self._adjustment)
 
     def _likelihood(self, y: Floats) -> Likelihood:
         if not np.ptp(y):

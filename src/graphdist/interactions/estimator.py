@@ -33,6 +33,7 @@ from graphdist.interactions.views import (
     locate_views,
 )
 
+MIN_SAMPLES = 3
 CHOICES = {
     "compression": tuple(COMPRESSIONS),
     "solver": tuple(SOLVERS),
@@ -144,9 +145,9 @@ class InteractionModel(BaseEstimator, ABC):  # type: ignore[misc]
     def _likelihood(self, y: Floats) -> Likelihood:
         """Return the likelihood that the fit used, for another outcome."""
 
+    @abstractmethod
     def _coefficients(self, selected: Selected) -> Floats:
         """Return what is reported and predicted with, for the columns of the selected fit."""
-        return selected.fit.coef
 
     def _outcome(self, X: Any, y: Any, n_samples: int, *, first: bool = False) -> Floats:
         if y is None:
@@ -162,7 +163,7 @@ class InteractionModel(BaseEstimator, ABC):  # type: ignore[misc]
         inside = names_in(X, covariates)
         self._inside = inside or []
         X, cells = split_off(X, self._inside)
-        values = join_views(X, min_samples=3)
+        values = join_views(X, MIN_SAMPLES)
         outcome = self._outcome(X, y, len(values), first=True)
         if covariates is not None and inside is None:
             cells = read_covariates(covariates, X, len(values))
@@ -185,7 +186,7 @@ class InteractionModel(BaseEstimator, ABC):  # type: ignore[misc]
 
     def _later_study(self, X: Any, y: Any, covariates: Any) -> Study:
         """Read data after a fit. The fit's own samples need not bring their covariates again."""
-        values, cells = self._later_rows(X, covariates)
+        values, cells = self._later_rows(X, covariates, MIN_SAMPLES)
         study = Study(values, self._outcome(X, y, len(values)), cells)
         fingerprint, fitted_cells = self._fitted_to
         if not cells and study.fingerprint() == fingerprint:
@@ -193,12 +194,14 @@ class InteractionModel(BaseEstimator, ABC):  # type: ignore[misc]
         self._check_covariates(study.covariates)
         return study
 
-    def _later_rows(self, X: Any, covariates: Any) -> tuple[Floats, Mapping[str, Column]]:
+    def _later_rows(
+        self, X: Any, covariates: Any, min_samples: int = 1
+    ) -> tuple[Floats, Mapping[str, Column]]:
         """Return the variables and the covariates of more samples, in the order of the fit."""
         check_is_fitted(self)
         inside = self._inside if covariates is None else names_in(X, covariates)
         X, cells = split_off(X, inside or [])
-        values = join_views(X, min_samples=1)
+        values = join_views(X, min_samples)
         if values.shape[1] != self.n_features_in_:
             raise ValueError(
                 f"X has {values.shape[1]} features, but {type(self).__name__} is expecting "

@@ -3,43 +3,64 @@
 With an effect for each set of m samples, the greatest likelihood has log odds about m / (m - 1)
 times too large. Comparing each case with each control of its own set needs no such effects. For
 pairs that is conditional logistic regression, and for larger sets Liang's (1987) estimating
-equations.
+equations. An ordinal outcome has cases and controls at each of its thresholds.
 """
 
 import numpy as np
 
-from graphdist._runtime.arrays import Floats, Indices
+from graphdist._runtime.arrays import Floats, Indices, Mask
 from graphdist.interactions.covariates import Adjustment
 from graphdist.interactions.likelihoods import Fit, Logistic, maximise_odds
+from graphdist.interactions.ordinal import Ordinal
 
 LARGEST_SET = 20  # for the average sample; past it, the bias is about 5% or less
 
 
-def coefficients_within_sets(likelihood: Logistic, fit: Fit, adjustment: Adjustment) -> Floats:
+def logistic_within_sets(law: Logistic, fit: Fit, adjustment: Adjustment) -> Floats:
     """Return a fit's coefficients, refitted if a covariate's levels hold few samples each."""
+    within = _within_sets(law.y, fit, adjustment)
+    if within is None:
+        return fit.coef
+    coef, is_of_sets = within
+    coef[is_of_sets] = law.fit_beside(fit.columns[:, is_of_sets], fit.columns @ coef)
+    return coef
+
+
+def ordinal_within_sets(law: Ordinal, fit: Fit, adjustment: Adjustment) -> tuple[Floats, Floats]:
+    """Return the same for an ordinal outcome, and the thresholds that go with them."""
+    within = _within_sets(law.levels.astype(np.float64), fit, adjustment)
+    if within is None:
+        return fit.coef, fit.thresholds
+    coef, is_of_sets = within
+    coef[is_of_sets], thresholds = law.fit_beside(fit.columns[:, is_of_sets], fit.columns @ coef)
+    return coef, thresholds
+
+
+def _within_sets(levels: Floats, fit: Fit, adjustment: Adjustment) -> tuple[Floats, Mask] | None:
+    """Return the coefficients, with 0 for the sets' own, and which those are; None if no sets."""
     finest = adjustment.finest_labels()
     if finest is None:
-        return fit.coef
+        return None
     places, sets = finest
     sizes = np.bincount(sets)[sets]
     if sizes.mean() > LARGEST_SET:
-        return fit.coef
-    cases, controls = _comparisons(likelihood.y, sets)
+        return None
+    cases, controls = _comparisons(levels, sets)
     if not len(cases):
-        return fit.coef
+        return None
 
     is_of_sets = np.zeros(len(fit.coef), dtype=bool)
     is_of_sets[0] = True  # The intercept, which the covariates' columns follow.
     is_of_sets[1 + places] = True
     others = fit.columns[:, ~is_of_sets]
     coef = np.zeros(len(fit.coef))
-    weights = 2 / sizes[cases]
+    n_thresholds_between = levels[cases] - levels[controls]
+    weights = 2 * n_thresholds_between / sizes[cases]
     # Half a comparison goes the other way, so that separated classes get finite log odds.
     against = 0.5 * weights / weights.sum()
     differences = others[cases] - others[controls]
     coef[~is_of_sets], _ = maximise_odds(differences, coef[~is_of_sets], weights, against)
-    coef[is_of_sets] = likelihood.fit_beside(fit.columns[:, is_of_sets], fit.columns @ coef)
-    return coef
+    return coef, is_of_sets
 
 
 def _comparisons(y: Floats, sets: Indices) -> tuple[Indices, Indices]:

@@ -13,7 +13,7 @@ from scipy.special import expit, logit, ndtr, ndtri
 
 from graphdist._runtime.arrays import Floats, Indices
 from graphdist.interactions.likelihoods import Fit, Likelihood, newton, odds_deviance
-from graphdist.interactions.solvers import EXACT_FIT
+from graphdist.interactions.solvers import EXACT_FIT, least_squares
 
 MAX_LEVELS = 24  # More would add under 1% to the information about an effect.
 RIDGE = 0.002  # the deviance charged for each unit of the mean squared log odds
@@ -64,21 +64,15 @@ class Ordinal(Likelihood):
 
     def fit(self, columns: Floats, start: Fit | None = None) -> Fit:
         n_thresholds = len(self.sizes) - 1
-        guess = np.zeros(n_thresholds + columns.shape[1])
-        if start is None:
-            guess[:n_thresholds] = logit(self._starts[1:] / len(self.y))
-        else:
-            known = np.concatenate([start.thresholds, start.coef])
-            guess[: len(known)] = known
         best, deviance = newton(
-            guess,
+            self._guess(columns, start),
             partial(self._deviance, columns),
             partial(self._slopes, columns),
             lambda step: columns @ step[n_thresholds:],
         )
         thresholds, coef = best[:n_thresholds], best[n_thresholds:]
         index, lower, upper = self._log_odds(columns, best)
-        above = Staircase(self._means, thresholds).chances_above(index)
+        above = self.staircase(thresholds).chances_above(index)
         chances = -np.diff(above, axis=1, prepend=1, append=0)
         # The variance of a sample's score, over all the levels that it might have had.
         information = (1 - np.einsum("ij,ij,ij->i", chances, chances, chances)) / 3
@@ -88,8 +82,39 @@ class Ordinal(Likelihood):
         mse = max(float(np.mean(errors**2)), EXACT_FIT * float(self.y.var()))
         return Fit(columns, coef, index, deviance, roots, score / roots, mse, thresholds=thresholds)
 
-    def staircase(self, fit: Fit) -> Staircase:
-        return Staircase(self._means, fit.thresholds)
+    def fit_beside(self, columns: Floats, known: Floats) -> tuple[Floats, Floats]:
+        """Return the best coefficients and thresholds, if a part of the log odds is known."""
+        n_thresholds = len(self.sizes) - 1
+        # The known part is a last column, whose coefficient stays 1.
+        widened = np.column_stack([columns, known])
+
+        def slopes(values: Floats) -> tuple[Floats, Floats]:
+            score, information = self._slopes(widened, np.append(values, 1))
+            return score[:-1], information[:-1, :-1]
+
+        guess = self._guess(columns)
+        # What was matched on can put whole sets far out, where Newton's steps are tiny.
+        guess[n_thresholds:], _ = least_squares(columns, -known)
+        best, _ = newton(
+            guess,
+            lambda values: self._deviance(widened, np.append(values, 1)),
+            slopes,
+            lambda step: columns @ step[n_thresholds:],
+        )
+        return best[n_thresholds:], best[:n_thresholds]
+
+    def staircase(self, thresholds: Floats) -> Staircase:
+        return Staircase(self._means, thresholds)
+
+    def _guess(self, columns: Floats, start: Fit | None = None) -> Floats:
+        """Return the thresholds and then the coefficients for Newton's method to start from."""
+        if start is None:
+            known = logit(self._starts[1:] / len(self.y))
+        else:
+            known = np.concatenate([start.thresholds, start.coef])
+        guess = np.zeros(len(self.sizes) - 1 + columns.shape[1])
+        guess[: len(known)] = known
+        return guess
 
     def _log_odds(self, columns: Floats, values: Floats) -> tuple[Floats, Floats, Floats]:
         """Return the index, and the log odds to reach each sample's own level and to pass it."""

@@ -16,6 +16,7 @@ from graphdist.interactions.hierarchy import Hierarchy
 from graphdist.interactions.inputs import as_vector
 from graphdist.interactions.lattice import Heights
 from graphdist.interactions.likelihoods import Likelihood, Normal
+from graphdist.interactions.matching import ordinal_within_sets
 from graphdist.interactions.ordinal import Ordinal
 from graphdist.interactions.selection import Selected
 from graphdist.interactions.solvers import check_magnitude
@@ -165,7 +166,9 @@ class InteractionRegressor(RegressorMixin, InteractionModel):  # type: ignore[mi
             raise InvalidPointError(
                 f"y holds text that is not numbers, such as {brief(error.value)}.",
                 value=error.value,
-                fix=Message("For two classes, use ", _CLASSIFIER, "."),
+                fix=Message(
+                    "For two classes, use ", _CLASSIFIER, ". Number ordered labels 1, 2, 3..."
+                ),
             ) from None
         if first:
             check_magnitude(outcome, "y", 120)
@@ -181,10 +184,17 @@ class InteractionRegressor(RegressorMixin, InteractionModel):  # type: ignore[mi
                 fix=Message("Use ", _CLASSIFIER, "."),
             )
         selected = search_family(y, self.family, search)
-        law = selected.likelihood
-        self.family_ = law.name
-        self._staircase = law.staircase(selected.fit) if isinstance(law, Ordinal) else None
+        self.family_ = selected.likelihood.name
         return selected
+
+    def _coefficients(self, selected: Selected) -> Floats:
+        law = selected.likelihood
+        if not isinstance(law, Ordinal):
+            self._staircase = None
+            return selected.fit.coef
+        coef, thresholds = ordinal_within_sets(law, selected.fit, self._adjustment)
+        self._staircase = law.staircase(thresholds)
+        return coef
 
     def _likelihood(self, y: Floats) -> Likelihood:
         check_range(y, self.family_)
