@@ -53,6 +53,7 @@ def test_kmedoids(race, name, uneven, n, k, contender):
     [
         ("MLP", False, 100_000),
         ("MLP", False, 200_000),
+        ("2 numbers", False, 100_000),
         ("flights", False, 50_000),
         ("diamonds", False, 50_000),
         ("loans", False, 10_000),
